@@ -1,0 +1,32 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+EXTRA_DIST = README.md bootstrap docs
+
+include src/build.am
+include examples/build.am
+
+if HAVE_TOOLS
+include tools/common/build.am
+include tools/dev_query/build.am
+include tools/pingpong/build.am
+include tools/run/build.am
+include tools/stencil/build.am
+endif
+
+if HAVE_TESTS
+include tests/build.am
+include tests/api/build.am
+include tests/boot/build.am
+include tests/discover/build.am
+include tests/tools/build.am
+include tests/unit/build.am
+endif

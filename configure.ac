@@ -1,0 +1,38 @@
+AC_PREREQ([2.69])
+AC_INIT([hem], [1.0.0])
+AC_CONFIG_SRCDIR([include/hem.h])
+AC_CONFIG_AUX_DIR([m4/aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
+HEM_UCX
+HEM_OPTIONAL([VERBS], [verbs], [libibverbs])
+HEM_OPTIONAL([PMIX], [pmix], [pmix])
+HEM_OPTIONAL([HWLOC], [hwloc], [hwloc >= 2])
+HEM_OPTIONAL([JANSSON], [jansson], [jansson])
+HEM_OPTIONAL([PNG], [png], [libpng])
+HEM_OPTIONAL([CHECK], [check], [check])
+
+AS_IF([test "$have_hwloc$have_jansson$have_png" = yesyesyes], [have_tools=yes], [have_tools=no])
+AM_CONDITIONAL([HAVE_TOOLS], [test $have_tools = yes])
+AS_IF([test "$have_tools$have_check" = yesyes], [have_tests=yes], [have_tests=no])
+AM_CONDITIONAL([HAVE_TESTS], [test $have_tests = yes])
+
+AC_CONFIG_FILES([Makefile hem.pc:src/hem.pc.in])
+AC_OUTPUT
+
+AC_MSG_NOTICE([hem $PACKAGE_VERSION
+    UCX         $ucx_place
+    libibverbs  $have_verbs
+    PMIx        $have_pmix (start-up under Open MPI's mpirun)
+    tools       $have_tools (hwloc: $have_hwloc, Jansson: $have_jansson, libpng: $have_png)
+    tests       $have_tests (the tools, and Check: $have_check)])

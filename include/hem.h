@@ -1,0 +1,318 @@
+/*
+ * hem: halo exchange and messaging on UCX.
+ *
+ * Rules that hold for every call:
+ * - A call that can fail returns a hem_status, and hem_last_error() then gives the cause and the
+ *   remedy. Outputs are written only on success, unless the call says otherwise.
+ * - A "collective" call is made by every rank of the team, in the same order. The rest are local.
+ * - In an options struct zero means the default. Set struct_size to the struct's sizeof; it lets
+ *   the struct grow, and is the stride of an array of them. Zero stands for version 1.0's size.
+ * - A dead rank, a timeout or a mismatch in flight breaks the whole world for good: every later
+ *   call returns that status, hem touches no buffer again, and only the calls that free still work.
+ * - One thread at a time may use a world and what was made from it.
+ */
+#ifndef HEM_H
+#define HEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status and version ---------------------------------------------------------------------- */
+
+typedef enum {
+    HEM_OK,
+    HEM_ERR_ARGUMENT,    /* an argument or a setting is wrong; nothing was done */
+    HEM_ERR_MEMORY,      /* memory ran out */
+    HEM_ERR_UNSUPPORTED, /* this build or this machine cannot do it */
+    HEM_ERR_BOOTSTRAP,   /* the launcher or the allgather callback failed */
+    HEM_ERR_TRANSPORT,   /* UCX failed */
+    HEM_ERR_TRUNCATED,   /* a message was longer than its receive buffer */
+    HEM_ERR_MISMATCH,    /* ranks disagree about a collective call */
+    HEM_ERR_PEER,        /* another rank is gone */
+    HEM_ERR_TIMEOUT,     /* a wait outlasted the timeout setting */
+    HEM_ERR_CANCELED     /* the receive was canceled */
+} hem_status;
+
+/* The text of this thread's last failure, valid until its next one. Never NULL. */
+const char *hem_last_error(void);
+/* The enumerator's own spelling, such as "HEM_ERR_PEER". */
+const char *hem_status_name(hem_status status);
+/* The versions of the loaded libraries, such as "1.0.0". */
+const char *hem_version(void);
+const char *hem_ucx_version(void);
+
+/* ---- Discovery ------------------------------------------------------------------------------- */
+
+typedef enum {
+    HEM_DEVICE_NETWORK,
+    HEM_DEVICE_SHARED_MEMORY,
+    HEM_DEVICE_ACCELERATOR,
+    HEM_DEVICE_SELF
+} hem_device_type;
+
+/* The longest transfer in bytes by each of UCT's three methods; 0 where the method is missing. */
+typedef struct {
+    size_t max_short, max_bcopy, max_zcopy;
+} hem_limits;
+
+/* One transport on one device. Only hem allocates these, so fields may be added at the end. */
+typedef struct hem_resource {
+    const struct hem_resource *next;
+    const char *transport, *device;
+    hem_device_type device_type;
+    const char *problem; /* NULL, or why the interface did not open; the rest is then zero */
+    double latency;      /* seconds, by UCX's own estimate, as are overhead and bandwidth */
+    double overhead;     /* seconds of processor time for each message */
+    double bandwidth;    /* bytes per second */
+    hem_limits am, put, get;
+    const char *const *atomics32, *const *atomics64; /* names such as "add", ended by NULL */
+} hem_resource;
+
+/* One memory domain. Only hem allocates these, so fields may be added at the end. */
+typedef struct hem_domain {
+    const struct hem_domain *next;
+    const char *component, *name;
+    const char *problem;             /* NULL, or why the domain did not open */
+    const char *const *memory_types; /* names such as "host" and "cuda", ended by NULL */
+    size_t max_allocation;           /* bytes; 0: it cannot allocate; SIZE_MAX: no limit */
+    size_t max_registration;         /* likewise */
+    const hem_resource *resources;
+} hem_domain;
+
+/* Lists this machine's memory domains and what they offer. Needs no hem_init. */
+hem_status hem_discover(hem_domain **domains);
+/* Finds the resource that a device and a transport name, and opens its interface to prove that it
+   works. Old and short transport names (rc, ud, mm) are understood. The result lies in domains. */
+hem_status hem_discover_open(const hem_domain *domains, const char *device, const char *transport,
+                             const hem_resource **resource);
+void hem_discover_free(hem_domain *domains);
+
+/* ---- Start-up -------------------------------------------------------------------------------- */
+
+typedef struct hem_team hem_team;
+
+/* How plans and collectives reach a peer. */
+typedef enum {
+    HEM_LANE_AUTO,   /* shared where the peer's memory can be mapped, otherwise tag */
+    HEM_LANE_SHARED, /* slots in memory that both ranks map; as a setting, the same as auto */
+    HEM_LANE_TAG,    /* UCP's tagged messages */
+    HEM_LANE_AM,     /* UCP's active messages */
+    HEM_LANE_SELF    /* a copy; never a setting */
+} hem_lane;
+
+/* A field that is left zero takes its value from the variable named beside it. */
+typedef struct {
+    size_t struct_size;
+    int rank, size; /* read only with allgather */
+    /* Blocking; puts every rank's bytes into all, in rank order; returns 0 on success. It is called
+       only inside hem_init. */
+    int (*allgather)(const void *mine, void *all, size_t bytes, void *arg);
+    void *allgather_arg;
+    /* Called during long waits, so that the host's own transfers advance. It must not call hem. */
+    void (*idle)(void *arg);
+    void *idle_arg;
+    hem_lane lane;  /* HEM_LANE: auto, tag or am */
+    double timeout; /* HEM_TIMEOUT: seconds that one wait may last; default or < 0: no limit */
+    double stall_warning; /* HEM_STALL_WARNING: seconds until a wait is logged; 60; < 0: never */
+} hem_options;
+
+/* Collective. Makes a world from the allgather callback if there is one, else from the launcher
+   (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
+hem_status hem_init(const hem_options *options, hem_team **world);
+/* Collective. Frees the world, whatever it returns, and every request, grid and plan left in it. */
+hem_status hem_finalize(hem_team *world);
+/* Both are -1 for a NULL team. */
+int hem_rank(const hem_team *team);
+int hem_size(const hem_team *team);
+
+typedef struct {
+    size_t struct_size;
+    hem_lane lane;      /* of the last plan or collective made with the peer; auto before any */
+    char transport[32]; /* what carries UCP's messages to the peer, such as "rc_verbs" */
+    char device[64];    /* such as "mlx5_0:1" */
+} hem_path;
+
+/* Tells how this rank reaches a peer, connecting to it if need be. */
+hem_status hem_path_to(hem_team *team, int peer, hem_path *path);
+/* "auto", "shared", "tag", "am" or "self". */
+const char *hem_lane_name(hem_lane lane);
+
+/* ---- Tagged messages ------------------------------------------------------------------------- */
+
+#define HEM_ANY_SOURCE (-1)
+#define HEM_NO_RANK (-2) /* a peer with whom every transfer is a no-op */
+#define HEM_ANY_TAG UINT32_MAX
+
+typedef struct hem_request hem_request;
+
+/* What was received. bytes is the length that was sent, also after HEM_ERR_TRUNCATED, when the
+   buffer's contents are undefined. From HEM_NO_RANK, and for a send or a canceled receive, it is
+   {HEM_NO_RANK, HEM_ANY_TAG, 0}. Wherever a call takes one, it may be NULL. */
+typedef struct {
+    int source;
+    uint32_t tag;
+    size_t bytes;
+} hem_message;
+
+/* Messages from one rank to another match in the order in which they were sent. hem_send returns
+   once data may be reused, which may be only when the peer receives; a send to oneself never waits.
+ */
+hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag);
+hem_status hem_recv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
+                    hem_message *got);
+/* Both at once, so that a ring of them cannot deadlock. The buffers must not overlap. */
+hem_status hem_sendrecv(hem_team *team, const void *send, size_t bytes, int dest, uint32_t send_tag,
+                        void *recv, size_t capacity, int source, uint32_t recv_tag,
+                        hem_message *got);
+
+/* These return at once. data belongs to hem until a test or a wait has ended the request. */
+hem_status hem_isend(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag,
+                     hem_request **request);
+hem_status hem_irecv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
+                     hem_request **request);
+
+/* A request that has ended, well or badly, is freed and set to NULL, and its status is returned.
+   A NULL request counts as ended. */
+hem_status hem_test(hem_request **request, bool *done, hem_message *got);
+hem_status hem_wait(hem_request **request, hem_message *got);
+/* Ends one request and gives its index, or count if all are NULL. All must be of one world. */
+hem_status hem_wait_any(hem_request **requests, size_t count, size_t *index, hem_message *got);
+/* Ends them all, and returns the first failure. got is NULL or has count entries. */
+hem_status hem_wait_all(hem_request **requests, size_t count, hem_message *got);
+/* Withdraws a receive that no message has matched: waiting for it then gives HEM_ERR_CANCELED. A
+   matched receive, and any send, goes on. Either way the request must still be ended. */
+hem_status hem_cancel(hem_request *request);
+
+/* Describe the message that hem_recv would take, and leave it. hem_probe waits for one. */
+hem_status hem_probe(hem_team *team, int source, uint32_t tag, hem_message *got);
+hem_status hem_iprobe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got);
+
+/* ---- Active messages ------------------------------------------------------------------------- */
+
+#define HEM_AM_IDS 256
+
+/* header and payload are aligned for any type, and valid until the handler returns. */
+typedef struct {
+    hem_team *team;
+    int source;
+    unsigned id;
+    const void *header, *payload;
+    size_t header_bytes, payload_bytes;
+} hem_am;
+
+/* Runs inside any hem call that waits or tests, one handler at a time. It may call hem_am_send,
+   hem_am_register, hem_isend and hem_irecv; a call that waits or tests gives HEM_ERR_ARGUMENT. */
+typedef void (*hem_am_handler)(const hem_am *message, void *arg);
+
+/* Sets the handler of an id below HEM_AM_IDS, or with NULL removes it. A message that finds no
+   handler is kept until there is one. Those from one rank to one id are handled in order. */
+hem_status hem_am_register(hem_team *team, unsigned id, hem_am_handler handler, void *arg);
+/* Header and payload may have any size, and may be reused on return. Inside a handler the call
+   copies them and never waits. */
+hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header,
+                       size_t header_bytes, const void *payload, size_t payload_bytes);
+
+/* Advances the world's requests and started plans and runs its handlers, without waiting. */
+hem_status hem_progress(hem_team *team);
+/* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem. */
+hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
+
+/* ---- Collectives ----------------------------------------------------------------------------- */
+
+/* 0 is no type and no operator, so that a forgotten one is caught. Integers wrap around. */
+typedef enum { HEM_I32 = 1, HEM_I64, HEM_F32, HEM_F64 } hem_type;
+typedef enum { HEM_SUM = 1, HEM_MIN, HEM_MAX } hem_op;
+
+hem_status hem_barrier(hem_team *team);
+hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root);
+/* send == recv means in place. Every rank gets the same bits, and the same on every run. */
+hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                         hem_op op);
+
+/* ---- Grids ----------------------------------------------------------------------------------- */
+
+#define HEM_MAX_DIMS 6
+
+typedef struct hem_grid hem_grid;
+
+/* Cells start .. start + count - 1 along each of a grid's axes. */
+typedef struct {
+    int64_t start[HEM_MAX_DIMS], count[HEM_MAX_DIMS];
+} hem_box;
+
+typedef struct {
+    size_t struct_size;
+    int ndims;
+    int64_t cells[HEM_MAX_DIMS]; /* of the whole grid */
+    bool periodic[HEM_MAX_DIMS];
+    /* Along each axis, the last varying fastest. Each 0 is chosen for least surface. The first
+       cells % ranks get one cell more; with fewer cells than ranks, the last blocks are empty. */
+    int ranks[HEM_MAX_DIMS];
+} hem_grid_options;
+
+/* Collective. */
+hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid);
+/* Plans made on the grid go on working. NULL is ignored. */
+hem_status hem_grid_free(hem_grid *grid);
+/* The cells that this rank owns; block is 0. A block that does not exist has no cells. */
+hem_box hem_grid_block(const hem_grid *grid, size_t block);
+/* The number of ranks along each axis, and a rank's place among them: ndims values each. */
+hem_status hem_grid_ranks(const hem_grid *grid, int *ranks);
+hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords);
+/* The rank at coords, or at a distance from this one along an axis. Periodic axes wrap around;
+   beyond the end of another lies HEM_NO_RANK. */
+hem_status hem_grid_rank_at(const hem_grid *grid, const int *coords, int *rank);
+hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank);
+
+/* ---- Plans ----------------------------------------------------------------------------------- */
+
+typedef struct hem_plan hem_plan;
+
+typedef struct {
+    size_t struct_size;
+    const hem_grid *grid;
+    void *data; /* the array's first cell, ghosts included; may be bound later */
+    hem_type type;
+    int components;             /* adjacent values per cell; 0 means 1 */
+    int ghost[HEM_MAX_DIMS][2]; /* allocated, below and above */
+    bool corners;               /* edges and corners too */
+} hem_field;
+
+/* Collective. The plan fills each ghost that some rank owns (after periodic wrap) and touches no
+   other cell. Arrays are dense, the last axis fastest. */
+hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan);
+
+typedef struct {
+    size_t struct_size;
+    int peer;     /* may be this rank, or HEM_NO_RANK */
+    bool receive; /* false: send */
+    void *data;   /* may be bound later */
+    size_t bytes;
+} hem_transfer;
+
+/* Collective. A standing set of messages: a rank's n-th send to a peer goes to that peer's n-th
+   receive from it, which must have the same length. No receive may overlap another transfer. */
+hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
+                            hem_plan **plan);
+
+/* Points a field or a transfer of an idle plan at another array of the same shape. */
+hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data);
+/* Every rank runs a plan equally often. Plans may be started and waited for in any order. From
+   start until wait returns, what the plan sends may only be read, and what it fills may be neither
+   read nor written. An idle plan never touches its arrays. */
+hem_status hem_plan_start(hem_plan *plan);
+hem_status hem_plan_wait(hem_plan *plan);
+hem_status hem_plan_run(hem_plan *plan); /* start, then wait */
+/* The plan must be idle. NULL is ignored. */
+hem_status hem_plan_free(hem_plan *plan);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

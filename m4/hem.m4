@@ -1,0 +1,39 @@
+# HEM_UCX: finds UCX 1.13 or later, under --with-ucx=DIR or on the compiler's own paths.
+AC_DEFUN([HEM_UCX], [
+AC_ARG_WITH([ucx], [AS_HELP_STRING([--with-ucx=DIR], [use the UCX installed under DIR])])
+AS_CASE([$with_ucx],
+    [no], [AC_MSG_ERROR([hem cannot be built without UCX])],
+    [yes|""], [ucx_place="on the compiler's paths"],
+    [ucx_place="under $with_ucx"
+     AS_IF([test -f "$with_ucx/include/ucp/api/ucp.h"], [],
+         [AC_MSG_ERROR([$with_ucx/include/ucp/api/ucp.h does not exist: give UCX's prefix])])
+     ucx_libdir=$with_ucx/lib
+     AS_IF([test -f "$with_ucx/lib64/libucp.so"], [ucx_libdir=$with_ucx/lib64])
+     UCX_CFLAGS="-isystem $with_ucx/include"
+     UCX_LIBS="-L$ucx_libdir -Wl,-rpath,$ucx_libdir"])
+UCX_LIBS="$UCX_LIBS -lucp -luct -lucs"
+hem_saved_cppflags=$CPPFLAGS hem_saved_libs=$LIBS
+CPPFLAGS="$CPPFLAGS $UCX_CFLAGS" LIBS="$LIBS $UCX_LIBS"
+AC_MSG_CHECKING([for UCX 1.13 or later])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <ucp/api/ucp.h>
+#if UCP_API_VERSION < UCP_VERSION(1, 13)
+#error too old
+#endif]], [[ucp_get_version_string();]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_ERROR([no UCX 1.13 or later $ucx_place: install libucx-dev or give --with-ucx=DIR])])
+CPPFLAGS=$hem_saved_cppflags LIBS=$hem_saved_libs
+AC_SUBST([UCX_CFLAGS])
+AC_SUBST([UCX_LIBS])
+])
+
+# HEM_OPTIONAL(NAME, name, MODULE): uses a pkg-config module if it is there. --with-name insists on
+# it and --without-name leaves it out. Sets NAME_CFLAGS, NAME_LIBS, have_name and HAVE_NAME.
+AC_DEFUN([HEM_OPTIONAL], [
+AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [do not use $3])])
+have_$2=no
+AS_IF([test "x$with_$2" != xno],
+    [PKG_CHECK_MODULES([$1], [$3],
+        [have_$2=yes
+         AC_DEFINE([HAVE_$1], [1], [$3 is there])],
+        [AS_IF([test -n "$with_$2"], [AC_MSG_ERROR([pkg-config does not find $3])])])])
+])

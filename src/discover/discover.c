@@ -1,0 +1,64 @@
+#include "discover/discover.h"
+
+#include "discover/names.h"
+#include "discover/survey.h"
+
+#include <string.h>
+
+static bool is_any(const hem_resource *resource, const hem_resource *unused)
+{
+    (void)resource;
+    (void)unused;
+    return true;
+}
+
+static bool is_same(const hem_resource *resource, const hem_resource *wanted)
+{
+    return strcmp(resource->device, wanted->device) == 0 &&
+           strcmp(resource->transport, wanted->transport) == 0;
+}
+
+hem_status hem_discover(hem_domain **domains)
+{
+    if (!domains)
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "hem_discover: domains is NULL: pass a place for the list");
+    return hem_survey(is_any, NULL, domains);
+}
+
+/* The caller's list may be old, so the interface is looked up and opened afresh. */
+static hem_status open_again(const hem_resource *wanted)
+{
+    hem_domain *now;
+    HEM_TRY(hem_survey(is_same, wanted, &now));
+    const hem_resource *opened;
+    hem_status status = hem_names_find(now, wanted->device, wanted->transport, &opened);
+    if (status == HEM_OK && opened->problem)
+        status = HEM_FAIL(HEM_ERR_TRANSPORT,
+                          "UCX cannot open %s on %s (%s): UCX_LOG_LEVEL=debug shows why",
+                          wanted->transport, wanted->device, opened->problem);
+    hem_discover_free(now);
+    return status;
+}
+
+hem_status hem_discover_open(const hem_domain *domains, const char *device, const char *transport,
+                             const hem_resource **resource)
+{
+    if (!device || !transport || !resource)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "hem_discover_open: device, transport or resource is "
+                                          "NULL: pass two names and a place for the result");
+    const hem_resource *found;
+    HEM_TRY(hem_names_find(domains, device, transport, &found));
+    HEM_TRY(open_again(found));
+    *resource = found;
+    return HEM_OK;
+}
+
+hem_status hem_discover_local_devices(char **names)
+{
+    hem_domain *domains;
+    HEM_TRY(hem_survey(NULL, NULL, &domains));
+    const hem_status status = hem_names_local(domains, names);
+    hem_discover_free(domains);
+    return status;
+}

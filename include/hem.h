@@ -55,7 +55,7 @@ typedef enum {
     HEM_DEVICE_SELF
 } hem_device_type;
 
-/* The longest transfer in bytes by each of UCT's three methods; 0 where the method is missing. */
+/* The longest transfer in bytes by each of UCT's three methods; 0: missing; SIZE_MAX: no limit. */
 typedef struct {
     size_t max_short, max_bcopy, max_zcopy;
 } hem_limits;

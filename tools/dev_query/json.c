@@ -1,0 +1,80 @@
+/* json_pack fails if one of its values is NULL, so a lack of memory anywhere reaches the top. */
+#include "report.h"
+
+#include "cli.h"
+
+/* Takes over both; NULL if either is NULL. */
+static json_t *appended(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *names_json(const char *const *names)
+{
+    json_t *array = json_array();
+    for (; *names; names++)
+        array = appended(array, cli_json_text(*names));
+    return array;
+}
+
+/* Many readers of JSON cannot hold SIZE_MAX exactly. */
+static json_t *limit_json(size_t bytes)
+{
+    return bytes == SIZE_MAX ? json_null() : json_integer((json_int_t)bytes);
+}
+
+static json_t *limits_json(const hem_limits *limits)
+{
+    return json_pack("{so so so}", "max_short_bytes", limit_json(limits->max_short),
+                     "max_bcopy_bytes", limit_json(limits->max_bcopy), "max_zcopy_bytes",
+                     limit_json(limits->max_zcopy));
+}
+
+static json_t *resource_json(const hem_resource *resource)
+{
+    /* clang-format off */
+    return json_pack("{so so ss so sf sf sf so so so so so}",
+                     "device", cli_json_text(resource->device),
+                     "transport", cli_json_text(resource->transport),
+                     "device_type", device_type_name(resource->device_type),
+                     "problem", cli_json_text(resource->problem),
+                     "latency_seconds", resource->latency,
+                     "overhead_seconds", resource->overhead,
+                     "bandwidth_bytes_per_second", resource->bandwidth,
+                     "am", limits_json(&resource->am),
+                     "put", limits_json(&resource->put),
+                     "get", limits_json(&resource->get),
+                     "atomics32", names_json(resource->atomics32),
+                     "atomics64", names_json(resource->atomics64));
+    /* clang-format on */
+}
+
+static json_t *domain_json(const hem_domain *domain)
+{
+    json_t *resources = json_array();
+    for (const hem_resource *resource = domain->resources; resource; resource = resource->next)
+        resources = appended(resources, resource_json(resource));
+    /* clang-format off */
+    return json_pack("{so so so so so so so}",
+                     "component", cli_json_text(domain->component),
+                     "name", cli_json_text(domain->name),
+                     "problem", cli_json_text(domain->problem),
+                     "memory_types", names_json(domain->memory_types),
+                     "max_allocation_bytes", limit_json(domain->max_allocation),
+                     "max_registration_bytes", limit_json(domain->max_registration),
+                     "resources", resources);
+    /* clang-format on */
+}
+
+json_t *report_json(const hem_domain *domains, const hem_resource *used)
+{
+    json_t *list = json_array();
+    for (const hem_domain *domain = domains; domain; domain = domain->next)
+        list = appended(list, domain_json(domain));
+    return json_pack("{ss ss so so}", "hem_version", hem_version(), "ucx_version",
+                     hem_ucx_version(), "domains", list, "using",
+                     used ? resource_json(used) : json_null());
+}

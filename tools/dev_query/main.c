@@ -1,0 +1,66 @@
+/* ucx_dev_query: lists what UCX offers on this machine, and tries one of its interfaces. */
+#include "report.h"
+
+#include "cli.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NAME "ucx_dev_query"
+
+static FILE *real_stdout;
+
+/* While it loads, before main, UCX takes stdout as its log for good and may write to it. Only a
+   preinit function runs earlier: this one shows it stderr instead, until main swaps back. */
+static void hide_stdout(void)
+{
+    real_stdout = stdout;
+    stdout = stderr;
+}
+__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = hide_stdout;
+
+static int fail(void)
+{
+    fprintf(stderr, NAME ": %s\n", hem_last_error());
+    return EXIT_FAILURE;
+}
+
+/* pair is NULL, or a device and a transport. The list is printed even if the pair is refused. */
+static int query(char *const *pair, bool json, bool verbose)
+{
+    hem_domain *domains;
+    if (hem_discover(&domains) != HEM_OK)
+        return fail();
+    const hem_resource *used = NULL;
+    const bool refused = pair && hem_discover_open(domains, pair[0], pair[1], &used) != HEM_OK;
+    if (!json)
+        report_text(domains, used, verbose);
+    const int status = json ? cli_json_print(NAME, report_json(domains, used)) : cli_flush(NAME);
+    hem_discover_free(domains);
+    return refused ? fail() : status;
+}
+
+int main(int argc, char **argv)
+{
+    stdout = real_stdout;
+    bool json = false, verbose = false;
+    const cli_option options[] = {
+        {.name = "verbose", .letter = 'v', .help = "add the attributes", .flag = &verbose}, {0}};
+    const cli_program program = {
+        .name = NAME,
+        .operands = "[DEVICE TRANSPORT]",
+        .summary = "Lists UCX's memory domains, each with its DEVICE/TRANSPORT pairs.\n"
+                   "Given a pair, such as 'mlx5_0:1 rc' or 'lo tcp', also opens that interface.",
+        .notes = "Names may be in any case. Old and short ones (rc, ud, dc, mm, shm) work too.",
+        .options = options,
+        .json = &json};
+    const int status = cli_parse(&program, argc, argv);
+    if (status != CLI_RUN)
+        return status;
+    const int operands = argc - optind;
+    if (operands != 0 && operands != 2)
+        return cli_usage_error(&program, "give DEVICE and TRANSPORT as two words, such as "
+                                         "'lo tcp', or neither");
+    return query(operands ? argv + optind : NULL, json, verbose);
+}

@@ -1,0 +1,100 @@
+#include "report.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define DOMAIN_INDENT 4
+#define RESOURCE_INDENT 8
+
+static void print_label(int parent_indent, const char *label)
+{
+    printf("%*s%-14s", parent_indent + 2, "", label);
+}
+
+static void print_names(int indent, const char *label, const char *const *names)
+{
+    print_label(indent, label);
+    if (!*names)
+        printf("none");
+    for (; *names; names++)
+        printf("%s%s", *names, names[1] ? " " : "");
+    putchar('\n');
+}
+
+/* In the largest unit that keeps the number exact. */
+static void print_size(const char *before, size_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes == 0 || bytes == SIZE_MAX) {
+        printf("%s%s", before, bytes ? "unlimited" : "none");
+        return;
+    }
+    int unit = 0;
+    for (; bytes % 1024 == 0; bytes /= 1024)
+        unit++;
+    printf("%s%zu %s", before, bytes, units[unit]);
+}
+
+static void print_limits(const char *label, const hem_limits *limits)
+{
+    print_label(RESOURCE_INDENT, label);
+    print_size("short ", limits->max_short);
+    print_size(", bcopy ", limits->max_bcopy);
+    print_size(", zcopy ", limits->max_zcopy);
+    putchar('\n');
+}
+
+static void print_resource_attributes(const hem_resource *resource)
+{
+    print_label(RESOURCE_INDENT, "device type:");
+    puts(device_type_name(resource->device_type));
+    print_label(RESOURCE_INDENT, "estimates:");
+    printf("latency %.0f ns, overhead %.0f ns, bandwidth %.1f MB/s\n", resource->latency * 1e9,
+           resource->overhead * 1e9, resource->bandwidth / 1e6);
+    print_limits("am:", &resource->am);
+    print_limits("put:", &resource->put);
+    print_limits("get:", &resource->get);
+    print_names(RESOURCE_INDENT, "atomics32:", resource->atomics32);
+    print_names(RESOURCE_INDENT, "atomics64:", resource->atomics64);
+}
+
+static void print_domain_attributes(const hem_domain *domain)
+{
+    print_names(DOMAIN_INDENT, "memory types:", domain->memory_types);
+    print_label(DOMAIN_INDENT, "limits:");
+    print_size("allocation ", domain->max_allocation);
+    print_size(", registration ", domain->max_registration);
+    putchar('\n');
+}
+
+static void end_heading(const char *problem)
+{
+    if (problem)
+        printf(" (does not open: %s)", problem);
+    putchar('\n');
+}
+
+static void print_domain(const hem_domain *domain, bool verbose)
+{
+    printf("%*s%s", DOMAIN_INDENT, "", domain->component);
+    if (strcmp(domain->component, domain->name) != 0)
+        printf("/%s", domain->name);
+    end_heading(domain->problem);
+    if (verbose && !domain->problem)
+        print_domain_attributes(domain);
+    for (const hem_resource *resource = domain->resources; resource; resource = resource->next) {
+        printf("%*s%s/%s", RESOURCE_INDENT, "", resource->device, resource->transport);
+        end_heading(resource->problem);
+        if (verbose && !resource->problem)
+            print_resource_attributes(resource);
+    }
+}
+
+void report_text(const hem_domain *domains, const hem_resource *used, bool verbose)
+{
+    puts("Resources:");
+    for (const hem_domain *domain = domains; domain; domain = domain->next)
+        print_domain(domain, verbose);
+    if (used)
+        printf("Using %s/%s\n", used->transport, used->device);
+}

@@ -1,0 +1,34 @@
+/* A launcher's protocol. boot.c makes these calls under its lock, and none after one has failed. */
+#ifndef HEM_BOOT_LAUNCHER_H
+#define HEM_BOOT_LAUNCHER_H
+
+#include "base/error.h"
+
+#define HEM_BOOT_MAX_RANKS (1 << 20)
+/* A wait for the launcher looks up this often. */
+#define HEM_BOOT_NAP_MS 10
+
+typedef struct {
+    int rank, size;
+    /* Counts the process's allgathers. It is part of each key, as launchers cache old values. */
+    unsigned round;
+    const hem_options *options; /* of the call in progress */
+    double began;               /* when that call began */
+    bool warned;
+} hem_job;
+
+typedef struct {
+    hem_status (*connect)(hem_job *job); /* sets rank and size */
+    hem_status (*allgather)(hem_job *job, const void *mine, void *all, size_t bytes);
+    void (*disconnect)(hem_job *job);
+} hem_launcher;
+
+extern const hem_launcher hem_pmi1, hem_pmix;
+
+/* To be called after each nap. It fails once the wait has to end. */
+hem_status hem_job_keep_waiting(hem_job *job);
+
+/* The value of a variable, or -1 unless that is a whole number from 0 to INT_MAX. */
+int hem_launcher_number(const char *name);
+
+#endif

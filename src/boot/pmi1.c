@@ -1,0 +1,146 @@
+/* The PMI-1 client, for hem_run, MPICH's Hydra and srun --mpi=pmi2. */
+#include "boot/launcher.h"
+#include "boot/pmi_line.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* Slurm takes a request from one read of 1024 bytes, the key and the store's name included. */
+#define PIECE_BYTES 256
+
+static struct {
+    int socket;
+    char store[257];
+    char reply[HEM_PMI_LINE_BYTES];
+} server;
+
+static hem_status lost(const hem_job *job)
+{
+    return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                    "rank %d lost its connection to the launcher: see the launcher's output, and "
+                    "call hem_init before any MPI_Finalize",
+                    job->rank);
+}
+
+static hem_status unexpected(const hem_job *job, const char *wanted)
+{
+    return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                    "rank %d wanted %s from the launcher but got \"%.200s\": check that all ranks "
+                    "run the same hem and call hem_init equally often",
+                    job->rank, wanted, server.reply);
+}
+
+static hem_status read_reply(hem_job *job)
+{
+    for (size_t length = 0; length < sizeof server.reply - 1;) {
+        if (poll(&(struct pollfd){.fd = server.socket, .events = POLLIN}, 1, HEM_BOOT_NAP_MS) < 1) {
+            HEM_TRY(hem_job_keep_waiting(job));
+            continue;
+        }
+        const ssize_t got = recv(server.socket, server.reply + length,
+                                 sizeof server.reply - 1 - length, MSG_DONTWAIT);
+        if (got <= 0)
+            return lost(job);
+        length += (size_t)got;
+        char *end = memchr(server.reply, '\n', length);
+        if (end) {
+            *end = '\0';
+            return HEM_OK;
+        }
+    }
+    return unexpected(job, "a shorter line");
+}
+
+/* Sends a line and reads the reply, which must be the named one and tell of success. */
+HEM_PRINTF(3) static hem_status ask(hem_job *job, const char *answer, const char *format, ...)
+{
+    char line[HEM_PMI_LINE_BYTES], word[HEM_PMI_KEY_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (send(server.socket, line, (size_t)length, MSG_NOSIGNAL | MSG_DONTWAIT) != length)
+        return lost(job);
+    HEM_TRY(read_reply(job));
+    if (hem_pmi_find(server.reply, "gone", word, sizeof word)) /* hem_run's addition */
+        return HEM_FAIL(HEM_ERR_PEER,
+                        "rank %s ended while rank %d needed it in hem_init: see its output, and "
+                        "check that all ranks call hem_init equally often",
+                        word, job->rank);
+    if (!hem_pmi_find(server.reply, "cmd", word, sizeof word) || strcmp(word, answer) != 0 ||
+        (hem_pmi_find(server.reply, "rc", word, sizeof word) && strcmp(word, "0") != 0))
+        return unexpected(job, answer);
+    return HEM_OK;
+}
+
+static hem_status pmi1_connect(hem_job *job)
+{
+    const int inherited = hem_launcher_number("PMI_FD");
+    job->rank = hem_launcher_number("PMI_RANK");
+    job->size = hem_launcher_number("PMI_SIZE");
+    /* An MPI in this process closes the original in MPI_Finalize, and its number is then reused. */
+    int type;
+    if (getsockopt(inherited, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0 ||
+        (server.socket = fcntl(inherited, F_DUPFD_CLOEXEC, 3)) < 0)
+        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                        "cannot use PMI_FD=%d as the launcher's socket (%m): keep it open until "
+                        "hem_init, or unset the PMI_ variables to run alone",
+                        inherited);
+    /* A program that this rank starts must not speak in its name. */
+    fcntl(inherited, F_SETFD, FD_CLOEXEC);
+    HEM_TRY(ask(job, "response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n"));
+    HEM_TRY(ask(job, "my_kvsname", "cmd=get_my_kvsname\n"));
+    if (!hem_pmi_find(server.reply, "kvsname", server.store, sizeof server.store))
+        return unexpected(job, "the name of its store");
+    return HEM_OK;
+}
+
+static size_t piece_at(size_t offset, size_t bytes)
+{
+    return bytes - offset < PIECE_BYTES ? bytes - offset : PIECE_BYTES;
+}
+
+static hem_status put(hem_job *job, const unsigned char *block, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+        char text[2 * PIECE_BYTES + 1];
+        hem_pmi_encode(block + at, piece_at(at, bytes), text);
+        HEM_TRY(ask(job, "put_result", "cmd=put kvsname=%s key=hem-%u-%d-%zu value=%s\n",
+                    server.store, job->round, job->rank, at, text));
+    }
+    return HEM_OK;
+}
+
+static hem_status get(hem_job *job, int rank, unsigned char *block, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+        char text[2 * PIECE_BYTES + 1];
+        HEM_TRY(ask(job, "get_result", "cmd=get kvsname=%s key=hem-%u-%d-%zu\n", server.store,
+                    job->round, rank, at));
+        if (!hem_pmi_find(server.reply, "value", text, sizeof text) ||
+            !hem_pmi_decode(text, block + at, piece_at(at, bytes)))
+            return unexpected(job, "a value as long as its own");
+    }
+    return HEM_OK;
+}
+
+static hem_status pmi1_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+{
+    HEM_TRY(put(job, mine, bytes));
+    HEM_TRY(ask(job, "barrier_out", "cmd=barrier_in\n"));
+    for (int rank = 0; rank < job->size; rank++)
+        HEM_TRY(get(job, rank, (unsigned char *)all + (size_t)rank * bytes, bytes));
+    return HEM_OK;
+}
+
+static void pmi1_disconnect(hem_job *job)
+{
+    ask(job, "finalize_ack", "cmd=finalize\n");
+}
+
+const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_allgather, pmi1_disconnect};

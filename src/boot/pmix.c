@@ -1,0 +1,127 @@
+/* The PMIx client, for Open MPI's mpirun and srun --mpi=pmix. */
+#include "boot/launcher.h"
+
+#ifdef HAVE_PMIX
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#include <pmix.h>
+#pragma GCC diagnostic pop
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+/* Not on the stack: a fence that timed out may still complete. */
+static struct {
+    pmix_proc_t self;
+    pmix_info_t collect;
+    sem_t fenced;
+    pmix_status_t result;
+} client;
+
+static hem_status check(const char *call, pmix_status_t result)
+{
+    if (result != PMIX_SUCCESS)
+        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                        "%s failed (%s): check that the launcher and all ranks are running, or "
+                        "unset the PMIX_ variables to run alone",
+                        call, PMIx_Error_string(result));
+    return HEM_OK;
+}
+
+static hem_status get(pmix_rank_t rank, const char *key, pmix_value_t **value)
+{
+    pmix_proc_t owner = client.self;
+    owner.rank = rank;
+    return check("PMIx_Get", PMIx_Get(&owner, key, NULL, 0, value));
+}
+
+static hem_status pmix_connect(hem_job *job)
+{
+    /* PMIx's thread, which writes to the launcher, inherits this mask. */
+    sigset_t broken_pipe, before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    const pmix_status_t result = PMIx_Init(&client.self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    HEM_TRY(check("PMIx_Init", result));
+
+    sem_init(&client.fenced, 0, 0);
+    client.collect =
+        (pmix_info_t){.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_value_t *size;
+    HEM_TRY(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size));
+    job->rank = (int)client.self.rank;
+    job->size = (int)size->data.uint32;
+    PMIX_VALUE_RELEASE(size);
+    return HEM_OK;
+}
+
+static void on_fenced(pmix_status_t result, void *unused)
+{
+    (void)unused;
+    client.result = result;
+    sem_post(&client.fenced);
+}
+
+static bool nap_until_fenced(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const long end = now.tv_nsec + HEM_BOOT_NAP_MS * 1000000L, second = 1000000000;
+    const struct timespec deadline = {now.tv_sec + end / second, end % second};
+    return sem_timedwait(&client.fenced, &deadline) == 0;
+}
+
+static hem_status fence(hem_job *job)
+{
+    const pmix_status_t result = PMIx_Fence_nb(NULL, 0, &client.collect, 1, on_fenced, NULL);
+    if (result == PMIX_OPERATION_SUCCEEDED)
+        return HEM_OK;
+    HEM_TRY(check("PMIx_Fence", result));
+    while (!nap_until_fenced())
+        HEM_TRY(hem_job_keep_waiting(job));
+    return check("PMIx_Fence", client.result);
+}
+
+static hem_status get_block(int rank, const char *key, void *block, size_t bytes)
+{
+    pmix_value_t *value;
+    HEM_TRY(get((pmix_rank_t)rank, key, &value));
+    const bool fits = value->type == PMIX_BYTE_OBJECT && value->data.bo.size == bytes;
+    if (fits)
+        memcpy(block, value->data.bo.bytes, bytes);
+    PMIX_VALUE_RELEASE(value);
+    if (!fits)
+        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                        "rank %d did not give the %zu bytes that were due: check that all ranks "
+                        "run the same hem and call hem_init equally often",
+                        rank, bytes);
+    return HEM_OK;
+}
+
+static hem_status pmix_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+{
+    pmix_key_t key;
+    snprintf(key, sizeof key, "hem-%u", job->round);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
+    HEM_TRY(check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value)));
+    HEM_TRY(check("PMIx_Commit", PMIx_Commit()));
+    HEM_TRY(fence(job));
+    for (int rank = 0; rank < job->size; rank++)
+        HEM_TRY(get_block(rank, key, (char *)all + (size_t)rank * bytes, bytes));
+    return HEM_OK;
+}
+
+static void pmix_disconnect(hem_job *job)
+{
+    (void)job;
+    PMIx_Finalize(NULL, 0);
+}
+
+const hem_launcher hem_pmix = {pmix_connect, pmix_allgather, pmix_disconnect};
+#endif

@@ -1,0 +1,89 @@
+#include "process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool set_number(const char *name, int number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    return setenv(name, text, 1) == 0;
+}
+
+static bool set_environment(int rank, int ranks, int pmi_socket)
+{
+    /* Those of an outer launcher would take precedence. */
+    unsetenv("PMIX_RANK");
+    unsetenv("PMIX_NAMESPACE");
+    return set_number("PMI_FD", pmi_socket) && set_number("PMI_RANK", rank) &&
+           set_number("PMI_SIZE", ranks) && set_number("MPI_LOCALRANKID", rank) &&
+           set_number("MPI_LOCALNRANKS", ranks);
+}
+
+static bool set_descriptors(int rank, int pmi_socket, const int writers[2])
+{
+    return (rank == 0 || (close(STDIN_FILENO) == 0 && open("/dev/null", O_RDONLY) == 0)) &&
+           dup2(writers[0], STDOUT_FILENO) >= 0 && dup2(writers[1], STDERR_FILENO) >= 0 &&
+           fcntl(pmi_socket, F_SETFD, 0) == 0;
+}
+
+pid_t process_start(const program *what, int rank, int ranks, int pmi_socket, const int writers[2])
+{
+    int report[2], error = 0; /* a successful exec closes this pipe; a failure sends errno */
+    must(pipe2(report, O_CLOEXEC) == 0, "make a pipe");
+    const pid_t parent = getpid(), child = fork();
+    must(child >= 0, "start a process");
+    if (child == 0) {
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+            set_environment(rank, ranks, pmi_socket) &&
+            set_descriptors(rank, pmi_socket, writers) &&
+            setrlimit(RLIMIT_NOFILE, &what->open_files) == 0 &&
+            sigprocmask(SIG_SETMASK, &what->blocked, NULL) == 0)
+            execvp(what->command[0], what->command);
+        _exit(write(report[1], &errno, sizeof errno) > 0 ? 127 : EXIT_FAILURE);
+    }
+    close(report[1]);
+    const bool failed = read(report[0], &error, sizeof error) > 0;
+    close(report[0]);
+    errno = error;
+    return failed ? -1 : child;
+}
+
+int process_signal_children(int signal)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return 0;
+    int count = 0;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        /* waitid succeeds only for a child, whose id cannot be reused until it is reaped. */
+        const pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        siginfo_t unused;
+        count += id > 0 && waitid(P_PID, (id_t)id, &unused, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                 kill(id, signal) == 0;
+    }
+    closedir(processes);
+    return count;
+}
+
+void process_kill_descendants(void)
+{
+    /* Each round orphans the next generation, which this process then adopts. */
+    for (int killed; (killed = process_signal_children(SIGKILL)) > 0;)
+        while (killed-- > 0)
+            wait(NULL);
+}
+
+void process_give_up(const char *action)
+{
+    fprintf(stderr, "hem_run: cannot %s: %m: use fewer ranks, or raise the limit (ulimit -a)\n",
+            action);
+    process_kill_descendants();
+    _exit(EXIT_FAILURE);
+}

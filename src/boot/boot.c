@@ -43,9 +43,7 @@ static hem_status begin_call(const hem_options *options)
     if (connection.broken)
         return HEM_FAIL(HEM_ERR_BOOTSTRAP, "an earlier hem_init lost touch with the launcher: "
                                            "restart the job, or give hem_init an allgather");
-    connection.job.options = options;
-    connection.job.began = hem_now();
-    connection.job.warned = false;
+    connection.job.call = (struct hem_job_call){.options = options, .began = hem_now()};
     return HEM_OK;
 }
 

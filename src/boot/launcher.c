@@ -2,27 +2,59 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define WAITING                                                                                    \
-    "rank %d has waited %.3g s in hem_init for the launcher and the other ranks: check that all "  \
-    "%d ranks are running, and that they call hem_init equally often"
+    "hem_init has waited %.1f s for the launcher and the other ranks: check that all %d ranks "    \
+    "are running, and that they call hem_init equally often"
+#define LOOK_SECONDS 0.25
 
-hem_status hem_job_keep_waiting(hem_job *job)
+hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
 {
-    const hem_options *options = job->options;
-    const double waited = hem_now() - job->began;
+    struct hem_job_call *call = &job->call;
+    const hem_options *options = call->options;
+    const double waited = hem_now() - call->began;
+    if (has_deserter && waited > call->looked + LOOK_SECONDS) {
+        /* A rank may have ended because the barrier just did, so a finding counts one look later.
+         */
+        if (call->deserted)
+            return HEM_FAIL(HEM_ERR_PEER,
+                            "a rank on this host ended while rank %d needed it in hem_init: see "
+                            "its output, and check that all ranks call hem_init equally often",
+                            job->rank);
+        call->deserted = has_deserter();
+        call->looked = hem_now() - call->began;
+    }
+    if (options->timeout > 0 && waited > options->timeout)
+        return HEM_FAIL(HEM_ERR_TIMEOUT, WAITING, waited, job->size);
+    if (options->stall_warning > 0 && waited > options->stall_warning && !call->warned) {
+        fprintf(stderr, "hem, rank %d: " WAITING "\n", job->rank, waited, job->size);
+        call->warned = true;
+    }
     if (options->idle)
         options->idle(options->idle_arg);
-    if (options->timeout > 0 && waited > options->timeout)
-        return HEM_FAIL(HEM_ERR_TIMEOUT, WAITING, job->rank, waited, job->size);
-    if (options->stall_warning > 0 && waited > options->stall_warning && !job->warned) {
-        job->warned = true;
-        fprintf(stderr, "hem: " WAITING "\n", job->rank, waited, job->size);
-    }
     return HEM_OK;
+}
+
+bool hem_process_has_ended(pid_t id)
+{
+    if (kill(id, 0) != 0)
+        return errno == ESRCH;
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", id);
+    FILE *status = fopen(line, "re");
+    /* A process whose first thread has ended looks like a zombie while the others run. */
+    int signs = 0;
+    while (status && fgets(line, sizeof line, status))
+        signs += strcmp(line, "State:\tZ (zombie)\n") == 0 || strcmp(line, "Threads:\t1\n") == 0;
+    if (status)
+        fclose(status);
+    return signs == 2;
 }
 
 int hem_launcher_number(const char *name)

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 #define HEM_BOOT_MAX_RANKS (1 << 20)
 /* A wait for the launcher looks up this often. */
 #define HEM_BOOT_NAP_MS 10
@@ -12,9 +14,11 @@ typedef struct {
     int rank, size;
     /* Counts the process's allgathers. It is part of each key, as launchers cache old values. */
     unsigned round;
-    const hem_options *options; /* of the call in progress */
-    double began;               /* when that call began */
-    bool warned;
+    struct hem_job_call {
+        const hem_options *options;
+        double began, looked; /* the latter for deserters */
+        bool warned, deserted;
+    } call; /* the one in progress */
 } hem_job;
 
 typedef struct {
@@ -25,8 +29,12 @@ typedef struct {
 
 extern const hem_launcher hem_pmi1, hem_pmix;
 
-/* To be called after each nap. It fails once the wait has to end. */
-hem_status hem_job_keep_waiting(hem_job *job);
+/* To be called after each nap. It fails once the wait has to end. Hydra and mpirun can let a
+   barrier wait for ever for a rank that has exited, so a barrier gives a way to look for one on
+   this host. */
+hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void));
+/* True for a zombie too. */
+bool hem_process_has_ended(pid_t id);
 
 /* The value of a variable, or -1 unless that is a whole number from 0 to INT_MAX. */
 int hem_launcher_number(const char *name);

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -35,11 +36,28 @@ static hem_status unexpected(const hem_job *job, const char *wanted)
                     job->rank, wanted, server.reply);
 }
 
-static hem_status read_reply(hem_job *job)
+/* Hydra's proxy made the socket, and its children are this host's ranks. */
+static bool has_deserter(void)
+{
+    struct ucred proxy = {0};
+    getsockopt(server.socket, SOL_SOCKET, SO_PEERCRED, &proxy, &(socklen_t){sizeof proxy});
+    char word[64];
+    snprintf(word, sizeof word, "/proc/%d/task/%d/children", proxy.pid, proxy.pid);
+    FILE *children = fopen(word, "re");
+    if (!children)
+        return false;
+    int alive = 0;
+    while (fscanf(children, "%15s", word) == 1)
+        alive += !hem_process_has_ended((pid_t)strtol(word, NULL, 10));
+    fclose(children);
+    return alive > 0 && alive < hem_launcher_number("MPI_LOCALNRANKS");
+}
+
+static hem_status read_reply(hem_job *job, bool in_barrier)
 {
     for (size_t length = 0; length < sizeof server.reply - 1;) {
         if (poll(&(struct pollfd){.fd = server.socket, .events = POLLIN}, 1, HEM_BOOT_NAP_MS) < 1) {
-            HEM_TRY(hem_job_keep_waiting(job));
+            HEM_TRY(hem_job_keep_waiting(job, in_barrier ? has_deserter : NULL));
             continue;
         }
         const ssize_t got = recv(server.socket, server.reply + length,
@@ -66,7 +84,7 @@ HEM_PRINTF(3) static hem_status ask(hem_job *job, const char *answer, const char
     va_end(arguments);
     if (send(server.socket, line, (size_t)length, MSG_NOSIGNAL | MSG_DONTWAIT) != length)
         return lost(job);
-    HEM_TRY(read_reply(job));
+    HEM_TRY(read_reply(job, strcmp(answer, "barrier_out") == 0));
     if (hem_pmi_find(server.reply, "gone", word, sizeof word)) /* hem_run's addition */
         return HEM_FAIL(HEM_ERR_PEER,
                         "rank %s ended while rank %d needed it in hem_init: see its output, and "

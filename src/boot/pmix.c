@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 /* Not on the stack: a fence that timed out may still complete. */
 static struct {
@@ -61,6 +62,35 @@ static hem_status pmix_connect(hem_job *job)
     return HEM_OK;
 }
 
+/* The table's states do not tell who has ended, but its process ids do, provided that they are of
+   this process's namespace. */
+static bool lists_deserter(const pmix_data_array_t *table)
+{
+    bool same_namespace = false, ended = false;
+    for (size_t i = 0; table->type == PMIX_INFO && i < table->size; i++) {
+        const pmix_value_t *row = &((const pmix_info_t *)table->array)[i].value;
+        const pid_t id = row->type == PMIX_PROC_INFO ? row->data.pinfo->pid : 0;
+        same_namespace |= id > 0 && id == getpgrp();
+        ended |= id > 0 && hem_process_has_ended(id);
+    }
+    return same_namespace && ended;
+}
+
+static bool has_deserter(void)
+{
+    char *keys[] = {PMIX_QUERY_LOCAL_PROC_TABLE, NULL};
+    pmix_info_t which = {.key = PMIX_NSPACE,
+                         .value = {.type = PMIX_STRING, .data.string = client.self.nspace}};
+    pmix_info_t *answers = NULL;
+    size_t count = 0;
+    if (PMIx_Query_info(&(pmix_query_t){keys, &which, 1}, 1, &answers, &count) != PMIX_SUCCESS)
+        return false;
+    const bool found = count > 0 && answers->value.type == PMIX_DATA_ARRAY &&
+                       lists_deserter(answers->value.data.darray);
+    PMIX_INFO_FREE(answers, count);
+    return found;
+}
+
 static void on_fenced(pmix_status_t result, void *unused)
 {
     (void)unused;
@@ -84,7 +114,7 @@ static hem_status fence(hem_job *job)
         return HEM_OK;
     HEM_TRY(check("PMIx_Fence", result));
     while (!nap_until_fenced())
-        HEM_TRY(hem_job_keep_waiting(job));
+        HEM_TRY(hem_job_keep_waiting(job, has_deserter));
     return check("PMIx_Fence", client.result);
 }
 

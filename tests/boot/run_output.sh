@@ -29,8 +29,10 @@ assert_contains "$err" "output was lost: No space left"
 
 assert_ok ranks 1 sh -c '[ ! -t 1 ] && [ ! -t 2 ]'
 
-# On a terminal a progress line shows before it ends, and Ctrl-C reaches each rank once.
+# On a terminal a progress line shows before it ends, and Ctrl-C reaches even a rank that has
+# left the terminal's process group.
 cat >"$tmp/rank" <<'END'
+[[ $PMI_RANK == 1 && $# == 0 ]] && exec setsid bash "$0" detached
 trap 'echo interrupted; left=10' INT
 [[ -t 1 && -t 2 ]] && printf '\r50%%' >&2
 for ((left = 2000; left > 0; left--)); do sleep 0.01; done

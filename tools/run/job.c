@@ -126,10 +126,12 @@ static bool reap(job *run, pid_t first)
     return id == 0;
 }
 
-static void signal_ranks(const job *run, int signal)
+/* A terminal's signal has already reached the ranks that stayed in this process group. */
+static void signal_ranks(const job *run, int signal, bool from_terminal)
 {
     for (int rank = 0; rank < run->options->ranks; rank++)
-        if (run->ranks[rank].running)
+        if (run->ranks[rank].running &&
+            !(from_terminal && getpgid(run->ranks[rank].id) == getpgrp()))
             kill(run->ranks[rank].id, signal);
 }
 
@@ -142,9 +144,7 @@ static bool on_signal(job *run, int signals, pid_t guard)
     const int signal = (int)info.ssi_signo;
     if (signal == SIGCHLD)
         return reap(run, (pid_t)info.ssi_pid) && getppid() == guard;
-    /* What a terminal sends has already reached the whole process group. */
-    if (info.ssi_code != SI_KERNEL)
-        signal_ranks(run, signal);
+    signal_ranks(run, signal, info.ssi_code == SI_KERNEL);
     if (signal != SIGUSR1 && signal != SIGUSR2)
         begin_ending(run);
     return true;
@@ -182,7 +182,7 @@ static void supervise(job *run, const sigset_t *watched, pid_t guard)
 
 static void kill_all(job *run)
 {
-    signal_ranks(run, SIGKILL);
+    signal_ranks(run, SIGKILL, false);
     int how;
     for (pid_t id; run->running > 0 && (id = wait(&how)) > 0;)
         child_ended(run, id, how);

@@ -124,7 +124,8 @@ typedef struct {
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
    (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
 hem_status hem_init(const hem_options *options, hem_team **world);
-/* Collective. Frees the world, whatever it returns, and every request, grid and plan left in it. */
+/* Collective. Frees the world and every request, grid and plan left in it. It does so in a broken
+   world too, and then returns the status that broke it. */
 hem_status hem_finalize(hem_team *world);
 /* Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);

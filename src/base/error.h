@@ -12,7 +12,7 @@
 HEM_COLD HEM_PRINTF(1) void hem_set_error(const char *format, ...);
 
 /* A macro, so that the compiler and the analyzer see which status comes back. */
-#define HEM_FAIL(status, ...) (hem_set_error(__VA_ARGS__), (status))
+#define HEM_FAIL(status, ...) (hem_set_error(__VA_ARGS__), (hem_status)(status))
 #define HEM_NO_MEMORY(what)                                                                        \
     HEM_FAIL(HEM_ERR_MEMORY, "out of memory for %s: free some, or raise the process's limit", what)
 

@@ -1,0 +1,76 @@
+/* Active messages, and the calls that let their handlers run. */
+#include "api/enter.h"
+#include "msg/am.h"
+
+#include <stdio.h>
+
+static hem_status check_id(unsigned id)
+{
+    if (id < HEM_AM_IDS)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "id is %u: give one from 0 to %d", id, HEM_AM_IDS - 1);
+}
+
+static hem_status register_handler(hem_team *team, unsigned id, hem_am_handler handler, void *arg)
+{
+    HEM_TRY(check_id(id));
+    return hem_am_set_handler(team, id, handler, arg);
+}
+
+hem_status hem_am_register(hem_team *team, unsigned id, hem_am_handler handler, void *arg)
+{
+    HEM_RETURN(team, HEM_POSTS, register_handler(team, id, handler, arg));
+}
+
+static hem_status check_and_send(const hem_am *message)
+{
+    HEM_TRY(check_id(message->id));
+    if (message->source == HEM_NO_RANK)
+        return HEM_OK;
+    HEM_TRY(hem_need_rank(message->team, message->source, "dest"));
+    HEM_TRY(hem_need_buffer(message->header, message->header_bytes, "header"));
+    HEM_TRY(hem_need_buffer(message->payload, message->payload_bytes, "payload"));
+    return hem_am_transmit(message);
+}
+
+hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header,
+                       size_t header_bytes, const void *payload, size_t payload_bytes)
+{
+    const hem_am message = {team, dest, id, header, payload, header_bytes, payload_bytes};
+    HEM_RETURN(team, HEM_POSTS, check_and_send(&message));
+}
+
+hem_status hem_progress(hem_team *team)
+{
+    HEM_RETURN(team, HEM_WAITS, hem_net_test(team->net));
+}
+
+typedef struct {
+    bool (*done)(void *arg);
+    void *arg;
+} predicate;
+
+static hem_motion look(void *arg)
+{
+    const predicate *const wanted = arg;
+    return wanted->done(wanted->arg) ? HEM_READY : HEM_STILL;
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    (void)arg;
+    snprintf(text, bytes, "the caller's own condition, which other ranks must bring about");
+}
+
+static hem_status progress_until(hem_team *team, predicate wanted)
+{
+    static const hem_condition condition = {.look = look, .describe = describe};
+    if (!wanted.done)
+        return hem_need(NULL, "done");
+    return hem_wait_for(team->net, &condition, &wanted);
+}
+
+hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg)
+{
+    HEM_RETURN(team, HEM_WAITS, progress_until(team, (predicate){done, arg}));
+}

@@ -1,0 +1,99 @@
+#include "api/enter.h"
+#include "base/settings.h"
+#include "halo/grid.h"
+
+#include <string.h>
+
+static hem_team *team_of(const hem_grid *grid)
+{
+    return grid ? grid->team : NULL;
+}
+
+static hem_status read_options(const hem_grid_options *given, hem_grid *const *grid,
+                               hem_grid_options *options)
+{
+    HEM_TRY(hem_need(given, "options"));
+    HEM_TRY(hem_need(grid, "grid"));
+    return hem_read_struct("hem_grid_options", given, 0, options, sizeof *options);
+}
+
+hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid)
+{
+    hem_grid_options copy;
+    HEM_RETURN(team, HEM_WAITS,
+               hem_grid_make(team, read_options(options, grid, &copy), &copy, grid));
+}
+
+hem_status hem_grid_free(hem_grid *grid)
+{
+    if (grid)
+        hem_grid_destroy(grid);
+    return HEM_OK;
+}
+
+hem_box hem_grid_block(const hem_grid *grid, size_t block)
+{
+    return grid && block < grid->blocks.count ? grid->blocks.at[block] : (hem_box){0};
+}
+
+static hem_status ranks_of(const hem_grid *grid, int *ranks)
+{
+    HEM_TRY(hem_need(ranks, "ranks"));
+    memcpy(ranks, grid->space.ranks, (size_t)grid->space.dims * sizeof *ranks);
+    return HEM_OK;
+}
+
+hem_status hem_grid_ranks(const hem_grid *grid, int *ranks)
+{
+    HEM_RETURN(team_of(grid), HEM_POSTS, ranks_of(grid, ranks));
+}
+
+static hem_status coords_of(const hem_grid *grid, int rank, int *coords)
+{
+    HEM_TRY(hem_need(coords, "coords"));
+    HEM_TRY(hem_need_rank(grid->team, rank, "rank"));
+    hem_space_coords(&grid->space, rank, coords);
+    return HEM_OK;
+}
+
+hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords)
+{
+    HEM_RETURN(team_of(grid), HEM_POSTS, coords_of(grid, rank, coords));
+}
+
+/* The rank `distance` away from coords along `along`. */
+static hem_status rank_near(const hem_grid *grid, const int *coords, int along, int distance,
+                            int *rank)
+{
+    const hem_space *const space = &grid->space;
+    HEM_TRY(hem_need(coords, "coords"));
+    HEM_TRY(hem_need(rank, "rank"));
+    int found = 0;
+    for (int axis = 0; axis < space->dims && found != HEM_NO_RANK; axis++) {
+        const int ranks = space->ranks[axis];
+        const int64_t coord = (int64_t)coords[axis] + (axis == along ? distance : 0);
+        const int inside = (int)((coord % ranks + ranks) % ranks);
+        found = inside == coord || space->periodic[axis] ? found * ranks + inside : HEM_NO_RANK;
+    }
+    *rank = found;
+    return HEM_OK;
+}
+
+hem_status hem_grid_rank_at(const hem_grid *grid, const int *coords, int *rank)
+{
+    HEM_RETURN(team_of(grid), HEM_POSTS, rank_near(grid, coords, 0, 0, rank));
+}
+
+static hem_status neighbor(const hem_grid *grid, int axis, int distance, int *rank)
+{
+    int coords[HEM_MAX_DIMS];
+    HEM_TRY(coords_of(grid, grid->team->rank, coords));
+    if (axis < 0 || axis >= grid->space.dims)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "axis is %d: give 0 to %d", axis, grid->space.dims - 1);
+    return rank_near(grid, coords, axis, distance, rank);
+}
+
+hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank)
+{
+    HEM_RETURN(team_of(grid), HEM_POSTS, neighbor(grid, axis, distance, rank));
+}

@@ -1,0 +1,135 @@
+/* Tagged messages. */
+#include "api/enter.h"
+#include "msg/tag.h"
+
+static hem_status check_send(const hem_team *team, const void *data, size_t bytes, int dest,
+                             uint32_t tag)
+{
+    HEM_TRY(dest == HEM_NO_RANK ? HEM_OK : hem_need_rank(team, dest, "dest"));
+    if (tag == HEM_ANY_TAG)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "HEM_ANY_TAG is for receives: send with a lower tag");
+    return hem_need_buffer(data, dest == HEM_NO_RANK ? 0 : bytes, "the send buffer");
+}
+
+static hem_status check_receive(const hem_team *team, const void *data, size_t capacity, int source)
+{
+    if (source == HEM_NO_RANK)
+        return HEM_OK;
+    HEM_TRY(source == HEM_ANY_SOURCE ? HEM_OK : hem_need_rank(team, source, "source"));
+    return hem_need_buffer(data, capacity, "the receive buffer");
+}
+
+static hem_status send_now(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
+{
+    hem_request request;
+    HEM_TRY(check_send(team, data, bytes, dest, tag));
+    HEM_TRY(hem_tag_send(&request, team, data, bytes, dest, tag, true));
+    return request.post.pending ? hem_request_await(&request) : HEM_OK;
+}
+
+hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
+{
+    HEM_RETURN(team, HEM_WAITS, send_now(team, data, bytes, dest, tag));
+}
+
+static hem_status receive(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
+                          hem_message *got)
+{
+    hem_request request;
+    HEM_TRY(check_receive(team, data, capacity, source));
+    HEM_TRY(hem_tag_receive(&request, team, data, capacity, source, tag));
+    HEM_TRY(hem_request_await(&request));
+    return hem_request_result(&request, got);
+}
+
+hem_status hem_recv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
+                    hem_message *got)
+{
+    HEM_RETURN(team, HEM_WAITS, receive(team, data, capacity, source, tag, got));
+}
+
+/* Once the receive is posted only a collapse can fail, and that ends both requests. */
+static hem_status send_receive(hem_team *team, const void *send_data, size_t bytes, int dest,
+                               uint32_t send_tag, void *recv_data, size_t capacity, int source,
+                               uint32_t recv_tag, hem_message *got)
+{
+    hem_request out, in;
+    HEM_TRY(check_send(team, send_data, bytes, dest, send_tag));
+    HEM_TRY(check_receive(team, recv_data, capacity, source));
+    if (dest != HEM_NO_RANK && source != HEM_NO_RANK)
+        HEM_TRY(hem_need_apart(send_data, bytes, recv_data, capacity));
+    HEM_TRY(hem_tag_receive(&in, team, recv_data, capacity, source, recv_tag));
+    HEM_TRY(hem_tag_send(&out, team, send_data, bytes, dest, send_tag, false));
+    HEM_TRY(hem_request_await(&in));
+    HEM_TRY(hem_request_await(&out));
+    return hem_request_result(&in, got);
+}
+
+hem_status hem_sendrecv(hem_team *team, const void *send, size_t bytes, int dest, uint32_t send_tag,
+                        void *recv, size_t capacity, int source, uint32_t recv_tag,
+                        hem_message *got)
+{
+    HEM_RETURN(
+        team, HEM_WAITS,
+        send_receive(team, send, bytes, dest, send_tag, recv, capacity, source, recv_tag, got));
+}
+
+static hem_status hand_over(hem_request *made, hem_status status, hem_request **request)
+{
+    if (status == HEM_OK)
+        status = hem_net_check(made->team->net);
+    if (status == HEM_OK)
+        *request = made;
+    else if (!made->post.pending)
+        hem_request_free(made);
+    return status;
+}
+
+static hem_status start_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag,
+                             hem_request **request)
+{
+    hem_request *made;
+    HEM_TRY(hem_need(request, "request"));
+    HEM_TRY(check_send(team, data, bytes, dest, tag));
+    HEM_TRY(hem_request_create(team, &made));
+    return hand_over(made, hem_tag_send(made, team, data, bytes, dest, tag, false), request);
+}
+
+hem_status hem_isend(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag,
+                     hem_request **request)
+{
+    HEM_RETURN(team, HEM_POSTS, start_send(team, data, bytes, dest, tag, request));
+}
+
+static hem_status start_receive(hem_team *team, void *data, size_t capacity, int source,
+                                uint32_t tag, hem_request **request)
+{
+    hem_request *made;
+    HEM_TRY(hem_need(request, "request"));
+    HEM_TRY(check_receive(team, data, capacity, source));
+    HEM_TRY(hem_request_create(team, &made));
+    return hand_over(made, hem_tag_receive(made, team, data, capacity, source, tag), request);
+}
+
+hem_status hem_irecv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
+                     hem_request **request)
+{
+    HEM_RETURN(team, HEM_POSTS, start_receive(team, data, capacity, source, tag, request));
+}
+
+static hem_status probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
+{
+    HEM_TRY(check_receive(team, NULL, 0, source));
+    return hem_tag_probe(team, source, tag, found, got);
+}
+
+hem_status hem_probe(hem_team *team, int source, uint32_t tag, hem_message *got)
+{
+    HEM_RETURN(team, HEM_WAITS, probe(team, source, tag, NULL, got));
+}
+
+hem_status hem_iprobe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
+{
+    HEM_RETURN(team, HEM_WAITS,
+               found ? probe(team, source, tag, found, got) : hem_need(found, "found"));
+}

@@ -1,0 +1,132 @@
+#include "base/settings.h"
+
+#include "base/vec.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LARGEST_STRUCT = 1 << 16, LONGEST_VALUE = 255 };
+
+hem_status hem_read_struct(const char *name, const void *given, size_t index, void *copy,
+                           size_t bytes)
+{
+    size_t stride;
+    memcpy(&stride, given, sizeof stride);
+    /* No struct has grown since 1.0. One that does must pass its first size here too. */
+    if (stride == 0)
+        stride = bytes;
+    if (stride < bytes || stride > LARGEST_STRUCT)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "struct_size is %zu: set it to sizeof(%s)", stride, name);
+    const char *const item = (const char *)given + index * stride;
+    for (size_t at = bytes; at < stride; at++)
+        if (item[at])
+            return HEM_FAIL(HEM_ERR_UNSUPPORTED,
+                            "%s sets a field that hem %s does not have: load a newer libhem", name,
+                            hem_version());
+    memcpy(copy, item, bytes);
+    return HEM_OK;
+}
+
+const char *hem_lane_name(hem_lane lane)
+{
+    static const char *const names[] = {"auto", "shared", "tag", "am", "self"};
+    return (size_t)lane < HEM_LENGTH(names) ? names[lane] : "not a hem_lane";
+}
+
+static bool parse_lane(const char *text, hem_lane *lane)
+{
+    for (*lane = HEM_LANE_AUTO; *lane < HEM_LANE_SELF; ++*lane)
+        if (strcasecmp(text, hem_lane_name(*lane)) == 0)
+            return true;
+    return false;
+}
+
+/* strtod would follow the host's locale, in which the point may be a comma. */
+static const char *parse_decimal(const char *text, double *value)
+{
+    double scale = 1;
+    bool digits = false, fraction = false;
+    for (*value = 0; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
+        if (*text == '.') {
+            fraction = true;
+            continue;
+        }
+        *value = 10 * *value + (*text - '0');
+        scale *= fraction ? 10 : 1;
+        digits = true;
+    }
+    *value /= scale;
+    return digits ? text : NULL;
+}
+
+/* "Never" comes out negative, as in hem_options. */
+static bool parse_seconds(const char *text, double *seconds)
+{
+    static const char *const never[] = {"never", "none", "off", "no", "inf", "-1"};
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},   {"s", 1},    {"sec", 1},      {"seconds", 1}, {"ms", 1e-3},
+                 {"m", 60}, {"min", 60}, {"minutes", 60}, {"h", 3600},    {"hours", 3600}};
+    *seconds = -1;
+    for (size_t i = 0; i < HEM_LENGTH(never); i++)
+        if (strcasecmp(text, never[i]) == 0)
+            return true;
+    double number;
+    const char *const unit = parse_decimal(text, &number);
+    for (size_t i = 0; unit && i < HEM_LENGTH(units); i++)
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0) {
+            *seconds = number > 0 ? number * units[i].seconds : -1;
+            return true;
+        }
+    return false;
+}
+
+/* The variable's value without the blanks around it; false if there is none. */
+static bool read_variable(const char *name, char value[LONGEST_VALUE + 1])
+{
+    const char *const text = getenv(name);
+    if (!text)
+        return false;
+    snprintf(value, LONGEST_VALUE + 1, "%s", text + strspn(text, " \t"));
+    size_t length = strlen(value);
+    while (length > 0 && isspace((unsigned char)value[length - 1]))
+        value[--length] = '\0';
+    return length > 0;
+}
+
+static hem_status complete_lane(hem_lane *lane)
+{
+    char value[LONGEST_VALUE + 1];
+    if ((unsigned)*lane >= HEM_LANE_SELF)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the lane option is %d: use HEM_LANE_AUTO, _TAG or _AM",
+                        (int)*lane);
+    if (*lane == HEM_LANE_AUTO && read_variable("HEM_LANE", value) && !parse_lane(value, lane))
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "HEM_LANE is \"%s\": use auto, tag or am", value);
+    return HEM_OK;
+}
+
+static hem_status complete_seconds(const char *name, double otherwise, double *seconds)
+{
+    char value[LONGEST_VALUE + 1];
+    if (isnan(*seconds))
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the option for %s is NaN: give seconds", name);
+    if (*seconds != 0)
+        return HEM_OK;
+    *seconds = otherwise;
+    if (read_variable(name, value) && !parse_seconds(value, seconds))
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "%s is \"%s\": give a time such as 30, 1.5s, 500ms or 10min, or never",
+                        name, value);
+    return HEM_OK;
+}
+
+hem_status hem_settings_complete(hem_options *options)
+{
+    HEM_TRY(complete_lane(&options->lane));
+    HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
+    return complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning);
+}

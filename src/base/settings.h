@@ -1,0 +1,17 @@
+/* Reading what the user gives: options structs and HEM_* variables. */
+#ifndef HEM_BASE_SETTINGS_H
+#define HEM_BASE_SETTINGS_H
+
+#include "base/error.h"
+
+/* The longest buffer. A length beyond it is some negative number, and sums of lengths stay safe. */
+#define HEM_MAX_BYTES ((size_t)1 << 56)
+
+/* Copies item `index` of the caller's array of structs that begin with struct_size. */
+hem_status hem_read_struct(const char *name, const void *given, size_t index, void *copy,
+                           size_t bytes);
+
+/* Fills each setting that is zero from its variable, or else with its default. */
+hem_status hem_settings_complete(hem_options *options);
+
+#endif

@@ -1,0 +1,22 @@
+/* Where a field's cells lie in this rank's arrays. */
+#ifndef HEM_HALO_LAYOUT_H
+#define HEM_HALO_LAYOUT_H
+
+#include "halo/grid.h"
+#include "mem/move.h"
+
+typedef struct {
+    hem_field field; /* checked, with its defaults filled in */
+    size_t cell_bytes;
+    uint8_t order[HEM_MAX_DIMS]; /* the axes, from the slowest to the fastest */
+    int first_buffer;            /* in the plan; one for each block */
+} hem_layout;
+
+hem_status hem_layout_init(hem_layout *layout, const hem_field *field);
+
+/* The place of a box that starts at `start` from the block's first cell. Its axes follow `order`
+   backwards. */
+hem_place hem_layout_place(const hem_layout *layout, size_t block, const int64_t *start,
+                           const uint8_t *order);
+
+#endif

@@ -1,0 +1,116 @@
+/* A plan of plain messages. Each sender tells the receiver what it will send, so that a pair that
+   does not fit is refused now instead of hanging later. */
+#include "halo/halo.h"
+
+#include "base/settings.h"
+#include "plan/plan.h"
+#include "team/setup.h"
+
+typedef struct {
+    int to, from;
+    size_t index; /* among the caller's transfers */
+    size_t bytes;
+} message;
+typedef HEM_VEC(message) messages;
+
+typedef struct {
+    hem_team *team;
+    hem_plan *plan;
+    messages sends, receives;
+} making;
+
+static hem_status add_transfer(making *make, const hem_transfer *transfers, size_t index)
+{
+    const int rank = make->team->rank;
+    hem_transfer transfer;
+    HEM_TRY(hem_read_struct("hem_transfer", transfers, index, &transfer, sizeof transfer));
+    hem_plan_add_field(make->plan, &transfer.data, 1);
+    if (transfer.peer == HEM_NO_RANK)
+        return HEM_OK;
+    if (transfer.peer < 0 || transfer.peer >= make->team->size)
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "its peer is %d: give a rank from 0 to %d, or HEM_NO_RANK", transfer.peer,
+                        make->team->size - 1);
+    if (transfer.bytes > HEM_MAX_BYTES)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "it has %zu bytes: the limit is 2^56", transfer.bytes);
+    if (transfer.receive) {
+        HEM_PUSH(make->receives, (message){rank, transfer.peer, index, transfer.bytes});
+        return HEM_OK;
+    }
+    HEM_PUSH(make->sends, (message){transfer.peer, rank, index, transfer.bytes});
+    if (transfer.peer != rank)
+        hem_schedule_add(&make->plan->program.schedule, HEM_STEP_SEND, transfer.peer,
+                         &(hem_move){.run = transfer.bytes, .from.buffer = (int)index});
+    return HEM_OK;
+}
+
+static hem_status add_transfers(making *make, const hem_transfer *transfers, size_t count)
+{
+    if (!(make->plan = hem_plan_create(make->team)))
+        return HEM_NO_MEMORY("a plan");
+    for (size_t i = 0; i < count; i++) {
+        const hem_status status = add_transfer(make, transfers, i);
+        if (status != HEM_OK)
+            return HEM_FAIL(status, "transfer %zu: %s", i, hem_last_error());
+    }
+    return make->sends.failed || make->receives.failed ? HEM_NO_MEMORY("the transfers") : HEM_OK;
+}
+
+static int compare_messages(const void *left, const void *right)
+{
+    const message *const a = left, *const b = right;
+    return a->from != b->from ? HEM_COMPARE(a->from, b->from) : HEM_COMPARE(a->index, b->index);
+}
+
+static hem_status check_pair(const message *send, const message *receive)
+{
+    if (send && (!receive || send->from < receive->from))
+        return HEM_FAIL(HEM_ERR_MISMATCH,
+                        "transfer %zu of rank %d sends to rank %d, which has no receive for it",
+                        send->index, send->from, send->to);
+    if (!send || receive->from < send->from)
+        return HEM_FAIL(HEM_ERR_MISMATCH,
+                        "transfer %zu of rank %d receives from rank %d, which has no send for it",
+                        receive->index, receive->to, receive->from);
+    if (send->bytes != receive->bytes)
+        return HEM_FAIL(HEM_ERR_MISMATCH,
+                        "transfer %zu of rank %d sends %zu bytes, but transfer %zu of rank %d "
+                        "receives %zu: make them equal",
+                        send->index, send->from, send->bytes, receive->index, receive->to,
+                        receive->bytes);
+    return HEM_OK;
+}
+
+/* By now `sends` holds the ones that are for this rank. */
+static hem_status add_receives(making *make)
+{
+    HEM_SORT(make->sends, compare_messages);
+    HEM_SORT(make->receives, compare_messages);
+    for (size_t i = 0; i < HEM_GREATER(make->sends.count, make->receives.count); i++) {
+        const message *const send = i < make->sends.count ? &make->sends.at[i] : NULL;
+        const message *const receive = i < make->receives.count ? &make->receives.at[i] : NULL;
+        HEM_TRY(check_pair(send, receive));
+        hem_schedule_add_between(&make->plan->program.schedule, send->to, send->from, send->to,
+                                 &(hem_move){.run = send->bytes,
+                                             .from.buffer = (int)send->index,
+                                             .to.buffer = (int)receive->index});
+    }
+    return HEM_OK;
+}
+
+hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer *transfers,
+                             size_t count, hem_plan **plan)
+{
+    const hem_call call = HEM_CALL_MESSAGE_PLAN;
+    making make = {.team = team};
+    if (mine == HEM_OK)
+        mine = add_transfers(&make, transfers, count);
+    hem_status status = hem_team_agree(team, call, mine);
+    if (status == HEM_OK)
+        status = HEM_ROUTE(team, call, make.sends);
+    if (status == HEM_OK)
+        status = add_receives(&make);
+    free(make.sends.at);
+    free(make.receives.at);
+    return hem_plan_complete(team, call, status, make.plan, plan);
+}

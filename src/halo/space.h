@@ -1,0 +1,37 @@
+/* A structured grid's index space, and its even split into one block for each rank. */
+#ifndef HEM_HALO_SPACE_H
+#define HEM_HALO_SPACE_H
+
+#include "base/error.h"
+
+/* Far enough below INT64_MAX that adding ghosts and periods cannot overflow. */
+#define HEM_MAX_CELLS ((int64_t)1 << 60)
+
+typedef struct {
+    int dims;
+    int64_t cells[HEM_MAX_DIMS];
+    bool periodic[HEM_MAX_DIMS];
+    int ranks[HEM_MAX_DIMS];
+} hem_space;
+
+/* Checks the options and chooses the ranks that they leave open. */
+hem_status hem_space_init(hem_space *space, const hem_grid_options *options, int size);
+
+void hem_space_coords(const hem_space *space, int rank, int *coords);
+hem_box hem_space_block(const hem_space *space, int rank);
+
+/* A part of some box that lies in one block and one period. */
+typedef struct {
+    int rank;
+    hem_box box;                  /* inside the grid */
+    int64_t shift[HEM_MAX_DIMS];  /* add it to get back to where the part lay */
+    int64_t corner[HEM_MAX_DIMS]; /* of the block */
+} hem_tile;
+
+/* Visits the tiles of a box until `visit` returns false. What lies beyond the end of an axis that
+   is not periodic is left out, except for one more point where `staggered` says so, which counts to
+   the last block. */
+bool hem_space_tile(const hem_space *space, const hem_box *box, const bool *staggered,
+                    bool (*visit)(const hem_tile *tile, void *arg), void *arg);
+
+#endif

@@ -1,0 +1,85 @@
+/* Blocks are powers of two and are never merged. The waste is mostly pages that nobody touches. */
+#include "lane/arena.h"
+
+enum { LEAST_ORDER = 12, FIRST_REGION = 1 << 20, MOST_BYTES = 1 << 30 };
+
+static void make_spare(hem_arena *arena, hem_block *block)
+{
+    block->next = arena->spare[block->order];
+    arena->spare[block->order] = block;
+}
+
+static void reclaim_retired(hem_arena *arena)
+{
+    for (hem_block **at = &arena->retired; *at;) {
+        hem_block *const block = *at;
+        /* Acquire: the peer's last reads and writes of the block come before its next use. */
+        if (atomic_load_explicit(block->left, memory_order_acquire)) {
+            *at = block->next;
+            make_spare(arena, block);
+        } else {
+            at = &block->next;
+        }
+    }
+}
+
+static bool make_room(hem_arena *arena, hem_net *net, size_t bytes)
+{
+    if (arena->newest && arena->used + bytes <= arena->newest->bytes)
+        return true;
+    const size_t size = HEM_GREATER(HEM_GREATER(arena->total, FIRST_REGION), 2 * bytes);
+    hem_region *const region =
+        arena->total + size <= MOST_BYTES ? hem_region_create(net, size) : NULL;
+    if (!region)
+        return false;
+    arena->newest = region;
+    arena->used = sizeof(hem_region_head);
+    arena->total += size;
+    return true;
+}
+
+hem_block *hem_arena_take(hem_arena *arena, hem_net *net, size_t bytes)
+{
+    unsigned order = LEAST_ORDER;
+    while ((size_t)1 << order < bytes)
+        order++;
+    if (!arena->spare[order])
+        reclaim_retired(arena);
+    hem_block *block = arena->spare[order];
+    if (block) {
+        arena->spare[order] = block->next;
+        return block;
+    }
+    if (!make_room(arena, net, (size_t)1 << order) || !(block = malloc(sizeof *block)))
+        return NULL;
+    *block = (hem_block){.region = arena->newest, .offset = arena->used, .order = order};
+    arena->used += (size_t)1 << order;
+    return block;
+}
+
+void hem_arena_return(hem_arena *arena, hem_block *block, const atomic_bool *left)
+{
+    if (!left) {
+        make_spare(arena, block);
+        return;
+    }
+    block->left = left;
+    block->next = arena->retired;
+    arena->retired = block;
+}
+
+static void free_blocks(hem_block *block)
+{
+    while (block) {
+        hem_block *const next = block->next;
+        free(block);
+        block = next;
+    }
+}
+
+void hem_arena_release(hem_arena *arena)
+{
+    free_blocks(arena->retired);
+    for (unsigned order = 0; order < HEM_ARENA_ORDERS; order++)
+        free_blocks(arena->spare[order]);
+}

@@ -1,0 +1,64 @@
+/* A lane is a standing route to one peer that carries transfers in order, cut into chunks. Every
+   chunk bears its transfer's signature. A transfer of no bytes is one empty chunk. */
+#ifndef HEM_LANE_LANE_H
+#define HEM_LANE_LANE_H
+
+#include "lane/arena.h"
+#include "team/call.h"
+#include "team/team.h"
+
+#define HEM_SIGNATURE_BITS 44
+
+typedef struct hem_lane_end hem_lane_end;
+
+/* Nothing here waits. Each claim is followed by one post, each successful peek by one release. */
+typedef struct {
+    /* Room for the next chunk, or NULL while the lane is full. */
+    char *(*claim)(hem_lane_end *end, size_t bytes);
+    /* data is that room; or, on a lane that is `direct`, memory that stays until it has drained. */
+    void (*post)(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature);
+    bool (*drained)(hem_lane_end *end);
+    /* Announces the next incoming transfer. The lane may put it at `place`, if that is not NULL. */
+    void (*expect)(hem_lane_end *end, size_t bytes, char *place);
+    /* The next chunk, or NULL until it is here. The caller must compare the signature first. */
+    const char *(*peek)(hem_lane_end *end, size_t bytes, uint64_t *signature);
+    void (*release)(hem_lane_end *end);
+    void (*close)(hem_lane_end *end);
+    bool direct;
+} hem_lane_ops;
+
+/* This rank's end of a lane; each kind's own state follows it. */
+struct hem_lane_end {
+    const hem_lane_ops *ops;
+    size_t chunk_bytes; /* a multiple of 64, the same at both ends */
+    hem_link *link;
+    struct hem_lanes *lanes;
+};
+
+/* What a world's lanes have in common. */
+typedef struct hem_lanes {
+    hem_net *net;
+    hem_arena arena;
+    /* UCP lanes by id modulo the table's size. An id comes up again as late as can be. */
+    struct hem_ucp_end **inboxes;
+    uint32_t inbox_capacity, inbox_count, last_id;
+    size_t standing; /* lanes kept for blocking collectives */
+} hem_lanes;
+
+typedef struct {
+    int peer;
+    size_t longest;    /* transfer, either way; HEM_STANDING if any may come */
+    hem_lane_end *end; /* the result */
+} hem_lane_wish;
+#define HEM_STANDING SIZE_MAX
+
+/* Opens one lane to each peer, all at once; each peer must wish for one too. Failure breaks the
+   world and leaves no lane open. */
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count);
+/* Local. The lane must be drained, or the world broken. */
+void hem_lane_close(hem_lane_end *end);
+
+hem_status hem_lanes_attach(hem_lanes *lanes);
+void hem_lanes_release(hem_lanes *lanes);
+
+#endif

@@ -1,0 +1,170 @@
+/* The handshake. Each end offers a shared and a UCP half, tries to map the other's, and says
+   whether it could. The lane is shared if both could. */
+#include "lane/shared.h"
+#include "lane/ucp.h"
+#include "team/setup.h"
+
+/* A shared chunk stays in the first-level cache between packing and use; a UCP chunk is long enough
+   to hide a rendezvous. Standing lanes beyond the budget are lean. */
+enum {
+    SHARED_CHUNK = 16 << 10,
+    UCP_CHUNK = 256 << 10,
+    STANDING_SLOTS = 7,
+    STANDING_BUDGET = 24,
+    LEAN_SHARED_CHUNK = 2 << 10,
+    LEAN_UCP_CHUNK = 16 << 10,
+    LEAST_SLOTS = 2,
+    CHUNK_UNIT = 128
+};
+
+typedef struct {
+    uint32_t setting; /* hem_lane */
+    uint32_t id, ucp_chunk;
+    uint32_t slots, shared_chunk; /* no slots: no shared half */
+    uint32_t offset;
+    hem_region_key region;
+} offer;
+
+typedef struct {
+    offer mine, theirs;
+    hem_ucp_end *ucp;
+    hem_block *block;
+    char *their_region;
+    bool i_mapped, they_mapped;
+} handshake;
+
+static offer sizes_for(hem_lanes *lanes, size_t longest)
+{
+    if (longest == HEM_STANDING) {
+        const bool lean = lanes->standing++ >= STANDING_BUDGET;
+        return (offer){.ucp_chunk = lean ? LEAN_UCP_CHUNK : UCP_CHUNK,
+                       .slots = STANDING_SLOTS,
+                       .shared_chunk = lean ? LEAN_SHARED_CHUNK : SHARED_CHUNK};
+    }
+    /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
+    const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
+    const size_t slots = (whole - 1) / SHARED_CHUNK + LEAST_SLOTS;
+    return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
+                   .slots = (uint32_t)HEM_LESSER(slots, HEM_MOST_SLOTS - 1),
+                   .shared_chunk = (uint32_t)HEM_LESSER(whole, SHARED_CHUNK)};
+}
+
+static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshake *shake)
+{
+    hem_net *const net = team->net;
+    hem_link *link;
+    HEM_TRY(hem_team_link(team, wish->peer, &link));
+    if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
+        return hem_net_abort(net, HEM_ERR_MEMORY);
+    offer *const mine = &shake->mine;
+    *mine = sizes_for(team->lanes, wish->longest);
+    mine->setting = net->options.lane;
+    mine->id = shake->ucp->id;
+    if (net->options.lane < HEM_LANE_TAG && hem_shares_node(net, link->rank))
+        shake->block = hem_shared_prepare(team->lanes, mine->slots, mine->shared_chunk);
+    if (!shake->block) {
+        mine->slots = 0;
+        return HEM_OK;
+    }
+    mine->offset = (uint32_t)shake->block->offset;
+    mine->region = shake->block->region->key;
+    return HEM_OK;
+}
+
+static hem_lane ucp_kind(const handshake *shake)
+{
+    return shake->mine.setting == HEM_LANE_AM || shake->theirs.setting == HEM_LANE_AM
+               ? HEM_LANE_AM
+               : HEM_LANE_TAG;
+}
+
+/* The UCP half opens before the answer goes out, since the peer's first chunk may follow it. */
+static hem_status consider_offer(hem_net *net, handshake *shake)
+{
+    const offer *const mine = &shake->mine, *const theirs = &shake->theirs;
+    if (mine->slots > 0 && theirs->slots > 0)
+        shake->their_region = hem_link_map(shake->ucp->end.link, &theirs->region);
+    shake->i_mapped = shake->their_region != NULL;
+    if (!hem_ucp_open(shake->ucp, ucp_kind(shake), HEM_LESSER(mine->ucp_chunk, theirs->ucp_chunk),
+                      theirs->id))
+        return hem_net_abort(net, HEM_NO_MEMORY("a lane's buffers"));
+    return HEM_OK;
+}
+
+static hem_status conclude(hem_net *net, handshake *shake, hem_lane_end **end)
+{
+    hem_lane_end base = shake->ucp->end;
+    if (!shake->i_mapped || !shake->they_mapped) {
+        base.link->lane = ucp_kind(shake);
+        *end = &shake->ucp->end;
+        shake->ucp = NULL;
+        return HEM_OK;
+    }
+    base.link->lane = HEM_LANE_SHARED;
+    base.chunk_bytes = HEM_LESSER(shake->mine.shared_chunk, shake->theirs.shared_chunk);
+    *end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
+                           HEM_LESSER(shake->mine.slots, shake->theirs.slots));
+    if (!*end)
+        return hem_net_abort(net, HEM_NO_MEMORY("a lane"));
+    shake->block = NULL;
+    return HEM_OK;
+}
+
+static hem_status shake_hands(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count,
+                              handshake *shakes, hem_letter *letters)
+{
+    for (size_t i = 0; i < count; i++) {
+        HEM_TRY(make_offer(team, &wishes[i], &shakes[i]));
+        letters[i] = (hem_letter){.to = wishes[i].peer,
+                                  .from = wishes[i].peer,
+                                  .data = &shakes[i].mine,
+                                  .bytes = sizeof(offer),
+                                  .answer = &shakes[i].theirs};
+    }
+    HEM_TRY(hem_team_swap(team, call, letters, count));
+    for (size_t i = 0; i < count; i++) {
+        HEM_TRY(consider_offer(team->net, &shakes[i]));
+        letters[i].data = &shakes[i].i_mapped;
+        letters[i].bytes = sizeof(bool);
+        letters[i].answer = &shakes[i].they_mapped;
+    }
+    HEM_TRY(hem_team_swap(team, call, letters, count));
+    for (size_t i = 0; i < count; i++)
+        HEM_TRY(conclude(team->net, &shakes[i], &wishes[i].end));
+    return HEM_OK;
+}
+
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count)
+{
+    if (count == 0)
+        return HEM_OK;
+    handshake *const shakes = calloc(count, sizeof *shakes);
+    hem_letter *const letters = calloc(count, sizeof *letters);
+    const hem_status status = shakes && letters
+                                  ? shake_hands(team, call, wishes, count, shakes, letters)
+                                  : hem_net_abort(team->net, HEM_NO_MEMORY("lanes"));
+    for (size_t i = 0; shakes && i < count; i++) {
+        if (shakes[i].ucp)
+            hem_ucp_close(&shakes[i].ucp->end);
+        if (shakes[i].block)
+            hem_arena_return(&team->lanes->arena, shakes[i].block, NULL);
+        if (status != HEM_OK && wishes[i].end) {
+            hem_lane_close(wishes[i].end);
+            wishes[i].end = NULL;
+        }
+    }
+    free(letters);
+    free(shakes);
+    return status;
+}
+
+void hem_lane_close(hem_lane_end *end)
+{
+    end->ops->close(end);
+}
+
+void hem_lanes_release(hem_lanes *lanes)
+{
+    hem_arena_release(&lanes->arena);
+    free(lanes->inboxes);
+}

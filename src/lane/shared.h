@@ -1,0 +1,116 @@
+/* The shared lane. A chunk is announced in a cell, one cache line in a ring, and a short one rides
+   in the cell itself. A longer one is packed straight into a slot, and the slot passes to the
+   reader. The reader writes its next chunk into the slot that it read last, whose lines it already
+   holds, so an exchange swaps slots and needs no acknowledgement. Under one-way traffic slots pile
+   up at the reader, who hands the surplus back: the lane then works as a ring with credits.
+
+   The calls are inline for the straight-line path; the executor uses them through hem_shared_ops.
+ */
+#ifndef HEM_LANE_SHARED_H
+#define HEM_LANE_SHARED_H
+
+#include "lane/lane.h"
+#include "net/wait.h"
+
+enum { HEM_CELLS = 32, HEM_CELL_BYTES = 40, HEM_MOST_SLOTS = 32 /* a side */, HEM_SLOT_SHIFT = 56 };
+
+typedef struct {
+    _Alignas(64) _Atomic uint64_t number; /* of the chunk, from 1; never reset */
+    uint64_t taken;                       /* the writer's count of chunks that it has read */
+    uint64_t label;                       /* the signature, and above it the slot */
+    char data[HEM_CELL_BYTES];
+} hem_cell;
+
+/* The start of each side's block; its slots follow. */
+typedef struct {
+    hem_cell cells[HEM_CELLS]; /* written by the peer */
+    /* Written by the owner, and read by the peer only when it has run out of cells or slots. */
+    _Alignas(128) _Atomic uint64_t taken;
+    _Atomic uint64_t handed_back; /* a slot's bit flips each time */
+    _Alignas(128) atomic_bool peer_left;
+} hem_shared_head;
+
+typedef struct {
+    hem_lane_end end;
+    hem_shared_head *mine, *theirs;
+    hem_region_head *their_region;
+    uint64_t sent, acknowledged, taken;
+    uint64_t handed_back, handed_back_seen;
+    unsigned held, most_held;
+    int reading, writing;              /* the slots of the chunks in hand; reading is -1 for none */
+    uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
+    char *slots[2 * HEM_MOST_SLOTS];
+    hem_block *block;
+} hem_shared_end;
+
+extern const hem_lane_ops hem_shared_ops;
+
+/* One side's half of a lane, before the other half is known. NULL if the arena is full. */
+hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned slots, size_t chunk_bytes);
+/* NULL if memory ran out. Otherwise the end owns the block. */
+hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_region,
+                              size_t their_offset, unsigned slots);
+
+/* Reads the peer's counters; true if a chunk of this length can now be sent. */
+bool hem_shared_refresh(hem_shared_end *lane, size_t bytes);
+
+static inline bool hem_shared_has_room(const hem_shared_end *lane, size_t bytes)
+{
+    return lane->sent - lane->acknowledged < HEM_CELLS &&
+           (bytes <= HEM_CELL_BYTES || lane->held > 0);
+}
+
+static inline char *hem_shared_claim(hem_lane_end *end, size_t bytes)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    if (!hem_shared_has_room(lane, bytes) && !hem_shared_refresh(lane, bytes))
+        return NULL;
+    if (bytes <= HEM_CELL_BYTES)
+        return lane->theirs->cells[lane->sent % HEM_CELLS].data;
+    lane->writing = lane->stack[--lane->held];
+    return lane->slots[lane->writing];
+}
+
+static inline void hem_shared_post(hem_lane_end *end, const char *data, size_t bytes,
+                                   uint64_t signature)
+{
+    (void)data, (void)bytes;
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    hem_cell *const cell = &lane->theirs->cells[lane->sent++ % HEM_CELLS];
+    cell->taken = lane->taken;
+    cell->label = signature | (uint64_t)lane->writing << HEM_SLOT_SHIFT;
+    /* Release: the chunk is written, and the chunks counted in `taken` are read, before the peer
+       sees the number. */
+    atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
+    hem_link_notify(end->link, lane->their_region);
+}
+
+static inline const char *hem_shared_peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    const hem_cell *const cell = &lane->mine->cells[lane->taken % HEM_CELLS];
+    /* Acquire: pairs with the release in hem_shared_post. */
+    if (atomic_load_explicit(&cell->number, memory_order_acquire) != lane->taken + 1)
+        return NULL;
+    lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
+    *signature = cell->label & (((uint64_t)1 << HEM_SLOT_SHIFT) - 1);
+    lane->reading = bytes <= HEM_CELL_BYTES ? -1 : (int)(cell->label >> HEM_SLOT_SHIFT);
+    return lane->reading < 0 ? cell->data : lane->slots[lane->reading];
+}
+
+static inline void hem_shared_release(hem_lane_end *end)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    /* Both stores release: the chunk is read before the peer may write over its slot or its cell.
+     */
+    if (lane->reading >= 0 && lane->held < lane->most_held) {
+        lane->stack[lane->held++] = (uint8_t)lane->reading;
+    } else if (lane->reading >= 0) {
+        lane->handed_back ^= (uint64_t)1 << lane->reading;
+        atomic_store_explicit(&lane->mine->handed_back, lane->handed_back, memory_order_release);
+    }
+    atomic_store_explicit(&lane->mine->taken, ++lane->taken, memory_order_release);
+    hem_link_notify(end->link, lane->their_region);
+}
+
+#endif

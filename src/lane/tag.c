@@ -1,0 +1,75 @@
+/* The lane on UCP's tagged messages. A tag holds the class, the receiving end's id and the
+   signature. The signature lies outside the match mask: matching on it would turn a mismatch into a
+   hang. */
+#include "lane/ucp.h"
+
+static const uint64_t SIGNATURE_MASK = ((uint64_t)1 << HEM_SIGNATURE_BITS) - 1;
+
+static uint64_t tag_of(uint32_t id)
+{
+    return (uint64_t)HEM_TAG_LANE << HEM_TAG_CLASS_SHIFT | (uint64_t)id << HEM_SIGNATURE_BITS;
+}
+
+static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
+{
+    hem_ucp_end *const lane = (hem_ucp_end *)end;
+    hem_post_send(&lane->sends[lane->sent++ % HEM_WINDOW], end->link, data, bytes,
+                  tag_of(lane->their_id) | signature);
+}
+
+static char *landing(const hem_ucp_end *lane, uint64_t number)
+{
+    return lane->tag.place ? lane->tag.place + (number - lane->tag.first) * lane->end.chunk_bytes
+                           : hem_ucp_incoming(lane, number);
+}
+
+static void post_receives(hem_ucp_end *lane)
+{
+    const size_t chunk_bytes = lane->end.chunk_bytes;
+    while (lane->tag.posted < HEM_LESSER(lane->tag.end, lane->taken + HEM_WINDOW)) {
+        const uint64_t number = lane->tag.posted++;
+        const size_t left = lane->tag.bytes - (number - lane->tag.first) * chunk_bytes;
+        hem_post_receive(&lane->receives[number % HEM_WINDOW], lane->end.lanes->net,
+                         landing(lane, number), HEM_LESSER(left, chunk_bytes), tag_of(lane->id),
+                         ~SIGNATURE_MASK);
+    }
+}
+
+static void expect(hem_lane_end *end, size_t bytes, char *place)
+{
+    hem_ucp_end *const lane = (hem_ucp_end *)end;
+    lane->tag.place = place;
+    lane->tag.bytes = bytes;
+    lane->tag.first = lane->taken;
+    lane->tag.end =
+        lane->taken + 1 + (bytes > end->chunk_bytes ? (bytes - 1) / end->chunk_bytes : 0);
+    post_receives(lane);
+}
+
+static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
+{
+    (void)bytes;
+    const hem_ucp_end *const lane = (hem_ucp_end *)end;
+    const hem_post *const receive = &lane->receives[lane->taken % HEM_WINDOW];
+    if (receive->pending ||
+        (receive->status != UCS_OK && receive->status != UCS_ERR_MESSAGE_TRUNCATED))
+        return NULL;
+    *signature = receive->tag & SIGNATURE_MASK;
+    return landing(lane, lane->taken);
+}
+
+static void release(hem_lane_end *end)
+{
+    hem_ucp_end *const lane = (hem_ucp_end *)end;
+    lane->taken++;
+    post_receives(lane);
+}
+
+const hem_lane_ops hem_tag_ops = {.claim = hem_ucp_claim,
+                                  .post = post,
+                                  .drained = hem_ucp_drained,
+                                  .expect = expect,
+                                  .peek = peek,
+                                  .release = release,
+                                  .close = hem_ucp_close,
+                                  .direct = true};

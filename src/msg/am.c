@@ -1,0 +1,227 @@
+/* UCP's callback only copies a message into a parcel. The handler runs later, from a hook, which
+   gives it aligned data, whole and in order, and lets it send. */
+#include "msg/am.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Small, so that a short message shares one cache line with it in UCX's queue. */
+typedef struct {
+    uint32_t number; /* counts the messages between two ranks: UCP promises no order */
+    int32_t world_source, source;
+    uint16_t team;
+    uint8_t id;
+    bool long_header;
+} envelope;
+
+/* UCP's header. A long user's header goes in front of the payload instead, with its length here. */
+typedef struct {
+    envelope envelope;
+    char header[HEM_POST_HEADER_BYTES - sizeof(envelope)];
+} front;
+
+/* What an incoming parcel holds. The payload follows the header, aligned. */
+typedef struct {
+    envelope envelope;
+    size_t header_bytes, payload_bytes;
+    _Alignas(max_align_t) char contents[];
+} arrival;
+
+typedef struct hem_handlers {
+    hem_team *team;
+    struct {
+        hem_am_handler run;
+        void *arg;
+    } of[HEM_AM_IDS];
+} hem_handlers;
+
+static size_t padded(size_t header_bytes)
+{
+    return hem_round_up(header_bytes, _Alignof(max_align_t));
+}
+
+static void copy(void *to, const void *from, size_t bytes)
+{
+    if (bytes > 0)
+        memcpy(to, from, bytes);
+}
+
+static arrival *arrival_at(hem_list *node)
+{
+    return (void *)HEM_CONTAINER(node, hem_parcel, node)->data;
+}
+
+static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,
+                               size_t bytes, const ucp_am_recv_param_t *param)
+{
+    hem_mailbox *const mailbox = arg;
+    const char *const rest = (const char *)header + sizeof(envelope);
+    envelope sealed;
+    memcpy(&sealed, header, sizeof sealed);
+    const size_t inline_bytes = sealed.long_header ? 0 : header_bytes - sizeof sealed;
+    hem_parcel *const parcel =
+        hem_parcel_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
+    if (!parcel) {
+        hem_net_fail(mailbox->net, HEM_ERR_MEMORY,
+                     "rank %d has no memory for an active message of %zu bytes from rank %d: send "
+                     "less at a time",
+                     mailbox->net->options.rank, bytes, sealed.world_source);
+        return UCS_OK;
+    }
+    arrival *const message = (void *)parcel->data;
+    *message = (arrival){sealed, inline_bytes, bytes};
+    if (sealed.long_header) {
+        memcpy(&message->header_bytes, rest, sizeof message->header_bytes);
+        message->payload_bytes -= padded(message->header_bytes);
+    }
+    copy(message->contents, rest, inline_bytes);
+    hem_list_append(&mailbox->arrived, &parcel->node);
+    hem_hook_add(mailbox->net, &mailbox->dispatcher);
+    hem_post_am_data(&parcel->post, mailbox->net, message->contents + padded(inline_bytes), data,
+                     bytes, param);
+    return UCS_OK;
+}
+
+static void put_in_order(hem_mailbox *mailbox)
+{
+    HEM_LIST_EACH (node, &mailbox->arrived) {
+        const envelope *const sealed = &arrival_at(node)->envelope;
+        hem_link *link;
+        if (hem_link_to(mailbox->net, sealed->world_source, &link) != HEM_OK)
+            return;
+        if (HEM_CONTAINER(node, hem_parcel, node)->post.pending ||
+            sealed->number != link->am_ordered)
+            continue;
+        link->am_ordered++;
+        hem_list_remove(node);
+        hem_list_append(&mailbox->ready, node);
+    }
+}
+
+static void handle(hem_mailbox *mailbox, hem_list *node)
+{
+    const arrival *const message = arrival_at(node);
+    const hem_handlers *const handlers = mailbox->handlers[message->envelope.team];
+    const unsigned id = message->envelope.id;
+    hem_list_remove(node);
+    if (!handlers || !handlers->of[id].run) {
+        hem_list_append(&mailbox->parked, node);
+        return;
+    }
+    const hem_am view = {.team = handlers->team,
+                         .source = message->envelope.source,
+                         .id = id,
+                         .header = message->contents,
+                         .payload = message->contents + padded(message->header_bytes),
+                         .header_bytes = message->header_bytes,
+                         .payload_bytes = message->payload_bytes};
+    handlers->of[id].run(&view, handlers->of[id].arg);
+    hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
+}
+
+/* What handlers send to this rank arrives behind `ready`, so one call always ends. */
+static bool dispatch(hem_hook *hook)
+{
+    hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, dispatcher);
+    hem_net *const net = mailbox->net;
+    net->in_handler = true;
+    put_in_order(mailbox);
+    const bool moved = !hem_list_empty(&mailbox->ready);
+    while (!hem_list_empty(&mailbox->ready) && net->fault.status == HEM_OK)
+        handle(mailbox, mailbox->ready.next);
+    net->in_handler = false;
+    if (hem_list_empty(&mailbox->arrived))
+        hem_list_remove(&hook->node);
+    return moved;
+}
+
+hem_status hem_am_attach(hem_mailbox *mailbox)
+{
+    hem_hook_init(&mailbox->dispatcher, dispatch);
+    return hem_net_set_handler(mailbox->net, HEM_UCP_AM_USER, on_message, mailbox);
+}
+
+hem_status hem_am_set_handler(hem_team *team, unsigned id, hem_am_handler handler, void *arg)
+{
+    hem_mailbox *const mailbox = team->mailbox;
+    hem_handlers **const handlers = &mailbox->handlers[team->id];
+    if (!*handlers && !(*handlers = calloc(1, sizeof **handlers)))
+        return HEM_NO_MEMORY("the table of handlers");
+    (*handlers)->team = team;
+    (*handlers)->of[id].run = handler;
+    (*handlers)->of[id].arg = arg;
+    /* Parked messages are older than any that are ready. */
+    hem_list *const younger = mailbox->ready.next;
+    HEM_LIST_EACH (node, &mailbox->parked) {
+        const envelope *const sealed = &arrival_at(node)->envelope;
+        if (sealed->team != team->id || sealed->id != id)
+            continue;
+        hem_list_remove(node);
+        hem_list_append(younger, node);
+        hem_hook_add(team->net, &mailbox->dispatcher);
+    }
+    return HEM_OK;
+}
+
+/* Returns how much of the front is used. */
+static size_t write_front(const hem_am *message, hem_link *link, front *out)
+{
+    const hem_team *const team = message->team;
+    const bool long_header = message->header_bytes > sizeof out->header;
+    out->envelope = (envelope){.number = link->am_sent++,
+                               .world_source = team->net->options.rank,
+                               .source = team->rank,
+                               .team = (uint16_t)team->id,
+                               .id = (uint8_t)message->id,
+                               .long_header = long_header};
+    const size_t bytes = long_header ? sizeof message->header_bytes : message->header_bytes;
+    copy(out->header, long_header ? &message->header_bytes : message->header, bytes);
+    return sizeof(envelope) + bytes;
+}
+
+static hem_status send_copy(const hem_am *message, hem_link *link)
+{
+    hem_mailbox *const mailbox = message->team->mailbox;
+    const bool long_header = message->header_bytes > sizeof(front) - sizeof(envelope);
+    const size_t before = long_header ? padded(message->header_bytes) : 0;
+    const size_t bytes = before + message->payload_bytes;
+    hem_parcel *const parcel = hem_parcel_take(mailbox, sizeof(front) + bytes);
+    if (!parcel)
+        return HEM_NO_MEMORY("a copy of the active message");
+    char *const data = parcel->data + sizeof(front);
+    if (long_header) {
+        memcpy(data, message->header, message->header_bytes);
+        memset(data + message->header_bytes, 0, before - message->header_bytes);
+    }
+    copy(data + before, message->payload, message->payload_bytes);
+    const size_t front_bytes = write_front(message, link, (void *)parcel->data);
+    hem_post_am(&parcel->post, link, HEM_UCP_AM_USER, parcel->data, front_bytes, data, bytes, 0);
+    hem_parcel_forget(mailbox, parcel);
+    return HEM_OK;
+}
+
+static hem_motion look_at_post(void *post)
+{
+    return ((const hem_post *)post)->pending ? HEM_STILL : HEM_READY;
+}
+
+static void describe_post(const void *post, char *text, size_t bytes)
+{
+    snprintf(text, bytes, "rank %d to take an active message", ((const hem_post *)post)->peer);
+}
+
+hem_status hem_am_transmit(const hem_am *message)
+{
+    static const hem_condition sent = {.look = look_at_post, .describe = describe_post};
+    hem_net *const net = message->team->net;
+    hem_link *link;
+    HEM_TRY(hem_team_link(message->team, message->source, &link));
+    front out;
+    if (net->in_handler || message->header_bytes > sizeof out.header)
+        return send_copy(message, link);
+    hem_post post;
+    const size_t front_bytes = write_front(message, link, &out);
+    hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes, message->payload,
+                message->payload_bytes, 0);
+    return hem_wait_for(net, &sent, &post);
+}

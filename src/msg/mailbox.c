@@ -1,0 +1,84 @@
+#include "msg/mailbox.h"
+
+/* Parcels are reused up to this total, so that a steady stream of messages allocates nothing. */
+enum { MOST_SPARE_BYTES = 16 << 20, LEAST_CAPACITY = 256 };
+
+static bool reap(hem_hook *hook)
+{
+    hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, reaper);
+    HEM_LIST_EACH (node, &mailbox->outgoing) {
+        hem_parcel *const parcel = HEM_CONTAINER(node, hem_parcel, node);
+        /* They end roughly in order, and looking further would cost every poll the whole list. */
+        if (parcel->post.pending)
+            return false;
+        hem_parcel_return(mailbox, parcel);
+    }
+    hem_list_remove(&hook->node);
+    return false;
+}
+
+void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
+{
+    mailbox->net = net;
+    hem_list_init(&mailbox->spare_requests);
+    hem_list_init(&mailbox->spare_parcels);
+    hem_list_init(&mailbox->outgoing);
+    hem_list_init(&mailbox->arrived);
+    hem_list_init(&mailbox->ready);
+    hem_list_init(&mailbox->parked);
+    hem_hook_init(&mailbox->reaper, reap);
+}
+
+void hem_mailbox_release(hem_mailbox *mailbox)
+{
+    hem_list *const lists[] = {&mailbox->spare_requests, &mailbox->spare_parcels,
+                               &mailbox->outgoing,       &mailbox->arrived,
+                               &mailbox->ready,          &mailbox->parked};
+    /* Parcels and requests both begin with their node. */
+    for (size_t i = 0; i < HEM_LENGTH(lists); i++)
+        HEM_LIST_EACH (node, lists[i])
+            free(node);
+    for (size_t id = 0; id < HEM_MAX_TEAMS; id++)
+        free(mailbox->handlers[id]);
+}
+
+hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes)
+{
+    hem_parcel *parcel;
+    if (!hem_list_empty(&mailbox->spare_parcels)) {
+        parcel = HEM_CONTAINER(mailbox->spare_parcels.previous, hem_parcel, node);
+        hem_list_remove(&parcel->node);
+        mailbox->spare_bytes -= parcel->capacity;
+        if (parcel->capacity >= bytes)
+            return parcel;
+        free(parcel);
+    }
+    const size_t capacity = HEM_GREATER(bytes, LEAST_CAPACITY);
+    parcel = malloc(sizeof *parcel + capacity);
+    if (parcel) {
+        hem_list_init(&parcel->node);
+        parcel->capacity = capacity;
+    }
+    return parcel;
+}
+
+void hem_parcel_return(hem_mailbox *mailbox, hem_parcel *parcel)
+{
+    hem_list_remove(&parcel->node);
+    if (mailbox->spare_bytes + parcel->capacity > MOST_SPARE_BYTES) {
+        free(parcel);
+        return;
+    }
+    mailbox->spare_bytes += parcel->capacity;
+    hem_list_append(&mailbox->spare_parcels, &parcel->node);
+}
+
+void hem_parcel_forget(hem_mailbox *mailbox, hem_parcel *parcel)
+{
+    if (!parcel->post.pending) {
+        hem_parcel_return(mailbox, parcel);
+        return;
+    }
+    hem_list_append(&mailbox->outgoing, &parcel->node);
+    hem_hook_add(mailbox->net, &mailbox->reaper);
+}

@@ -1,0 +1,42 @@
+/* A world's state for the user's own messages. */
+#ifndef HEM_MSG_MAILBOX_H
+#define HEM_MSG_MAILBOX_H
+
+#include "net/post.h"
+#include "net/wait.h"
+#include "team/team.h"
+
+/* A message that hem keeps a copy of, on its way in or out. */
+typedef struct {
+    hem_list node;
+    hem_post post;
+    size_t capacity;
+    _Alignas(max_align_t) char data[];
+} hem_parcel;
+
+typedef struct hem_mailbox {
+    hem_net *net;
+    hem_list spare_requests;
+    hem_list spare_parcels;
+    size_t spare_bytes;
+    hem_list outgoing; /* parcels that nobody waits for */
+    hem_hook reaper;
+    /* An active message arrives, becomes ready once it is whole and next in its sender's order, and
+       is parked if it then has no handler. */
+    hem_list arrived, ready, parked;
+    hem_hook dispatcher;
+    struct hem_handlers *handlers[HEM_MAX_TEAMS];
+} hem_mailbox;
+
+void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net);
+/* The worker must be gone. */
+void hem_mailbox_release(hem_mailbox *mailbox);
+
+/* NULL if memory ran out. The parcel is in no list. */
+hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes);
+/* Also takes it off its list. */
+void hem_parcel_return(hem_mailbox *mailbox, hem_parcel *parcel);
+/* After its post was made: returns the parcel when that has ended. */
+void hem_parcel_forget(hem_mailbox *mailbox, hem_parcel *parcel);
+
+#endif

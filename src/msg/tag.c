@@ -1,0 +1,205 @@
+#include "msg/tag.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static void release_request(hem_owned *owned)
+{
+    hem_request_free(HEM_CONTAINER(owned, hem_request, owned));
+}
+
+hem_status hem_request_create(hem_team *team, hem_request **request)
+{
+    hem_list *const spares = &team->mailbox->spare_requests;
+    if (hem_list_empty(spares)) {
+        if (!(*request = malloc(sizeof **request)))
+            return HEM_NO_MEMORY("a request");
+    } else {
+        *request = HEM_CONTAINER(spares->previous, hem_request, owned.node);
+        hem_list_remove(spares->previous);
+    }
+    (*request)->team = team;
+    hem_team_own(team, &(*request)->owned, release_request);
+    return HEM_OK;
+}
+
+void hem_request_free(hem_request *request)
+{
+    hem_list_remove(&request->owned.node);
+    hem_list_append(&request->team->mailbox->spare_requests, &request->owned.node);
+}
+
+static void prepare(hem_request *request, hem_team *team, bool receives, int peer, uint32_t tag)
+{
+    request->team = team;
+    request->receives = receives;
+    request->peer = peer;
+    request->tag = tag;
+    request->post.pending = false;
+    request->post.status = UCS_OK;
+}
+
+static hem_status send_copy(hem_team *team, const hem_link *link, const void *data, size_t bytes,
+                            uint64_t tag)
+{
+    hem_parcel *const parcel = hem_parcel_take(team->mailbox, bytes);
+    if (!parcel)
+        return HEM_NO_MEMORY("a copy of the message to this rank itself");
+    if (bytes > 0)
+        memcpy(parcel->data, data, bytes);
+    hem_post_send(&parcel->post, link, parcel->data, bytes, tag);
+    hem_parcel_forget(team->mailbox, parcel);
+    return HEM_OK;
+}
+
+hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
+                        int dest, uint32_t tag, bool blocks)
+{
+    prepare(request, team, false, dest, tag);
+    if (dest == HEM_NO_RANK)
+        return HEM_OK;
+    hem_link *link;
+    HEM_TRY(hem_team_link(team, dest, &link));
+    const uint64_t full_tag = hem_team_tag(team, HEM_TAG_USER, team->rank, tag);
+    if (blocks && dest == team->rank)
+        return send_copy(team, link, data, bytes, full_tag);
+    hem_post_send(&request->post, link, data, bytes, full_tag);
+    return HEM_OK;
+}
+
+static uint64_t wanted_tag(const hem_request *request)
+{
+    return hem_team_tag(request->team, HEM_TAG_USER, HEM_GREATER(request->peer, 0), request->tag);
+}
+
+static uint64_t wanted_mask(const hem_request *request)
+{
+    return ~((request->peer == HEM_ANY_SOURCE ? HEM_TAG_SOURCE_MASK : 0) |
+             (request->tag == HEM_ANY_TAG ? HEM_TAG_VALUE_MASK : 0));
+}
+
+/* The link to the rank that is waited for is what notices its death. */
+static hem_status watch(const hem_team *team, int source)
+{
+    hem_link *link;
+    return source < 0 ? HEM_OK : hem_team_link(team, source, &link);
+}
+
+hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
+                           int source, uint32_t tag)
+{
+    prepare(request, team, source != HEM_NO_RANK, source, tag);
+    request->capacity = capacity;
+    HEM_TRY(watch(team, source));
+    if (request->receives)
+        hem_post_receive(&request->post, team->net, data, capacity, wanted_tag(request),
+                         wanted_mask(request));
+    return HEM_OK;
+}
+
+static void describe_request(const void *arg, char *text, size_t bytes)
+{
+    const hem_request *const request = arg;
+    char peer[32] = "any rank", tag[32] = "any tag";
+    if (request->peer != HEM_ANY_SOURCE)
+        snprintf(peer, sizeof peer, "rank %d", hem_world_rank(request->team, request->peer));
+    if (request->tag != HEM_ANY_TAG)
+        snprintf(tag, sizeof tag, "tag %" PRIu32, request->tag);
+    snprintf(text, bytes, "%s to %s a message with %s", peer,
+             request->receives ? "send" : "receive", tag);
+}
+
+static hem_motion look_at_request(void *arg)
+{
+    return ((const hem_request *)arg)->post.pending ? HEM_STILL : HEM_READY;
+}
+
+hem_status hem_request_await(hem_request *request)
+{
+    static const hem_condition ended = {.look = look_at_request, .describe = describe_request};
+    return hem_wait_for(request->team->net, &ended, request);
+}
+
+typedef struct {
+    hem_request *const *requests;
+    size_t count, index;
+} request_set;
+
+static hem_motion look_at_set(void *arg)
+{
+    request_set *const set = arg;
+    for (set->index = 0; set->index < set->count; set->index++)
+        if (set->requests[set->index] && !set->requests[set->index]->post.pending)
+            return HEM_READY;
+    return HEM_STILL;
+}
+
+static void describe_set(const void *arg, char *text, size_t bytes)
+{
+    hem_request *const *first = ((const request_set *)arg)->requests;
+    while (!*first)
+        first++;
+    const size_t used = (size_t)snprintf(text, bytes, "one of its requests, such as for ");
+    describe_request(*first, text + used, bytes - used);
+}
+
+hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
+                                 size_t *index)
+{
+    static const hem_condition one_ended = {.look = look_at_set, .describe = describe_set};
+    request_set set = {.requests = requests, .count = count};
+    HEM_TRY(hem_wait_for(net, &one_ended, &set));
+    *index = set.index;
+    return HEM_OK;
+}
+
+static hem_message message_of(uint64_t tag, size_t bytes)
+{
+    return (hem_message){.source = (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT),
+                         .tag = (uint32_t)tag,
+                         .bytes = bytes};
+}
+
+hem_status hem_request_result(const hem_request *request, hem_message *got)
+{
+    const hem_post *const post = &request->post;
+    const bool arrived = request->receives && post->status != UCS_ERR_CANCELED;
+    const hem_message message = arrived ? message_of(post->tag, post->bytes) : HEM_NO_MESSAGE;
+    if (got)
+        *got = message;
+    if (post->status == UCS_OK)
+        return HEM_OK;
+    if (!arrived)
+        return HEM_FAIL(HEM_ERR_CANCELED, "the receive was canceled before a message matched it");
+    return HEM_FAIL(HEM_ERR_TRUNCATED,
+                    "rank %d sent %zu bytes with tag %" PRIu32 ", but the buffer holds %zu: give a "
+                    "larger one, or ask hem_probe for the size first",
+                    message.source, message.bytes, message.tag, request->capacity);
+}
+
+static hem_motion look_for_message(void *arg)
+{
+    hem_request *const wish = arg;
+    ucp_tag_recv_info_t info;
+    if (!ucp_tag_probe_nb(wish->team->net->worker, wanted_tag(wish), wanted_mask(wish), 0, &info))
+        return HEM_STILL;
+    wish->post.tag = info.sender_tag;
+    wish->post.bytes = info.length;
+    return HEM_READY;
+}
+
+hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
+{
+    static const hem_condition arrived = {.look = look_for_message, .describe = describe_request};
+    hem_request wish = {0};
+    prepare(&wish, team, source != HEM_NO_RANK, source, tag);
+    HEM_TRY(watch(team, source));
+    if (found) {
+        HEM_TRY(hem_net_test(team->net));
+        *found = !wish.receives || look_for_message(&wish) == HEM_READY;
+    } else if (wish.receives) {
+        HEM_TRY(hem_wait_for(team->net, &arrived, &wish));
+    }
+    return !found || *found ? hem_request_result(&wish, got) : HEM_OK;
+}

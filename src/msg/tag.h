@@ -1,0 +1,39 @@
+/* The user's tagged messages. Arguments have been checked. */
+#ifndef HEM_MSG_TAG_H
+#define HEM_MSG_TAG_H
+
+#include "msg/mailbox.h"
+
+struct hem_request {
+    hem_owned owned;
+    hem_post post;
+    hem_team *team;
+    bool receives; /* false also for a receive from HEM_NO_RANK */
+    int peer;
+    uint32_t tag;
+    size_t capacity;
+};
+
+#define HEM_NO_MESSAGE ((hem_message){HEM_NO_RANK, HEM_ANY_TAG, 0})
+
+/* A blocking call keeps its request on the stack instead. */
+hem_status hem_request_create(hem_team *team, hem_request **request);
+void hem_request_free(hem_request *request);
+
+/* With `blocks`, a message to oneself is copied, since nobody could post its receive meanwhile. */
+hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
+                        int dest, uint32_t tag, bool blocks);
+hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
+                           int source, uint32_t tag);
+
+hem_status hem_request_await(hem_request *request);
+/* NULL entries are passed over, and there is at least one other. */
+hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
+                                 size_t *index);
+/* Of a request that is no longer pending. */
+hem_status hem_request_result(const hem_request *request, hem_message *got);
+
+/* Waits for a message if found is NULL. */
+hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got);
+
+#endif

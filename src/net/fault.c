@@ -1,0 +1,181 @@
+#include "net/fault.h"
+
+#include "base/clock.h"
+#include "net/post.h"
+#include "net/region.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* How long a rank listens for a better explanation than "the peer is gone". */
+static const double EXPLANATION_SECONDS = 0.005;
+/* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
+static const double FAREWELL_SECONDS = 0.25;
+
+static void note(hem_net *net, hem_status status, bool provisional, const char *text)
+{
+    hem_fault *const fault = &net->fault;
+    if (fault->status != HEM_OK && (provisional || !fault->provisional))
+        return;
+    fault->status = status;
+    fault->provisional = provisional;
+    snprintf(fault->text, sizeof fault->text, "%s", text);
+}
+
+void hem_net_fail(hem_net *net, hem_status status, const char *format, ...)
+{
+    char text[HEM_TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    note(net, status, false, text);
+}
+
+void hem_net_lose(hem_net *net, int rank, const char *symptom)
+{
+    if (net->leaving)
+        return;
+    char text[HEM_TEXT_BYTES];
+    if (rank == HEM_ANY_SOURCE)
+        snprintf(text, sizeof text,
+                 "a transfer of rank %d failed (%s): see the other ranks' output",
+                 net->options.rank, symptom);
+    else
+        snprintf(text, sizeof text,
+                 "rank %d is gone (rank %d saw: %s): it was killed, crashed, or left without "
+                 "hem_finalize; see its output",
+                 rank, net->options.rank, symptom);
+    note(net, HEM_ERR_PEER, true, text);
+}
+
+static ucs_status_t on_fault_message(void *arg, const void *header, size_t header_bytes, void *data,
+                                     size_t bytes, const ucp_am_recv_param_t *param)
+{
+    (void)header_bytes;
+    (void)param;
+    hem_status status;
+    memcpy(&status, header, sizeof status);
+    hem_net_fail(arg, status, "%.*s", (int)bytes, (const char *)data);
+    return UCS_OK;
+}
+
+hem_status hem_fault_attach(hem_net *net)
+{
+    return hem_net_set_handler(net, HEM_UCP_AM_FAULT, on_fault_message, net);
+}
+
+/* The wait loop reports faults, so the way down has a bounded loop of its own. */
+static void linger(hem_net *net, const bool *needed, double seconds)
+{
+    const double end = hem_now() + seconds;
+    while (*needed && hem_now() < end)
+        if (ucp_worker_progress(net->worker) == 0)
+            sched_yield();
+}
+
+/* Each rank passes the cause on to all whom it knows, and start-up has linked them all in a graph
+   of logarithmic diameter. */
+static void flood(hem_net *net)
+{
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = UCP_AM_SEND_FLAG_EAGER};
+    const hem_fault *const fault = &net->fault;
+    HEM_LIST_EACH (node, &net->links) {
+        const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
+        void *const request =
+            ucp_am_send_nbx(link->endpoint, HEM_UCP_AM_FAULT, &fault->status, sizeof fault->status,
+                            fault->text, strlen(fault->text), &params);
+        if (UCS_PTR_IS_PTR(request))
+            ucp_request_free(request);
+    }
+}
+
+static void close_endpoint(hem_link *link)
+{
+    hem_link_unmap_all(link);
+    /* The endpoint to oneself cannot be forced, and goes with the worker. */
+    if (link->rank == link->net->options.rank)
+        return;
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    void *const request = ucp_ep_close_nbx(link->endpoint, &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+}
+
+/* Messages that nobody received would draw warnings from UCX. */
+static void discard_unmatched(hem_net *net)
+{
+    ucp_tag_recv_info_t info;
+    ucp_tag_message_h message;
+    const ucp_request_param_t params = {0};
+    while ((message = ucp_tag_probe_nb(net->worker, 0, 0, 1, &info))) {
+        void *const request = ucp_tag_msg_recv_nbx(net->worker, NULL, 0, message, &params);
+        if (UCS_PTR_IS_PTR(request))
+            ucp_request_free(request);
+    }
+}
+
+void hem_net_disconnect(hem_net *net)
+{
+    if (!net->worker)
+        return;
+    hem_post flush;
+    hem_post_flush(&flush, net);
+    linger(net, &flush.pending, FAREWELL_SECONDS);
+    HEM_LIST_EACH (node, &net->posts)
+        hem_post_cancel(HEM_CONTAINER(node, hem_post, node));
+    discard_unmatched(net);
+    HEM_LIST_EACH (node, &net->links)
+        close_endpoint(HEM_CONTAINER(node, hem_link, node));
+    ucp_worker_progress(net->worker);
+    HEM_LIST_EACH (node, &net->posts)
+        hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
+    ucp_worker_destroy(net->worker);
+    net->worker = NULL;
+}
+
+hem_status hem_net_collapse(hem_net *net)
+{
+    if (net->worker && !net->in_handler) {
+        linger(net, &net->fault.provisional, EXPLANATION_SECONDS);
+        net->fault.provisional = false;
+        flood(net);
+        hem_net_disconnect(net);
+    }
+    return HEM_FAIL(net->fault.status, "%s", net->fault.text);
+}
+
+hem_status hem_net_abort(hem_net *net, hem_status status)
+{
+    hem_net_fail(net, status, "rank %d failed in %s: %s", net->options.rank, net->call,
+                 hem_last_error());
+    return hem_net_collapse(net);
+}
+
+/* UCX's keepalive takes a zombie for alive; a process descriptor does not. */
+static bool has_ended(pid_t pid)
+{
+    struct pollfd process = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
+    if (process.fd < 0)
+        return errno == ESRCH;
+    const bool ended = poll(&process, 1, 0) > 0;
+    close(process.fd);
+    return ended;
+}
+
+void hem_net_check_peers(hem_net *net)
+{
+    HEM_LIST_EACH (node, &net->links) {
+        const int rank = HEM_CONTAINER(node, hem_link, node)->rank;
+        if (net->peers[rank].pid != 0 && has_ended(net->peers[rank].pid))
+            hem_net_lose(net, rank, "its process has ended");
+    }
+}

@@ -1,0 +1,31 @@
+/* Failure is one state. The first fault is noted wherever it is seen; the next wait, or the end of
+   the public call, then collapses the world: it tells the other ranks why and destroys the worker.
+   Canceling would not do, since UCX goes on writing into a receive that has been matched. */
+#ifndef HEM_NET_FAULT_H
+#define HEM_NET_FAULT_H
+
+#include "net/net.h"
+
+hem_status hem_fault_attach(hem_net *net);
+
+/* These two only take note, so callbacks and hooks may use them. */
+HEM_COLD HEM_PRINTF(3) void hem_net_fail(hem_net *net, hem_status status, const char *format, ...);
+HEM_COLD void hem_net_lose(hem_net *net, int rank, const char *symptom);
+
+/* Returns the noted fault, with its text as the thread's. Afterwards no post is pending. Inside the
+   user's handler it leaves the work to the wait around it. */
+HEM_COLD hem_status hem_net_collapse(hem_net *net);
+/* Breaks the world with the thread's last error, where peers could otherwise wait for ever. */
+HEM_COLD hem_status hem_net_abort(hem_net *net, hem_status status);
+
+static inline hem_status hem_net_check(hem_net *net)
+{
+    return net->fault.status == HEM_OK ? HEM_OK : hem_net_collapse(net);
+}
+
+/* Looks for linked ranks on this host whose process has ended. */
+void hem_net_check_peers(hem_net *net);
+/* Gives what was sent a moment to leave, closes every endpoint and destroys the worker. */
+void hem_net_disconnect(hem_net *net);
+
+#endif

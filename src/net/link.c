@@ -1,0 +1,95 @@
+/* Endpoints, which open on first use. */
+#include "net/net.h"
+
+#include "net/fault.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void on_endpoint_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)endpoint;
+    const hem_link *const link = arg;
+    hem_net_lose(link->net, link->rank, ucs_status_string(status));
+}
+
+static ucs_status_t open_endpoint(hem_link *link)
+{
+    const hem_net *const net = link->net;
+    ucp_ep_params_t params = {
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+        .address = (const void *)(net->addresses + (size_t)link->rank * net->address_bytes),
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = {.cb = on_endpoint_error, .arg = link}};
+    /* A rank cannot lose itself, and asking would rule out UCX's self transport. */
+    if (link->rank != net->options.rank)
+        params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    return ucp_ep_create(net->worker, &params, &link->endpoint);
+}
+
+static hem_status report_unreachable(hem_net *net, int rank, ucs_status_t answer)
+{
+    if (answer == UCS_ERR_UNREACHABLE)
+        hem_net_fail(net, HEM_ERR_TRANSPORT,
+                     "no transport leads from rank %d to rank %d: compare UCX_TLS and "
+                     "UCX_NET_DEVICES with what ucx_dev_query lists on both hosts",
+                     net->options.rank, rank);
+    else
+        hem_net_lose(net, rank, ucs_status_string(answer));
+    return hem_net_collapse(net);
+}
+
+hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
+{
+    if (net->fault.status != HEM_OK)
+        return hem_net_collapse(net);
+    hem_link *const opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return hem_net_abort(net, HEM_NO_MEMORY("a connection"));
+    opened->net = net;
+    opened->rank = rank;
+    const ucs_status_t answer = open_endpoint(opened);
+    if (answer != UCS_OK) {
+        free(opened);
+        return report_unreachable(net, rank, answer);
+    }
+    hem_list_append(&net->links, &opened->node);
+    *link = net->peers[rank].link = opened;
+    return HEM_OK;
+}
+
+/* The line reads "lane[0]:  2:sysv/memory.0 md[2] -> md[2]/sysv ... am am_bw#0". */
+static bool read_message_lane(const char *line, hem_path *path)
+{
+    const char *const lane = strstr(line, "lane[");
+    const char *const mark = strstr(line, " am ");
+    const size_t length = strlen(line);
+    if (!lane || (!mark && (length < 3 || strcmp(line + length - 3, " am") != 0)) ||
+        sscanf(lane, "lane[%*d]: %*d:%31[^/]/%63s", path->transport, path->device) != 2)
+        return false;
+    char *const path_index = strrchr(path->device, '.');
+    if (path_index)
+        *path_index = '\0';
+    return true;
+}
+
+/* UCX 1.13 has no query for this, and every version prints it. */
+hem_status hem_link_describe(const hem_link *link, hem_path *path)
+{
+    char *text = NULL, *rest = NULL;
+    size_t length;
+    FILE *const stream = open_memstream(&text, &length);
+    if (stream)
+        ucp_ep_print_info(link->endpoint, stream);
+    if (!stream || fclose(stream) != 0 || !text)
+        return HEM_NO_MEMORY("the description of a connection");
+    const char *line = strtok_r(text, "\n", &rest);
+    while (line && !read_message_lane(line, path))
+        line = strtok_r(NULL, "\n", &rest);
+    if (!line) {
+        snprintf(path->transport, sizeof path->transport, "unknown");
+        snprintf(path->device, sizeof path->device, "unknown");
+    }
+    free(text);
+    return HEM_OK;
+}

@@ -1,0 +1,105 @@
+/* One world's UCP context and worker, and its links to other ranks. Ranks here are the world's. */
+#ifndef HEM_NET_NET_H
+#define HEM_NET_NET_H
+
+#include "base/error.h"
+#include "base/list.h"
+#include "base/vec.h"
+
+#include <sys/types.h>
+#include <ucp/api/ucp.h>
+
+typedef struct hem_net hem_net;
+
+/* Every active message id that hem gives to UCP. */
+enum { HEM_UCP_AM_WAKE, HEM_UCP_AM_FAULT, HEM_UCP_AM_LANE, HEM_UCP_AM_USER };
+
+/* The top two bits of a UCP tag. */
+typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;
+#define HEM_TAG_CLASS_SHIFT 62
+
+/* A peer's region, as this process sees it. */
+typedef struct {
+    uint64_t address; /* in the peer */
+    ucp_rkey_h rkey;
+    char *base; /* NULL: it cannot be mapped */
+} hem_mapping;
+
+/* All that is kept about a rank that this one has dealt with. */
+typedef struct {
+    hem_list node;
+    hem_net *net;
+    int rank;
+    ucp_ep_h endpoint;
+    HEM_VEC(hem_mapping) mappings;
+    hem_lane lane;                /* the kind last opened, for reports */
+    uint32_t am_sent, am_ordered; /* the user's active messages to it and from it */
+} hem_link;
+
+/* What goes with a rank's address. */
+typedef struct {
+    uint64_t node; /* equal for ranks that can share memory */
+    pid_t pid;     /* 0 unless it means the same process here */
+    hem_link *link;
+} hem_peer;
+
+typedef struct {
+    hem_status status; /* HEM_OK while the world is whole */
+    bool provisional;  /* a peer went away, and its reason may be on the way */
+    char text[HEM_TEXT_BYTES];
+} hem_fault;
+
+/* How this rank has lately fared when it gave up its core. */
+typedef struct {
+    unsigned spins; /* idle polls before a wait yields */
+    unsigned yields, tests;
+    long switches; /* the thread's involuntary context switches when last counted */
+} hem_pace;
+
+struct hem_net {
+    ucp_worker_h worker; /* NULL once the world has broken */
+    hem_list hooks;      /* hem_hook: work that advances during every wait */
+    hem_list posts;      /* hem_post: requests that UCX has not finished */
+    hem_list links;
+    hem_list regions; /* hem_region */
+    hem_pace pace;
+    bool in_handler;  /* the user's code is running inside a poll */
+    bool leaving;     /* every rank has said goodbye, so a peer that goes away is no fault */
+    const char *call; /* the public call that may wait, for messages */
+    double peers_checked_at;
+    hem_options options; /* complete, with this rank and the world's size */
+    hem_peer *peers;
+    char *addresses;
+    size_t address_bytes; /* their stride */
+    ucp_context_h context;
+    int event_fd;
+    hem_fault fault;
+};
+
+/* Collective. `attach` runs before any peer knows this worker's address, to set handlers. On any
+   result the caller ends with hem_net_close. */
+hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status earlier,
+                        hem_status (*attach)(hem_net *net));
+void hem_net_close(hem_net *net);
+
+hem_status hem_net_set_handler(hem_net *net, unsigned id, ucp_am_recv_callback_t handler,
+                               void *arg);
+
+HEM_COLD hem_status hem_link_open(hem_net *net, int rank, hem_link **link);
+
+/* A failure here has broken the world. */
+static inline hem_status hem_link_to(hem_net *net, int rank, hem_link **link)
+{
+    *link = net->peers[rank].link;
+    return *link ? HEM_OK : hem_link_open(net, rank, link);
+}
+
+/* Fills in the transport and the device that carry messages. */
+hem_status hem_link_describe(const hem_link *link, hem_path *path);
+
+static inline bool hem_shares_node(const hem_net *net, int rank)
+{
+    return net->peers[rank].node == net->peers[net->options.rank].node;
+}
+
+#endif

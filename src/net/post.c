@@ -1,0 +1,128 @@
+#include "net/post.h"
+
+#include "net/fault.h"
+
+#include <string.h>
+
+enum { WITH_CALLBACK = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA };
+
+/* A callback may run before the call that posts returns, so this comes first. */
+static void begin(hem_post *post, hem_net *net, int peer)
+{
+    post->pending = true;
+    post->net = net;
+    post->peer = peer;
+    post->request = NULL;
+}
+
+static void end(hem_post *post, ucs_status_t status)
+{
+    if (post->request)
+        hem_list_remove(&post->node);
+    post->pending = false;
+    post->status = status;
+    if (status != UCS_OK && status != UCS_ERR_MESSAGE_TRUNCATED && status != UCS_ERR_CANCELED)
+        hem_net_lose(post->net, post->peer, ucs_status_string(status));
+}
+
+static void track(hem_post *post, ucs_status_ptr_t answer)
+{
+    if (!post->pending)
+        return;
+    if (!UCS_PTR_IS_PTR(answer)) {
+        end(post, UCS_PTR_RAW_STATUS(answer));
+        return;
+    }
+    post->request = answer;
+    hem_list_append(&post->net->posts, &post->node);
+}
+
+static void on_sent(void *request, ucs_status_t status, void *post)
+{
+    end(post, status);
+    ucp_request_free(request);
+}
+
+static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                        void *arg)
+{
+    hem_post *const post = arg;
+    if (status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED) {
+        post->tag = info->sender_tag;
+        post->bytes = info->length;
+    }
+    on_sent(request, status, post);
+}
+
+static void on_fetched(void *request, ucs_status_t status, size_t bytes, void *post)
+{
+    (void)bytes;
+    on_sent(request, status, post);
+}
+
+void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                   uint64_t tag)
+{
+    const ucp_request_param_t params = {
+        .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
+    begin(post, link->net, link->rank);
+    track(post, ucp_tag_send_nbx(link->endpoint, data, bytes, tag, &params));
+}
+
+void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
+                      uint64_t mask)
+{
+    /* Before 1.16, a receive that ends at once tells neither its tag nor its length. */
+    const ucp_request_param_t params = {.op_attr_mask =
+                                            WITH_CALLBACK | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
+                                        .cb.recv = on_received,
+                                        .user_data = post};
+    begin(post, net, HEM_ANY_SOURCE);
+    track(post, ucp_tag_recv_nbx(net->worker, data, capacity, tag, mask, &params));
+}
+
+void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,
+                 size_t header_bytes, const void *data, size_t bytes, uint32_t flags)
+{
+    const ucp_request_param_t params = {.op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = flags,
+                                        .cb.send = on_sent,
+                                        .user_data = post};
+    begin(post, link->net, link->rank);
+    track(post, ucp_am_send_nbx(link->endpoint, id, header, header_bytes, data, bytes, &params));
+}
+
+void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size_t bytes,
+                      const ucp_am_recv_param_t *param)
+{
+    begin(post, net, HEM_ANY_SOURCE);
+    if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)) {
+        if (bytes > 0)
+            memcpy(into, data, bytes);
+        end(post, UCS_OK);
+        return;
+    }
+    const ucp_request_param_t params = {
+        .op_attr_mask = WITH_CALLBACK, .cb.recv_am = on_fetched, .user_data = post};
+    track(post, ucp_am_recv_data_nbx(net->worker, data, into, bytes, &params));
+}
+
+void hem_post_flush(hem_post *post, hem_net *net)
+{
+    const ucp_request_param_t params = {
+        .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
+    begin(post, net, HEM_ANY_SOURCE);
+    track(post, ucp_worker_flush_nbx(net->worker, &params));
+}
+
+void hem_post_cancel(hem_post *post)
+{
+    if (post->pending)
+        ucp_request_cancel(post->net->worker, post->request);
+}
+
+void hem_post_abandon(hem_post *post)
+{
+    ucp_request_free(post->request);
+    end(post, UCS_ERR_CANCELED);
+}

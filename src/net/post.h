@@ -1,0 +1,38 @@
+/* Transfers handed to UCP, in one shape whichever way UCP answers. A transfer that fails marks the
+   world as broken, so the next wait reports it. */
+#ifndef HEM_NET_POST_H
+#define HEM_NET_POST_H
+
+#include "net/net.h"
+
+/* It must stay in place, with its buffers, while it is pending. All zero is an idle one. */
+typedef struct {
+    bool pending;
+    ucs_status_t status; /* once ended */
+    uint64_t tag;        /* of a received message, */
+    size_t bytes;        /* and its length as sent */
+    hem_net *net;
+    int peer;      /* HEM_ANY_SOURCE if UCP does not tell */
+    void *request; /* while pending, as is node */
+    hem_list node;
+} hem_post;
+
+void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                   uint64_t tag);
+void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
+                      uint64_t mask);
+/* A header longer than some transport allows would abort UCX 1.13; this much fits all of them. */
+#define HEM_POST_HEADER_BYTES 128
+void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,
+                 size_t header_bytes, const void *data, size_t bytes, uint32_t flags);
+/* Inside an active message's callback: copies its data, or starts to fetch it. */
+void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size_t bytes,
+                      const ucp_am_recv_param_t *param);
+/* Ends when all that was sent has left this rank. */
+void hem_post_flush(hem_post *post, hem_net *net);
+/* Has an effect only on a receive that no message has matched. */
+void hem_post_cancel(hem_post *post);
+/* Forgets a request that UCP will not finish, just before the worker goes. */
+void hem_post_abandon(hem_post *post);
+
+#endif

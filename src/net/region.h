@@ -1,0 +1,38 @@
+/* Memory that UCX allocates and registers, and that the node's other ranks can map. */
+#ifndef HEM_NET_REGION_H
+#define HEM_NET_REGION_H
+
+#include "net/net.h"
+
+#include <stdatomic.h>
+
+/* What a peer needs to reach a region. All zero stands for none. */
+typedef struct {
+    uint64_t address;
+    char rkey[248];
+} hem_region_key;
+
+/* Every region begins with this. A store into shared memory wakes nobody, so an owner about to
+   sleep raises the flag, and a peer that has stored something and finds it raised sends a message.
+ */
+typedef struct {
+    _Alignas(128) atomic_bool owner_sleeps;
+} hem_region_head;
+
+typedef struct {
+    hem_list node;
+    ucp_mem_h memory;
+    char *base;
+    size_t bytes;
+    hem_region_key key;
+} hem_region;
+
+/* NULL if there is no room. The region goes with the net unless it is freed earlier. */
+hem_region *hem_region_create(hem_net *net, size_t bytes);
+void hem_region_free(hem_net *net, hem_region *region);
+
+/* Where the peer's region lies in this process, or NULL. It stays until the link closes. */
+char *hem_link_map(hem_link *link, const hem_region_key *key);
+void hem_link_unmap_all(hem_link *link);
+
+#endif

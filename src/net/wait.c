@@ -1,0 +1,144 @@
+/* The slow side of the wait loop. */
+#include "net/wait.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+enum { SPINS_WITH_OWN_CORE = 1024, YIELDS_PER_COUNT = 16 };
+static const double YIELD_SECONDS = 0.002;
+static const double PEER_CHECK_SECONDS = 0.1;
+/* A sleep lasts at most this share of the wait so far, which bounds what a lost wake-up costs. */
+static const double SLEEP_SHARE = 0.125;
+static const double LONGEST_SLEEP = 0.05, LONGEST_SLEEP_WITH_HOST = 0.001;
+
+static ucs_status_t on_wake_message(void *arg, const void *header, size_t header_bytes, void *data,
+                                    size_t bytes, const ucp_am_recv_param_t *param)
+{
+    (void)arg, (void)header, (void)header_bytes, (void)data, (void)bytes, (void)param;
+    return UCS_OK;
+}
+
+hem_status hem_wait_attach(hem_net *net)
+{
+    return hem_net_set_handler(net, HEM_UCP_AM_WAKE, on_wake_message, NULL);
+}
+
+void hem_link_wake(const hem_link *link, hem_region_head *head)
+{
+    /* The exchange orders nothing; it only picks one waker among several. */
+    if (!atomic_exchange_explicit(&head->owner_sleeps, false, memory_order_relaxed))
+        return;
+    const ucp_request_param_t params = {0};
+    void *const request =
+        ucp_am_send_nbx(link->endpoint, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+}
+
+/* Spinning pays only while nobody else wants the core. A yield that lets another thread run counts
+   as an involuntary switch, so the count tells, whatever the binding or the container's share. */
+static void yield(hem_pace *pace)
+{
+    sched_yield();
+    struct rusage usage;
+    if (++pace->yields % YIELDS_PER_COUNT != 0 || getrusage(RUSAGE_THREAD, &usage) != 0)
+        return;
+    const bool crowded = usage.ru_nivcsw - pace->switches > YIELDS_PER_COUNT / 4;
+    pace->spins = crowded ? 0 : SPINS_WITH_OWN_CORE;
+    pace->switches = usage.ru_nivcsw;
+}
+
+/* True if all were up already. Otherwise the caller must look once more before it sleeps. */
+static bool raise_sleep_flags(const hem_net *net)
+{
+    bool were_up = true;
+    HEM_LIST_EACH (node, &net->regions) {
+        hem_region_head *const head = (void *)HEM_CONTAINER(node, hem_region, node)->base;
+        /* Sequentially consistent: the flag is out before that look reads the peers' stores. */
+        were_up &= atomic_exchange(&head->owner_sleeps, true);
+    }
+    return were_up;
+}
+
+/* True if UCX had work to do instead. */
+static bool sleep_briefly(const hem_net *net, double idle_seconds)
+{
+    /* The first attempt may only clear an old signal. UCX also stays busy for as long as a send is
+       queued behind a full peer, and then the timeout alone ends the sleep. */
+    ucs_status_t armed = ucp_worker_arm(net->worker);
+    if (armed != UCS_OK)
+        armed = ucp_worker_arm(net->worker);
+    /* On verbs, what arrived just before the arming raises no event. */
+    if (ucp_worker_progress(net->worker) != 0)
+        return true;
+    const double longest = net->options.idle ? LONGEST_SLEEP_WITH_HOST : LONGEST_SLEEP;
+    const double seconds = HEM_LESSER(SLEEP_SHARE * idle_seconds, longest);
+    struct pollfd events = {.fd = armed == UCS_OK ? net->event_fd : -1, .events = POLLIN};
+    ppoll(&events, 1, &(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+    return false;
+}
+
+static void watch_peers(hem_net *net, double now)
+{
+    if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
+        return;
+    net->peers_checked_at = now;
+    hem_net_check_peers(net);
+}
+
+static void watch_deadline(hem_net *net, hem_waiter *waiter, double waited,
+                           const hem_condition *condition, const void *arg)
+{
+    const hem_options *const options = &net->options;
+    const bool late = options->timeout > 0 && waited > options->timeout;
+    const bool stalled = options->stall_warning > 0 && waited > options->stall_warning;
+    if (!late && (!stalled || waiter->warned))
+        return;
+    char what[HEM_TEXT_BYTES / 4], text[HEM_TEXT_BYTES / 2];
+    condition->describe(arg, what, sizeof what);
+    snprintf(text, sizeof text,
+             "rank %d has waited %.3g s in %s for %s: see whether that side is busy, stopped, cut "
+             "off or in another call",
+             options->rank, waited, net->call, what);
+    waiter->warned = true;
+    if (late)
+        hem_net_fail(net, HEM_ERR_TIMEOUT, "%s, or raise HEM_TIMEOUT", text);
+    else
+        hem_log(options, "%s", text);
+}
+
+hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
+                           const void *arg)
+{
+    const double now = hem_now();
+    if (waiter->began_at == 0)
+        waiter->began_at = now;
+    if (waiter->idle_since == 0 || waiter->idle_polls <= net->pace.spins + 1)
+        waiter->idle_since = now;
+    watch_peers(net, now);
+    watch_deadline(net, waiter, now - waiter->began_at, condition, arg);
+    HEM_TRY(hem_net_check(net));
+    if (net->options.idle)
+        net->options.idle(net->options.idle_arg);
+    if (waiter->idle_polls <= net->pace.spins)
+        return HEM_OK;
+    if (now - waiter->idle_since < YIELD_SECONDS)
+        yield(&net->pace);
+    else if (raise_sleep_flags(net) && sleep_briefly(net, now - waiter->idle_since))
+        waiter->idle_polls = 0;
+    return HEM_OK;
+}
+
+hem_status hem_net_test(hem_net *net)
+{
+    if (!hem_net_poll(net) && ++net->pace.tests % HEM_POLLS_PER_CHECK == 0) {
+        watch_peers(net, hem_now());
+        yield(&net->pace);
+    }
+    return hem_net_check(net);
+}

@@ -1,0 +1,97 @@
+/* The one wait loop: it spins briefly, then yields, then sleeps. Meanwhile it advances UCX and
+   every hook, calls the host's idle function, and watches the peers and the deadline. */
+#ifndef HEM_NET_WAIT_H
+#define HEM_NET_WAIT_H
+
+#include "net/fault.h"
+#include "net/region.h"
+
+typedef enum {
+    HEM_STILL, /* nothing happened */
+    HEM_MOVED, /* not done, but nearer: the deadline starts again */
+    HEM_READY
+} hem_motion;
+
+/* What a wait is for. Make it static const, so that `look` is inlined into the loop. */
+typedef struct {
+    hem_motion (*look)(void *arg);
+    /* Completes "waits for ...". */
+    void (*describe)(const void *arg, char *text, size_t bytes);
+    bool in_shared_memory; /* it may come true without UCX, so look more often than UCX is polled */
+} hem_condition;
+
+/* Work that goes on while the caller waits for something else. */
+typedef struct hem_hook {
+    hem_list node;
+    bool (*poll)(struct hem_hook *hook); /* true if it did something; it may remove itself */
+} hem_hook;
+
+typedef struct {
+    unsigned polls, idle_polls;
+    double began_at, idle_since; /* 0 until the wait is long enough to be worth a clock */
+    bool warned;
+} hem_waiter;
+
+hem_status hem_wait_attach(hem_net *net);
+hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
+                           const void *arg);
+/* One turn of the loop for a caller who does not wait, but may be looping itself. */
+hem_status hem_net_test(hem_net *net);
+HEM_COLD void hem_link_wake(const hem_link *link, hem_region_head *head);
+
+static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
+{
+    hem_list_init(&hook->node);
+    hook->poll = poll;
+}
+
+static inline void hem_hook_add(hem_net *net, hem_hook *hook)
+{
+    if (hem_list_empty(&hook->node))
+        hem_list_append(&net->hooks, &hook->node);
+}
+
+static inline bool hem_net_poll(hem_net *net)
+{
+    bool moved = ucp_worker_progress(net->worker) != 0;
+    HEM_LIST_EACH (node, &net->hooks) {
+        hem_hook *const hook = HEM_CONTAINER(node, hem_hook, node);
+        if (net->fault.status == HEM_OK)
+            moved |= hook->poll(hook);
+    }
+    return moved;
+}
+
+/* Call after storing into a peer's region. No fence orders that store before this load: it would
+   cost every exchange a cache miss. The flag goes up microseconds before the owner's last look, by
+   which time the store has landed, and a sleep is in any case cut short by a timeout. */
+static inline void hem_link_notify(const hem_link *link, hem_region_head *head)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(&head->owner_sleeps, memory_order_relaxed))
+        hem_link_wake(link, head);
+}
+
+enum { HEM_LOOKS_PER_POLL = 32, HEM_POLLS_PER_CHECK = 256 };
+
+/* On failure the world has collapsed. */
+__attribute__((always_inline)) static inline hem_status
+hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
+{
+    hem_waiter waiter = {0};
+    for (unsigned looks = 1;; looks++) {
+        const hem_motion motion = condition->look(arg);
+        HEM_TRY(hem_net_check(net));
+        if (motion == HEM_READY)
+            return HEM_OK;
+        if (motion == HEM_MOVED)
+            waiter = (hem_waiter){0};
+        if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0)
+            continue;
+        waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;
+        if (waiter.idle_polls > net->pace.spins || ++waiter.polls % HEM_POLLS_PER_CHECK == 0)
+            HEM_TRY(hem_wait_slowly(net, &waiter, condition, arg));
+    }
+}
+
+#endif

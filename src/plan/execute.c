@@ -1,0 +1,204 @@
+/* The executor: it runs any program over any lanes, a chunk at a time, and never waits itself. */
+#include "plan/program.h"
+
+#include <stdio.h>
+
+static void run_locals(const hem_program *program, const hem_stream *locals)
+{
+    for (const hem_step *step = locals->first; step < locals->end; step++) {
+        const hem_job job = hem_step_job(step, program->buffers, NULL, 0, 0, step->move.bytes);
+        hem_job_run(&job);
+    }
+}
+
+/* Packs or unpacks the next chunk of a transfer. */
+static void run_chunk(const hem_program *program, const hem_stream *stream, hem_flow *flow,
+                      const char *chunk, size_t bytes)
+{
+    const size_t end = flow->position + bytes;
+    for (; flow->step < stream->end; flow->step++) {
+        const size_t first = hem_step_position(flow->step), last = first + flow->step->move.bytes;
+        const size_t from = HEM_GREATER(first, flow->position), to = HEM_LESSER(last, end);
+        if (from < to) {
+            const hem_job job = hem_step_job(flow->step, program->buffers, chunk, flow->position,
+                                             from - first, to - from);
+            hem_job_run(&job);
+        }
+        if (last > end)
+            return;
+    }
+}
+
+static char *direct_place(const hem_program *program, const hem_exchange *exchange,
+                          const hem_stream *stream, const hem_lane_end *lane)
+{
+    if (!lane->ops->direct || exchange->in_place || stream->end - stream->first != 1)
+        return NULL;
+    const hem_move *const move = &stream->first->move;
+    const hem_place *const place = stream == &exchange->out ? &move->from : &move->to;
+    if (move->dims > 0 || move->reducer || move->bytes == 0)
+        return NULL;
+    return program->buffers[place->buffer] + place->offset;
+}
+
+static void open_flow(hem_flow *flow, const hem_stream *stream, char *direct)
+{
+    flow->step = stream->first;
+    flow->position = 0;
+    flow->open = stream->first < stream->end;
+    flow->direct = direct;
+}
+
+static size_t next_chunk(const hem_passage *passage, const hem_stream *stream, const hem_flow *flow)
+{
+    return HEM_LESSER(stream->bytes - flow->position, passage->lane->chunk_bytes);
+}
+
+static bool push(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
+{
+    hem_flow *const flow = &passage->out;
+    hem_lane_end *const lane = passage->lane;
+    const size_t bytes = next_chunk(passage, &exchange->out, flow);
+    const char *chunk = flow->open ? lane->ops->claim(lane, bytes) : NULL;
+    if (!chunk)
+        return false;
+    if (flow->direct)
+        chunk = flow->direct + flow->position;
+    else
+        run_chunk(program, &exchange->out, flow, chunk, bytes);
+    lane->ops->post(lane, chunk, bytes, flow->signature);
+    flow->position += bytes;
+    flow->open = flow->position < exchange->out.bytes;
+    return true;
+}
+
+static bool pull(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
+{
+    hem_flow *const flow = &passage->in;
+    hem_lane_end *const lane = passage->lane;
+    const size_t bytes = next_chunk(passage, &exchange->in, flow);
+    /* Nothing is overwritten before it has been sent. */
+    if (!flow->open ||
+        (exchange->in_place && passage->out.open && passage->out.position < flow->position + bytes))
+        return false;
+    uint64_t signature;
+    const char *const chunk = lane->ops->peek(lane, bytes, &signature);
+    if (!chunk)
+        return false;
+    if (signature != flow->signature) {
+        hem_program_report_mismatch(program, passage, signature);
+        return false;
+    }
+    if (!flow->direct || chunk != flow->direct + flow->position)
+        run_chunk(program, &exchange->in, flow, chunk, bytes);
+    lane->ops->release(lane);
+    flow->position += bytes;
+    flow->open = flow->position < exchange->in.bytes;
+    return true;
+}
+
+/* Receives are posted first, and the local moves run while the first chunks travel. */
+static void enter_round(const hem_program *program, const hem_round *round)
+{
+    const hem_exchange *const exchanges = program->schedule.exchanges.at;
+    const bool has_locals = round->locals.first < round->locals.end;
+    for (size_t i = round->first; i < round->end; i++) {
+        const hem_exchange *const exchange = &exchanges[i];
+        hem_passage *const passage = &program->passages.at[i];
+        hem_lane_end *const lane = passage->lane;
+        open_flow(&passage->out, &exchange->out,
+                  direct_place(program, exchange, &exchange->out, lane));
+        open_flow(&passage->in, &exchange->in,
+                  direct_place(program, exchange, &exchange->in, lane));
+        if (passage->in.open)
+            lane->ops->expect(lane, exchange->in.bytes, passage->in.direct);
+    }
+    for (size_t i = round->first; has_locals && i < round->end; i++)
+        push(program, &exchanges[i], &program->passages.at[i]);
+    run_locals(program, &round->locals);
+}
+
+/* One chunk each way for every peer: what was just read is then written while it is in the cache.
+ */
+static hem_motion sweep(const hem_program *program, const hem_round *round)
+{
+    const hem_exchange *const exchanges = program->schedule.exchanges.at;
+    bool moved = false, done = true, may_reduce = true;
+    for (size_t i = round->first; i < round->end; i++)
+        moved |= push(program, &exchanges[i], &program->passages.at[i]);
+    for (size_t i = round->first; i < round->end; i++) {
+        hem_passage *const passage = &program->passages.at[i];
+        if (may_reduce || !exchanges[i].reduces)
+            moved |= pull(program, &exchanges[i], passage);
+        may_reduce &= !(exchanges[i].reduces && passage->in.open);
+        done &=
+            !passage->out.open && !passage->in.open && passage->lane->ops->drained(passage->lane);
+    }
+    if (done)
+        return HEM_READY;
+    return moved ? HEM_MOVED : HEM_STILL;
+}
+
+void hem_program_begin(hem_program *program)
+{
+    program->round = 0;
+    program->entered = false;
+}
+
+hem_motion hem_program_advance(hem_program *program)
+{
+    hem_motion result = HEM_STILL;
+    while (program->round < program->schedule.rounds.count) {
+        const hem_round *const round = &program->schedule.rounds.at[program->round];
+        if (!program->entered)
+            enter_round(program, round);
+        const hem_motion motion = sweep(program, round);
+        program->entered = motion != HEM_READY;
+        program->round += motion == HEM_READY;
+        if (motion == HEM_STILL)
+            return result;
+        result = HEM_MOVED;
+    }
+    return HEM_READY;
+}
+
+static hem_motion look(void *program)
+{
+    return hem_program_advance(program);
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    const hem_program *const program = arg;
+    const hem_round *const round = &program->schedule.rounds.at[program->round];
+    const hem_passage *late = NULL;
+    size_t count = 0;
+    for (size_t i = round->end; i-- > round->first;) {
+        const hem_passage *const passage = &program->passages.at[i];
+        uint64_t signature;
+        hem_lane_end *const lane = passage->lane;
+        /* A chunk that only waits its turn to be reduced is not the sender's fault. */
+        if ((passage->in.open && !lane->ops->peek(lane, 0, &signature)) || passage->out.open ||
+            !lane->ops->drained(lane)) {
+            late = passage;
+            count++;
+        }
+    }
+    if (!late) {
+        snprintf(text, bytes, "its own copies to end");
+        return;
+    }
+    const int used = snprintf(text, bytes, "rank %d to %s its data", late->lane->link->rank,
+                              late->in.open ? "send" : "take");
+    if (count > 1)
+        snprintf(text + used, bytes - (size_t)used, ", and for %zu more", count - 1);
+}
+
+hem_status hem_program_finish(hem_program *program)
+{
+    static const hem_condition in_memory = {look, describe, .in_shared_memory = true};
+    static const hem_condition on_ucp = {look, describe, .in_shared_memory = false};
+    hem_net *const net = program->team->net;
+    return program->all_shared ? hem_wait_for(net, &in_memory, program)
+                               : hem_wait_for(net, &on_ucp, program);
+}

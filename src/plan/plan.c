@@ -1,0 +1,135 @@
+#include "plan/plan.h"
+
+#include "team/setup.h"
+
+static bool advance(hem_hook *hook)
+{
+    const hem_motion motion = hem_program_advance(&HEM_CONTAINER(hook, hem_plan, hook)->program);
+    if (motion == HEM_READY)
+        hem_list_remove(&hook->node);
+    return motion != HEM_STILL;
+}
+
+static void release(hem_owned *owned)
+{
+    hem_plan_destroy(HEM_CONTAINER(owned, hem_plan, owned));
+}
+
+hem_plan *hem_plan_create(hem_team *team)
+{
+    hem_plan *const plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return NULL;
+    plan->program.team = team;
+    hem_hook_init(&plan->hook, advance);
+    hem_team_own(team, &plan->owned, release);
+    return plan;
+}
+
+int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count)
+{
+    const size_t first = plan->buffers.count;
+    HEM_PUSH(plan->fields, (hem_binding){first, count});
+    for (size_t i = 0; i < count; i++)
+        HEM_PUSH(plan->buffers, arrays ? arrays[i] : NULL);
+    return (int)first;
+}
+
+static hem_status seal(hem_plan *plan)
+{
+    if (plan->buffers.failed || plan->fields.failed)
+        return HEM_NO_MEMORY("a plan");
+    plan->program.buffers = plan->buffers.at;
+    return hem_schedule_seal(&plan->program.schedule);
+}
+
+static hem_status agree_and_connect(hem_team *team, hem_call call, hem_status mine, hem_plan *plan)
+{
+    const hem_purpose purpose = {.call = HEM_CALL_PLAN_RUN, .count = HEM_BY_TRANSFER};
+    HEM_TRY(hem_team_agree(team, call, mine == HEM_OK ? seal(plan) : mine));
+    HEM_TRY(hem_program_connect(&plan->program, &purpose, call, &plan->lanes, false));
+    /* A rank that failed just now has broken the world, and this is where the others hear of it. */
+    return hem_team_agree(team, call, HEM_OK);
+}
+
+hem_status hem_plan_complete(hem_team *team, hem_call call, hem_status mine, hem_plan *plan,
+                             hem_plan **result)
+{
+    const hem_status status = agree_and_connect(team, call, mine, plan);
+    if (status == HEM_OK)
+        *result = plan;
+    else if (plan)
+        hem_plan_destroy(plan);
+    return status;
+}
+
+void hem_plan_destroy(hem_plan *plan)
+{
+    hem_list_remove(&plan->owned.node);
+    hem_list_remove(&plan->hook.node);
+    hem_lane_set_release(&plan->lanes);
+    hem_program_release(&plan->program);
+    free(plan->buffers.at);
+    free(plan->fields.at);
+    free(plan);
+}
+
+hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, size_t count)
+{
+    if (field >= plan->fields.count)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the plan has %zu fields, so there is no field %zu",
+                        plan->fields.count, field);
+    const hem_binding *const binding = &plan->fields.at[field];
+    for (size_t i = 0; i < count; i++) {
+        plan->buffers.at[binding->first + i] = arrays[i];
+        plan->bound &= arrays[i] != NULL;
+    }
+    return HEM_OK;
+}
+
+static hem_status check_buffer(const hem_plan *plan, int buffer)
+{
+    if (plan->buffers.at[buffer])
+        return HEM_OK;
+    size_t field = 0;
+    while (plan->fields.at[field].first + plan->fields.at[field].count <= (size_t)buffer)
+        field++;
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "field %zu has no array: give it one with hem_plan_bind",
+                    field);
+}
+
+/* An array that nothing moves to or from, such as an empty block's, may be NULL. */
+HEM_COLD static hem_status check_bound(hem_plan *plan)
+{
+    HEM_EACH (step, plan->program.schedule.steps) {
+        if (step->move.bytes > 0 && step->kind != HEM_STEP_SEND)
+            HEM_TRY(check_buffer(plan, step->move.to.buffer));
+        if (step->move.bytes > 0 && step->kind != HEM_STEP_RECEIVE)
+            HEM_TRY(check_buffer(plan, step->move.from.buffer));
+    }
+    plan->bound = true;
+    return HEM_OK;
+}
+
+hem_status hem_plan_begin(hem_plan *plan)
+{
+    HEM_TRY(plan->bound ? HEM_OK : check_bound(plan));
+    plan->started = true;
+    hem_program_begin(&plan->program);
+    if (hem_program_advance(&plan->program) != HEM_READY)
+        hem_hook_add(plan->program.team->net, &plan->hook);
+    return HEM_OK;
+}
+
+hem_status hem_plan_finish(hem_plan *plan)
+{
+    hem_list_remove(&plan->hook.node);
+    plan->started = false;
+    return hem_program_finish(&plan->program);
+}
+
+hem_status hem_plan_execute(hem_plan *plan)
+{
+    HEM_TRY(plan->bound ? HEM_OK : check_bound(plan));
+    return hem_program_run(&plan->program);
+}

@@ -1,0 +1,39 @@
+/* The user's plan: a program with lanes of its own, which advances during every wait once started.
+ */
+#ifndef HEM_PLAN_PLAN_H
+#define HEM_PLAN_PLAN_H
+
+#include "plan/program.h"
+
+/* What the user calls a field: some of the program's buffers. */
+typedef struct {
+    size_t first, count;
+} hem_binding;
+
+struct hem_plan {
+    hem_owned owned;
+    hem_hook hook;
+    hem_program program;
+    hem_lane_set lanes;
+    HEM_VEC(char *) buffers;
+    HEM_VEC(hem_binding) fields;
+    bool bound; /* every buffer that the schedule uses is known to be there */
+    bool started;
+};
+
+/* NULL if memory ran out. The maker then adds fields and fills the schedule. */
+hem_plan *hem_plan_create(hem_team *team);
+/* Returns the number of the first of the field's buffers. arrays may be NULL. */
+int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count);
+/* Collective; `mine` is how the making went here, and plan is NULL only with a failure. Seals the
+   schedule and opens the lanes, or fails on all ranks and frees the plan. */
+hem_status hem_plan_complete(hem_team *team, hem_call call, hem_status mine, hem_plan *plan,
+                             hem_plan **result);
+void hem_plan_destroy(hem_plan *plan);
+
+hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, size_t count);
+hem_status hem_plan_begin(hem_plan *plan);
+hem_status hem_plan_finish(hem_plan *plan);
+hem_status hem_plan_execute(hem_plan *plan);
+
+#endif

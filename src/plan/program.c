@@ -1,0 +1,112 @@
+#include "plan/program.h"
+
+#include "lane/shared.h"
+
+static int compare_wishes(const void *left, const void *right)
+{
+    return HEM_COMPARE(((const hem_lane_wish *)left)->peer, ((const hem_lane_wish *)right)->peer);
+}
+
+static hem_lane_end *find_lane(const hem_lane_set *lanes, size_t count, int peer)
+{
+    const hem_lane_wish key = {.peer = peer};
+    const hem_lane_wish *const found =
+        count > 0 ? bsearch(&key, lanes->at, count, sizeof key, compare_wishes) : NULL;
+    return found ? found->end : NULL;
+}
+
+static size_t longer_way(const hem_exchange *exchange)
+{
+    return HEM_GREATER(exchange->out.bytes, exchange->in.bytes);
+}
+
+/* Leaves one wish for each peer, with the longest transfer; returns how many. */
+static size_t merge_wishes(hem_lane_wish *wishes, size_t count)
+{
+    qsort(wishes, count, sizeof *wishes, compare_wishes);
+    hem_lane_wish *kept = wishes;
+    for (const hem_lane_wish *wish = wishes + 1; wish < wishes + count; wish++)
+        if (wish->peer == kept->peer)
+            kept->longest = HEM_GREATER(kept->longest, wish->longest);
+        else
+            *++kept = *wish;
+    return (size_t)(kept - wishes) + 1;
+}
+
+static hem_status open_missing(const hem_program *program, hem_call call, hem_lane_set *lanes,
+                               bool standing)
+{
+    const size_t known = lanes->count;
+    HEM_EACH (exchange, program->schedule.exchanges)
+        if (!find_lane(lanes, known, exchange->peer))
+            HEM_PUSH(*lanes,
+                     (hem_lane_wish){.peer = exchange->peer,
+                                     .longest = standing ? HEM_STANDING : longer_way(exchange)});
+    size_t missing = lanes->count - known;
+    lanes->count = known;
+    if (lanes->failed)
+        return hem_net_abort(program->team->net, HEM_NO_MEMORY("the list of lanes"));
+    if (missing == 0)
+        return HEM_OK;
+    missing = merge_wishes(lanes->at + known, missing);
+    HEM_TRY(hem_lanes_open(program->team, call, lanes->at + known, missing));
+    lanes->count += missing;
+    HEM_SORT(*lanes, compare_wishes);
+    return HEM_OK;
+}
+
+static hem_flow signed_flow(const hem_program *program, hem_purpose purpose,
+                            const hem_stream *stream)
+{
+    if (purpose.count == HEM_BY_TRANSFER)
+        purpose.count = stream->bytes / (purpose.type ? hem_type_size(purpose.type) : 1);
+    return (hem_flow){.signature = hem_signature(&purpose, program->team->size)};
+}
+
+hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
+                               hem_lane_set *lanes, bool standing)
+{
+    HEM_TRY(open_missing(program, call, lanes, standing));
+    program->passages.count = 0;
+    program->all_shared = program->straight = true;
+    program->round = program->schedule.rounds.count;
+    HEM_EACH (exchange, program->schedule.exchanges) {
+        hem_lane_end *const lane = find_lane(lanes, lanes->count, exchange->peer);
+        HEM_PUSH(program->passages,
+                 (hem_passage){.lane = lane,
+                               .out = signed_flow(program, *purpose, &exchange->out),
+                               .in = signed_flow(program, *purpose, &exchange->in)});
+        program->all_shared &= lane && lane->ops == &hem_shared_ops;
+        program->straight &= program->all_shared && longer_way(exchange) <= lane->chunk_bytes;
+    }
+    return program->passages.failed ? hem_net_abort(program->team->net, HEM_NO_MEMORY("a plan"))
+                                    : HEM_OK;
+}
+
+void hem_program_release(hem_program *program)
+{
+    hem_schedule_release(&program->schedule);
+    free(program->passages.at);
+}
+
+void hem_lane_set_release(hem_lane_set *lanes)
+{
+    HEM_EACH (lane, *lanes) {
+        lane->end->lanes->standing -= lane->longest == HEM_STANDING;
+        hem_lane_close(lane->end);
+    }
+    free(lanes->at);
+}
+
+void hem_program_report_mismatch(const hem_program *program, const hem_passage *passage,
+                                 uint64_t theirs)
+{
+    char own[HEM_TEXT_BYTES / 4], other[HEM_TEXT_BYTES / 4];
+    hem_net *const net = program->team->net;
+    hem_signature_describe(passage->in.signature, program->team->size, own, sizeof own);
+    hem_signature_describe(theirs, program->team->size, other, sizeof other);
+    hem_net_fail(net, HEM_ERR_MISMATCH,
+                 "rank %d is in %s, but rank %d in %s: every rank must make the same collective "
+                 "calls, with matching arguments, in the same order",
+                 net->options.rank, own, passage->lane->link->rank, other);
+}

@@ -1,0 +1,66 @@
+/* A program is a schedule with lanes and buffers: what the executor runs. */
+#ifndef HEM_PLAN_PROGRAM_H
+#define HEM_PLAN_PROGRAM_H
+
+#include "lane/lane.h"
+#include "net/wait.h"
+#include "plan/schedule.h"
+#include "plan/signature.h"
+
+/* One direction of an exchange under way. */
+typedef struct {
+    uint64_t signature;
+    const hem_step *step; /* the first that is not wholly done */
+    size_t position;
+    bool open;
+    char *direct; /* the whole transfer lies here as it is, and the lane may use it in place */
+} hem_flow;
+
+typedef struct {
+    hem_lane_end *lane;
+    hem_flow out, in;
+} hem_passage;
+
+/* Lanes by rising peer. */
+typedef HEM_VEC(hem_lane_wish) hem_lane_set;
+
+typedef struct {
+    hem_team *team;
+    hem_schedule schedule;
+    HEM_VEC(hem_passage) passages; /* one for each of the schedule's exchanges */
+    char **buffers;
+    bool all_shared;
+    bool straight; /* besides, every transfer is one chunk */
+    size_t round;  /* under way; the count of rounds when it is done */
+    bool entered;  /* that round has begun */
+} hem_program;
+
+/* Takes the sealed schedule's lanes from the set, first opening those that it lacks together with
+   those peers. With purpose->count at HEM_BY_TRANSFER, each transfer is signed with its own length.
+   Failure breaks the world. */
+hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
+                               hem_lane_set *lanes, bool standing);
+#define HEM_BY_TRANSFER SIZE_MAX
+void hem_program_release(hem_program *program);
+void hem_lane_set_release(hem_lane_set *lanes);
+
+/* The executor. */
+void hem_program_begin(hem_program *program);
+hem_motion hem_program_advance(hem_program *program);
+hem_status hem_program_finish(hem_program *program);
+
+/* The same result as begin and finish, sooner, for a program that is `straight`. */
+hem_status hem_program_run_straight(const hem_program *program);
+
+static inline hem_status hem_program_run(hem_program *program)
+{
+    if (program->straight)
+        return hem_program_run_straight(program);
+    hem_program_begin(program);
+    return hem_program_finish(program);
+}
+
+HEM_COLD void hem_program_report_mismatch(const hem_program *program, const hem_passage *passage,
+                                          uint64_t theirs);
+
+#endif

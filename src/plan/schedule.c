@@ -1,0 +1,122 @@
+#include "plan/schedule.h"
+
+enum { LARGEST_VALUE = 16 };
+
+void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
+{
+    if (!HEM_RESERVE(schedule->steps, 1))
+        return;
+    hem_step *const step = &schedule->steps.at[schedule->steps.count];
+    *step = (hem_step){.kind = kind,
+                       .peer = kind == HEM_STEP_LOCAL ? -1 : peer,
+                       .round = schedule->round,
+                       .order = (unsigned)schedule->steps.count++,
+                       .move = *move};
+    if (kind != HEM_STEP_LOCAL) {
+        hem_place *const dense = kind == HEM_STEP_SEND ? &step->move.to : &step->move.from;
+        size_t stride = move->run;
+        for (int axis = 0; axis < move->dims; stride *= move->count[axis++])
+            dense->stride[axis] = (ptrdiff_t)stride;
+    }
+    hem_move_simplify(&step->move);
+}
+
+void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
+                              const hem_move *move)
+{
+    if (from == to)
+        hem_schedule_add(schedule, HEM_STEP_LOCAL, rank, move);
+    else if (from == rank)
+        hem_schedule_add(schedule, HEM_STEP_SEND, to, move);
+    else
+        hem_schedule_add(schedule, HEM_STEP_RECEIVE, from, move);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const hem_step *const a = left, *const b = right;
+    if (a->round != b->round)
+        return HEM_COMPARE(a->round, b->round);
+    if (a->peer != b->peer)
+        return HEM_COMPARE(a->peer, b->peer);
+    return a->kind != b->kind ? HEM_COMPARE(a->kind, b->kind) : HEM_COMPARE(a->order, b->order);
+}
+
+/* Both ends know a step's length, and a value's size divides it, so they pad alike. */
+static size_t align_for(size_t position, size_t bytes)
+{
+    const size_t marked = bytes | LARGEST_VALUE;
+    return bytes == 0 ? position : hem_round_up(position, marked & -marked);
+}
+
+/* Takes the steps at *next that belong to one stream, and gives them their positions. */
+static hem_stream take_stream(hem_step **next, const hem_step *last, unsigned round, int peer,
+                              hem_step_kind kind)
+{
+    hem_stream stream = {.first = *next};
+    hem_step *step = *next;
+    for (; step <= last && step->round == round && step->peer == peer && step->kind == kind;
+         step++) {
+        stream.bytes = align_for(stream.bytes, step->move.bytes);
+        if (kind != HEM_STEP_LOCAL)
+            (kind == HEM_STEP_SEND ? &step->move.to : &step->move.from)->offset =
+                (ptrdiff_t)stream.bytes;
+        stream.bytes += step->move.bytes;
+    }
+    stream.end = *next = step;
+    return stream;
+}
+
+static hem_exchange take_exchange(hem_step **next, const hem_step *last, unsigned round)
+{
+    hem_exchange exchange = {.peer = (*next)->peer};
+    exchange.out = take_stream(next, last, round, exchange.peer, HEM_STEP_SEND);
+    exchange.in = take_stream(next, last, round, exchange.peer, HEM_STEP_RECEIVE);
+    for (const hem_step *step = exchange.in.first; step < exchange.in.end; step++)
+        exchange.reduces |= step->move.reducer != NULL;
+    if (exchange.out.bytes > 0 && exchange.in.bytes > 0) {
+        const hem_place *const from = &exchange.out.first->move.from;
+        const hem_place *const to = &exchange.in.first->move.to;
+        exchange.in_place = from->buffer == to->buffer && from->offset == to->offset;
+    }
+    return exchange;
+}
+
+hem_status hem_schedule_seal(hem_schedule *schedule)
+{
+    if (schedule->steps.failed)
+        return HEM_NO_MEMORY("a schedule");
+    if (schedule->steps.count == 0)
+        return HEM_OK;
+    HEM_SORT(schedule->steps, compare_steps);
+    const hem_step *const last = &schedule->steps.at[schedule->steps.count - 1];
+    for (hem_step *next = schedule->steps.at; next <= last;) {
+        const unsigned number = next->round;
+        hem_round round = {.first = schedule->exchanges.count};
+        round.locals = take_stream(&next, last, number, -1, HEM_STEP_LOCAL);
+        while (next <= last && next->round == number) {
+            const hem_exchange exchange = take_exchange(&next, last, number);
+            HEM_PUSH(schedule->exchanges, exchange);
+        }
+        round.end = schedule->exchanges.count;
+        HEM_PUSH(schedule->rounds, round);
+    }
+    return schedule->exchanges.failed || schedule->rounds.failed ? HEM_NO_MEMORY("a schedule")
+                                                                 : HEM_OK;
+}
+
+void hem_schedule_clear(hem_schedule *schedule)
+{
+    schedule->steps.count = schedule->exchanges.count = schedule->rounds.count = 0;
+    schedule->steps.failed = schedule->exchanges.failed = schedule->rounds.failed = false;
+    schedule->round = 0;
+    schedule->scratch_bytes = 0;
+}
+
+void hem_schedule_release(hem_schedule *schedule)
+{
+    free(schedule->steps.at);
+    free(schedule->exchanges.at);
+    free(schedule->rounds.at);
+    *schedule = (hem_schedule){0};
+}

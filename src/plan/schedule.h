@@ -1,0 +1,93 @@
+/* A schedule is what one rank does in one operation: rounds of sends, local moves and receives. It
+   is plain data, made without any transport.
+
+   Within a round
+   - all that goes to one peer is one transfer, in the order added, and so is all that comes from
+   it;
+   - local moves run in order, before any received value is reduced; they write nothing that is
+   sent, and touch nothing that a plain receive fills;
+   - a receive may overwrite what is sent only if both are the very same span with the same peer;
+   - receives that reduce are applied by rising peer.
+   Two ranks that send to each other in one round must both have those transfers in one round. */
+#ifndef HEM_PLAN_SCHEDULE_H
+#define HEM_PLAN_SCHEDULE_H
+
+#include "base/vec.h"
+#include "mem/move.h"
+
+typedef enum { HEM_STEP_LOCAL, HEM_STEP_SEND, HEM_STEP_RECEIVE } hem_step_kind;
+
+typedef struct {
+    hem_step_kind kind;
+    int peer;
+    unsigned round, order;
+    /* The place that a send or receive leaves open is the transfer: dense, at its own offset. */
+    hem_move move;
+} hem_step;
+
+/* The steps of one transfer; first == end if there is none. */
+typedef struct {
+    const hem_step *first, *end;
+    size_t bytes;
+} hem_stream;
+
+typedef struct {
+    int peer;
+    hem_stream out, in;
+    bool reduces, in_place;
+} hem_exchange;
+
+typedef struct {
+    hem_stream locals;
+    size_t first, end; /* its exchanges */
+} hem_round;
+
+typedef struct {
+    HEM_VEC(hem_step) steps;
+    unsigned round; /* being added to */
+    size_t scratch_bytes;
+    /* Made by hem_schedule_seal. */
+    HEM_VEC(hem_exchange) exchanges;
+    HEM_VEC(hem_round) rounds;
+} hem_schedule;
+
+/* Adding never fails; hem_schedule_seal reports if memory ran out. A send has `from`, a receive
+   `to`, a local move both. */
+void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move);
+/* Adds the part that `rank` plays in a move from one rank to another, or to itself. */
+void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
+                              const hem_move *move);
+hem_status hem_schedule_seal(hem_schedule *schedule);
+/* Empties it, and keeps its memory. */
+void hem_schedule_clear(hem_schedule *schedule);
+void hem_schedule_release(hem_schedule *schedule);
+
+static inline void hem_schedule_next_round(hem_schedule *schedule)
+{
+    schedule->round++;
+}
+
+/* Where a send's or a receive's bytes begin in its transfer. */
+static inline size_t hem_step_position(const hem_step *step)
+{
+    return (size_t)(step->kind == HEM_STEP_SEND ? step->move.to.offset : step->move.from.offset);
+}
+
+/* The job for part of a step. chunk holds the transfer from `position` on; a local move has none.
+ */
+static inline hem_job hem_step_job(const hem_step *step, char *const *buffers, const char *chunk,
+                                   size_t position, size_t skip, size_t bytes)
+{
+    const hem_move *const move = &step->move;
+    hem_job job = {.move = move, .skip = skip, .bytes = bytes};
+    const bool sends = step->kind == HEM_STEP_SEND, receives = step->kind == HEM_STEP_RECEIVE;
+    job.to = sends ? (char *)chunk : buffers[move->to.buffer];
+    job.to_offset = move->to.offset - (sends ? (ptrdiff_t)position : 0);
+    job.from = receives ? chunk : buffers[move->from.buffer];
+    job.from_offset = move->from.offset - (receives ? (ptrdiff_t)position : 0);
+    job.with =
+        move->reducer ? buffers[move->with.buffer] + (move->with.offset - move->to.offset) : job.to;
+    return job;
+}
+
+#endif

@@ -1,0 +1,207 @@
+#include "team/setup.h"
+
+#include "net/wait.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const hem_team *team;
+    int peer;
+    const hem_post *post;      /* NULL: the peer's next set-up message, */
+    ucp_tag_recv_info_t found; /* which is then described here */
+} awaited;
+
+static hem_motion look(void *arg)
+{
+    awaited *const wait = arg;
+    if (wait->post)
+        return wait->post->pending ? HEM_STILL : HEM_READY;
+    const uint64_t tag = hem_team_tag(wait->team, HEM_TAG_SETUP, wait->peer, 0);
+    return ucp_tag_probe_nb(wait->team->net->worker, tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
+               ? HEM_READY
+               : HEM_STILL;
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    const awaited *const wait = arg;
+    snprintf(text, bytes, "rank %d to make the same call", hem_world_rank(wait->team, wait->peer));
+}
+
+static hem_status await(awaited *wait)
+{
+    static const hem_condition condition = {.look = look, .describe = describe};
+    return hem_wait_for(wait->team->net, &condition, wait);
+}
+
+static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *letter)
+{
+    hem_net *const net = team->net;
+    awaited wait = {.team = team, .peer = letter->from};
+    HEM_TRY(await(&wait));
+    const hem_call theirs = (hem_call)(wait.found.sender_tag & HEM_TAG_VALUE_MASK);
+    const size_t bytes = wait.found.length;
+    if (theirs != call || (letter->answer && bytes != letter->bytes)) {
+        hem_net_fail(net, HEM_ERR_MISMATCH,
+                     "rank %d is in %s and rank %d in %s: every rank must make the same collective "
+                     "calls in the same order",
+                     net->options.rank, hem_call_name(call), hem_world_rank(team, letter->from),
+                     hem_call_name(theirs));
+        return hem_net_collapse(net);
+    }
+    char *into = letter->answer;
+    if (!into) {
+        if (!HEM_RESERVE(*letter->more, bytes + 1))
+            return hem_net_abort(net, HEM_NO_MEMORY("a set-up message"));
+        into = letter->more->at + letter->more->count;
+        letter->more->count += bytes;
+    }
+    hem_post post;
+    hem_post_receive(&post, net, into, bytes, wait.found.sender_tag, UINT64_MAX);
+    wait.post = &post;
+    return await(&wait);
+}
+
+hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, size_t count)
+{
+    HEM_TRY(hem_net_check(team->net));
+    const uint64_t tag = hem_team_tag(team, HEM_TAG_SETUP, team->rank, call);
+    for (hem_letter *letter = letters; letter < letters + count; letter++) {
+        hem_link *link;
+        /* The link to the rank that is waited for is what notices its death. */
+        HEM_TRY(hem_team_link(team, letter->from, &link));
+        HEM_TRY(hem_team_link(team, letter->to, &link));
+        hem_post_send(&letter->post, link, letter->data, letter->bytes, tag);
+    }
+    for (size_t i = 0; i < count; i++)
+        HEM_TRY(take_answer(team, call, &letters[i]));
+    for (size_t i = 0; i < count; i++)
+        HEM_TRY(await(&(awaited){.team = team, .peer = letters[i].to, .post = &letters[i].post}));
+    return HEM_OK;
+}
+
+static hem_status shift(hem_team *team, hem_call call, int distance, hem_letter letter)
+{
+    letter.to = (team->rank + distance) % team->size;
+    letter.from = (team->rank + team->size - distance) % team->size;
+    return hem_team_swap(team, call, &letter, 1);
+}
+
+hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
+                          void (*merge)(void *state, const void *other))
+{
+    for (int distance = 1; distance < team->size; distance *= 2) {
+        HEM_TRY(shift(team, call, distance,
+                      (hem_letter){.data = state, .bytes = bytes, .answer = spare}));
+        merge(state, spare);
+    }
+    return HEM_OK;
+}
+
+typedef struct {
+    int rank;
+    hem_status status;
+    char text[HEM_TEXT_BYTES / 2];
+} verdict;
+
+static void keep_first_failure(void *state, const void *other)
+{
+    verdict *const mine = state;
+    const verdict *const theirs = other;
+    if (theirs->status != HEM_OK && (mine->status == HEM_OK || theirs->rank < mine->rank))
+        *mine = *theirs;
+}
+
+hem_status hem_team_agree(hem_team *team, hem_call call, hem_status mine)
+{
+    HEM_TRY(hem_net_check(team->net));
+    verdict first = {.rank = team->net->options.rank, .status = mine}, spare;
+    if (mine != HEM_OK)
+        strncat(first.text, hem_last_error(), sizeof first.text - 1);
+    HEM_TRY(hem_team_merge(team, call, &first, &spare, sizeof first, keep_first_failure));
+    if (mine != HEM_OK || first.status == HEM_OK)
+        return mine;
+    return HEM_FAIL(first.status, "it failed on rank %d: %s", first.rank, first.text);
+}
+
+/* An earlier fact fixes how many follow, so lists of different lengths differ before either ends.
+ */
+static hem_status find_difference(const hem_team *team, const hem_facts *facts,
+                                  const hem_bytes *answer)
+{
+    const hem_fact *const theirs = (const void *)answer->at;
+    const size_t count = HEM_LESSER(facts->count, answer->count / sizeof *theirs);
+    for (size_t i = 0; i < count; i++) {
+        const hem_fact *const fact = &facts->at[i];
+        if (fact->value == theirs[i].value)
+            continue;
+        const char *const mark = strstr(fact->name, "%d");
+        char name[128];
+        if (mark)
+            snprintf(name, sizeof name, "%.*s%d%s", (int)(mark - fact->name), fact->name,
+                     fact->index, mark + 2);
+        return HEM_FAIL(HEM_ERR_MISMATCH,
+                        "%s is %" PRId64 " on rank %d and %" PRId64 " on rank %d: give the same on "
+                        "every rank",
+                        mark ? name : fact->name, theirs[i].value,
+                        hem_world_rank(team, (team->rank + team->size - 1) % team->size),
+                        fact->value, team->net->options.rank);
+    }
+    return HEM_OK;
+}
+
+/* If ranks differ at all, then some rank differs from the one before it. */
+hem_status hem_team_compare(hem_team *team, hem_call call, hem_status mine, hem_facts *facts)
+{
+    if (mine == HEM_OK && facts->failed)
+        mine = HEM_NO_MEMORY("the arguments to compare");
+    hem_bytes answer = {0};
+    const hem_letter letter = {.data = facts->at,
+                               .bytes = mine == HEM_OK ? facts->count * sizeof *facts->at : 0,
+                               .more = &answer};
+    const hem_status swapped = team->size > 1 ? shift(team, call, 1, letter) : HEM_OK;
+    if (swapped == HEM_OK && mine == HEM_OK)
+        mine = find_difference(team, facts, &answer);
+    free(answer.at);
+    free(facts->at);
+    return hem_team_agree(team, call, mine);
+}
+
+/* Moves the records whose remaining way holds this power of two from `kept` to `leaving`. */
+static void sort_out(const hem_team *team, int distance, size_t record_bytes, hem_bytes *kept,
+                     hem_bytes *leaving)
+{
+    const size_t all = kept->count;
+    kept->count = leaving->count = 0;
+    for (size_t at = 0; at < all; at += record_bytes) {
+        int to;
+        memcpy(&to, kept->at + at, sizeof to);
+        const int way = to >= team->rank ? to - team->rank : to - team->rank + team->size;
+        hem_bytes *const pile = way & distance ? leaving : kept;
+        memmove(pile->at + pile->count, kept->at + at, record_bytes);
+        pile->count += record_bytes;
+    }
+}
+
+hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t *count,
+                          size_t record_bytes)
+{
+    hem_bytes kept = {*records, *count * record_bytes, *count * record_bytes, false}, leaving = {0};
+    hem_status status = HEM_OK;
+    for (int distance = 1; status == HEM_OK && distance < team->size; distance *= 2) {
+        leaving.count = 0;
+        if (!HEM_RESERVE(leaving, kept.count)) {
+            status = hem_net_abort(team->net, HEM_NO_MEMORY("a set-up message"));
+            break;
+        }
+        sort_out(team, distance, record_bytes, &kept, &leaving);
+        status = shift(team, call, distance,
+                       (hem_letter){.data = leaving.at, .bytes = leaving.count, .more = &kept});
+    }
+    free(leaving.at);
+    *records = kept.at;
+    *count = kept.count / record_bytes;
+    return status;
+}

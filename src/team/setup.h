@@ -1,0 +1,58 @@
+/* Plain collective steps on tagged messages, for set-up calls. They need no lanes and may allocate.
+   A failure of the step itself breaks the world, since the peers are already waiting. */
+#ifndef HEM_TEAM_SETUP_H
+#define HEM_TEAM_SETUP_H
+
+#include "net/post.h"
+#include "team/call.h"
+#include "team/team.h"
+
+typedef struct {
+    int to, from;
+    const void *data;
+    size_t bytes;
+    void *answer;    /* room for as many bytes; or NULL, and */
+    hem_bytes *more; /* an answer of any length is appended to this */
+    hem_post post;
+} hem_letter;
+
+/* Sends every letter and takes one answer for each. Only the ranks named take part. */
+hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, size_t count);
+
+/* Leaves every rank with the merge of all ranks' states. A state may be merged in more than once.
+ */
+hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
+                          void (*merge)(void *state, const void *other));
+
+/* Returns HEM_OK only if every rank gave it. Otherwise the world stays whole, and a rank that had
+   no failure of its own gets the first one's status and text. */
+hem_status hem_team_agree(hem_team *team, hem_call call, hem_status mine);
+
+/* Something that must be equal on all ranks. Its name may hold one %d, for the index. */
+typedef struct {
+    const char *name;
+    int index;
+    int64_t value;
+} hem_fact;
+typedef HEM_VEC(hem_fact) hem_facts;
+
+/* As hem_team_agree, and a fact that differs is HEM_ERR_MISMATCH. Frees the facts. */
+hem_status hem_team_compare(hem_team *team, hem_call call, hem_status mine, hem_facts *facts);
+
+/* Delivers records, each of which begins with the int rank that it is for, in about log2(size)
+   steps. *records, from malloc, is replaced by those for this rank, in no particular order. */
+hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t *count,
+                          size_t record_bytes);
+
+/* The same for a vector of records. */
+#define HEM_ROUTE(team, call, vec)                                                                 \
+    __extension__({                                                                                \
+        void *records_ = (vec).at;                                                                 \
+        const hem_status routed_ =                                                                 \
+            hem_team_route(team, call, &records_, &(vec).count, HEM_ITEM_BYTES(vec));              \
+        (vec).at = records_;                                                                       \
+        (vec).capacity = (vec).count;                                                              \
+        routed_;                                                                                   \
+    })
+
+#endif

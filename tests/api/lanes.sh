@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# The ways in which the API's tests make their ranks talk.
+
+# shellcheck disable=SC2034
+lanes=(shared tag am tcp)
+
+# on_lane LANE COMMAND...: also tells the tests, by TEST_*, which path they must find in use.
+on_lane() (
+    export TEST_LANE=$1 TEST_TRANSPORTS='sysv posix'
+    case $1 in
+    tag | am) export HEM_LANE=$1 ;;
+    tcp) export UCX_TLS=tcp TEST_LANE=tag TEST_TRANSPORTS=tcp ;;
+    esac
+    "${@:2}"
+)

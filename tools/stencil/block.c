@@ -1,0 +1,132 @@
+#include "block.h"
+
+#include "tool.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+stencil_block block_make(const stencil_problem *problem, hem_box own)
+{
+    stencil_block block = {.problem = problem, .own = own};
+    int64_t cells = 1;
+    for (int axis = X; axis >= Z; axis--) {
+        block.ghost[axis] = axis >= AXES - problem->dims;
+        block.stride[axis] = cells;
+        cells *= own.count[axis] + 2L * block.ghost[axis];
+    }
+    const char *const what = "the field: lower --size, or use more machines";
+    block.field = tool_alloc((size_t)cells * sizeof(double), what);
+    block.next = tool_alloc((size_t)cells * sizeof(double), what);
+    for (int axis = Z; axis <= X; axis++) {
+        block.wave[axis] = tool_alloc((size_t)own.count[axis] * sizeof(double), what);
+        for (int64_t i = 0; i < own.count[axis]; i++)
+            block.wave[axis][i] = problem_wave(problem, axis, own.start[axis] + i);
+    }
+    return block;
+}
+
+void block_free(stencil_block *block)
+{
+    free(block->field);
+    free(block->next);
+    for (int axis = Z; axis <= X; axis++)
+        free(block->wave[axis]);
+}
+
+int64_t block_index(const stencil_block *block, int64_t z, int64_t y, int64_t x)
+{
+    const int64_t *start = block->own.start;
+    return (z - start[Z] + block->ghost[Z]) * block->stride[Z] +
+           (y - start[Y] + block->ghost[Y]) * block->stride[Y] + x - start[X] + block->ghost[X];
+}
+
+static int64_t box_end(const hem_box *box, int axis)
+{
+    return box->start[axis] + box->count[axis];
+}
+
+static const double *wave_at(const stencil_block *block, int axis, int64_t cell)
+{
+    return &block->wave[axis][cell - block->own.start[axis]];
+}
+
+/* A cell's value depends on nothing but its neighbours and its place, and a maximum is the same in
+   any order. That is why neither the number of ranks nor --overlap changes a bit. dims is a
+   constant wherever this is inlined. */
+__attribute__((always_inline)) static inline double
+sweep_row(const stencil_block *block, int dims, int64_t z, int64_t y, int64_t x, int64_t count)
+{
+    const int64_t first = block_index(block, z, y, x);
+    const int64_t row = block->stride[Y], plane = block->stride[Z];
+    const double source = block->problem->gain * *wave_at(block, Z, z) * *wave_at(block, Y, y);
+    const double *wave = wave_at(block, X, x), *old = block->field + first;
+    double *next = block->next + first, largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++) {
+        double sum = (old[i - 1] + old[i + 1]) + (old[i - row] + old[i + row]);
+        if (dims == 3)
+            sum += old[i - plane] + old[i + plane];
+        const double value = sum * (0.5 / dims) + source * wave[i];
+        const double change = fabs(value - old[i]);
+        largest = largest > change ? largest : change;
+        next[i] = value;
+    }
+    return largest;
+}
+
+double block_sweep(const stencil_block *block, const hem_box *box)
+{
+    const int64_t x = box->start[X], count = box->count[X];
+    double largest = 0;
+    for (int64_t z = box->start[Z]; z < box_end(box, Z) && count > 0; z++) {
+        for (int64_t y = box->start[Y]; y < box_end(box, Y); y++) {
+            const double change = block->problem->dims == 2 ? sweep_row(block, 2, z, y, x, count)
+                                                            : sweep_row(block, 3, z, y, x, count);
+            largest = largest > change ? largest : change;
+        }
+    }
+    return largest;
+}
+
+/* NaN, which a maximum would pass over, counts as infinitely far. */
+static double distance(double a, double b)
+{
+    return isnan(a) ? INFINITY : fabs(a - b);
+}
+
+block_errors block_compare(const stencil_block *block, double amplitude)
+{
+    const hem_box *own = &block->own;
+    block_errors errors = {0};
+    for (int64_t z = own->start[Z]; z < box_end(own, Z); z++) {
+        for (int64_t y = own->start[Y]; y < box_end(own, Y); y++) {
+            for (int64_t x = own->start[X]; x < box_end(own, X); x++) {
+                const double value = block->field[block_index(block, z, y, x)];
+                const double solution =
+                    *wave_at(block, Z, z) * *wave_at(block, Y, y) * *wave_at(block, X, x);
+                errors.error = fmax(errors.error, distance(value, solution));
+                errors.deviation = fmax(errors.deviation, distance(value, amplitude * solution));
+            }
+        }
+    }
+    return errors;
+}
+
+uint64_t block_checksum(const stencil_block *block)
+{
+    const hem_box *own = &block->own;
+    const int64_t *cells = block->problem->cells;
+    uint64_t sum = 0;
+    for (int64_t z = own->start[Z]; z < box_end(own, Z); z++) {
+        for (int64_t y = own->start[Y]; y < box_end(own, Y); y++) {
+            for (int64_t x = own->start[X]; x < box_end(own, X); x++) {
+                uint64_t bits;
+                memcpy(&bits, &block->field[block_index(block, z, y, x)], sizeof bits);
+                const uint64_t place = (uint64_t)((z * cells[Y] + y) * cells[X] + x);
+                sum += tool_scramble(bits ^ tool_scramble(place));
+            }
+        }
+    }
+    return sum;
+}

@@ -1,6 +1,7 @@
 #include "boot/launcher.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -33,7 +34,9 @@ hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
     if (options->timeout > 0 && waited > options->timeout)
         return HEM_FAIL(HEM_ERR_TIMEOUT, WAITING, waited, job->size);
     if (options->stall_warning > 0 && waited > options->stall_warning && !call->warned) {
-        fprintf(stderr, "hem, rank %d: " WAITING "\n", job->rank, waited, job->size);
+        hem_options named = *options;
+        named.rank = job->rank;
+        hem_log(&named, WAITING, waited, job->size);
         call->warned = true;
     }
     if (options->idle)

@@ -28,6 +28,8 @@ assert_ranks() {
 check_launcher() {
     assert_ok limited "$@" -n 3 "$steps" bytes=1 bytes=256 bytes=257 fork thread=5000 rounds=50
     assert_ranks 3
+    assert_ok limited "$@" -n 2 tests/boot/init
+    assert_ranks 2
 
     # Rank 1 exits with status 0 before rank 0 has connected.
     assert_fails limited "$@" -n 2 sh -c \

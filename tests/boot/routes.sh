@@ -2,7 +2,7 @@
 # The boot layer alone, under hem_run, and under launchers that give it nothing to work with.
 source "${srcdir:?}/tests/boot/common.sh"
 
-assert_ok "$steps" bytes=300
+assert_ok limited tests/boot/init
 assert_ranks 1
 assert_ok env SLURM_PROCID=0 SLURM_NTASKS=8 "$steps" bytes=8 # as in a batch script
 assert_ranks 1

@@ -166,14 +166,9 @@ START_TEST(fields)
 
 START_TEST(transfers)
 {
-    char data[16];
-    const hem_transfer overlapping[] = {
-        {.peer = next_rank, .data = data, .bytes = 8},
-        {.peer = previous_rank, .receive = true, .data = data + 7, .bytes = 8}};
     hem_plan *plan = NULL;
     ASSERT_REFUSED(hem_message_plan(world, &(hem_transfer){.peer = world_size}, 1, &plan));
     ASSERT_REFUSED(hem_message_plan(world, &(hem_transfer){.peer = HEM_ANY_SOURCE}, 1, &plan));
-    ASSERT_REFUSED(hem_message_plan(world, overlapping, 2, &plan));
     ASSERT_REFUSED(hem_message_plan(world, NULL, 1, &plan));
     ASSERT_REFUSED(hem_message_plan(world, NULL, 0, NULL));
     ck_assert_ptr_null(plan);
@@ -207,8 +202,18 @@ START_TEST(a_plan_in_the_wrong_state)
     ASSERT_OK(hem_plan_free(plan));
 }
 
+START_TEST(a_receive_that_overlaps_a_send)
+{
+    char data[16];
+    const hem_transfer overlapping[] = {
+        {.peer = next_rank, .data = data, .bytes = 8},
+        {.peer = previous_rank, .receive = true, .data = data + 7, .bytes = 8}};
+    hem_plan *plan = NULL;
+    ASSERT_REFUSED(hem_message_plan(world, overlapping, 2, &plan));
+}
+
 Suite *arguments_suite(void)
 {
     return JOB_SUITE("arguments", a_null_team, messages, active_messages, collectives, grids,
-                     fields, transfers, a_plan_in_the_wrong_state);
+                     fields, transfers, a_plan_in_the_wrong_state, a_receive_that_overlaps_a_send);
 }

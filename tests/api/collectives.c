@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "suites.h"
+#include "support/value.h"
 
 static int64_t nanoseconds(void)
 {
@@ -57,6 +58,18 @@ START_TEST(a_root_that_runs_ahead_overwrites_nothing)
                 dawdle(4);
             broadcast(sizes[i], 0, round);
         }
+}
+
+/* Whatever room one-way traffic leaves on one side must come back when the traffic turns. */
+START_TEST(bursts_of_broadcasts_change_direction)
+{
+    const int other_root = 1 % world_size;
+    for (int burst = 1; burst <= 20; burst++) {
+        for (int i = 0; i < burst; i++)
+            broadcast(100, other_root, i);
+        for (int i = 0; i < 20; i++)
+            broadcast(100, 0, i);
+    }
 }
 
 /* Of either sign, and as wide as the type allows while every sum stays exact. */
@@ -121,7 +134,7 @@ START_TEST(allreduce_of_every_length)
         if (lengths[i] < HUGE_BYTES)
             reduce(lengths[i] / 4, HEM_F32, HEM_MAX, false);
     }
-    reduce(HUGE_BYTES / 16, HEM_I64, HEM_SUM, false);
+    reduce(RENDEZVOUS_BYTES / 4, HEM_I64, HEM_SUM, false);
     ASSERT_OK(hem_allreduce(world, NULL, NULL, 0, HEM_F64, HEM_SUM));
 }
 
@@ -200,8 +213,8 @@ Suite *collectives_suite(void)
     return JOB_SUITE(
         "collectives", nobody_leaves_a_barrier_before_the_last_has_entered,
         every_root_broadcasts_every_length, broadcasts_of_each_length_up_to_two_cache_lines,
-        a_root_that_runs_ahead_overwrites_nothing, allreduce_of_every_type_and_operator,
-        allreduce_of_every_length, integers_wrap_around,
+        a_root_that_runs_ahead_overwrites_nothing, bursts_of_broadcasts_change_direction,
+        allreduce_of_every_type_and_operator, allreduce_of_every_length, integers_wrap_around,
         rounded_sums_have_the_same_bits_everywhere_and_always,
         zeros_and_nans_have_the_same_bits_everywhere, mixed_collectives_run_back_to_back);
 }

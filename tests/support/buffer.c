@@ -1,6 +1,8 @@
 #include "support/buffer.h"
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { GUARD_BYTES = 64, GUARD_SEED = -2 };
 
@@ -17,22 +19,39 @@ typedef struct buffer {
 
 static buffer *buffers;
 
-/* Has no short period, so that a chunk in the wrong place shows. */
-static unsigned char pattern_byte(size_t index, int seed)
+/* No two words of a pattern are equal, so that a chunk in the wrong place shows. */
+static uint64_t pattern_word(size_t offset, int seed)
 {
-    return (unsigned char)(((uint32_t)index * 0x9e3779b1U + (uint32_t)seed * 0x85ebca6bU) >> 24);
+    const uint64_t word = (offset + 1) * 0x9e3779b97f4a7c15U + (uint64_t)seed * 0xc2b2ae3d27d4eb4fU;
+    return word ^ word >> 32;
+}
+
+static unsigned char pattern_byte(size_t offset, int seed)
+{
+    const uint64_t word = pattern_word(offset - offset % 8, seed);
+    return ((const unsigned char *)&word)[offset % 8];
 }
 
 void pattern_fill(void *data, size_t bytes, int seed)
 {
-    for (size_t i = 0; i < bytes; i++)
-        ((unsigned char *)data)[i] = pattern_byte(i, seed);
+    unsigned char *const at = data;
+    size_t i = 0;
+    for (; i + 8 <= bytes; i += 8)
+        memcpy(at + i, &(uint64_t){pattern_word(i, seed)}, 8);
+    for (; i < bytes; i++)
+        at[i] = pattern_byte(i, seed);
 }
 
 size_t pattern_span(const void *data, size_t bytes, int seed)
 {
+    const unsigned char *const at = data;
     size_t i = 0;
-    while (i < bytes && ((const unsigned char *)data)[i] == pattern_byte(i, seed))
+    for (uint64_t word; i + 8 <= bytes; i += 8) {
+        memcpy(&word, at + i, 8);
+        if (word != pattern_word(i, seed))
+            break;
+    }
+    while (i < bytes && at[i] == pattern_byte(i, seed))
         i++;
     return i;
 }
@@ -66,32 +85,4 @@ void buffers_free(void)
             ck_abort_msg("something wrote outside a buffer of %zu bytes", last->bytes);
         free(last);
     }
-}
-
-size_t type_bytes(hem_type type)
-{
-    return type == HEM_I32 || type == HEM_F32 ? 4 : 8;
-}
-
-void value_store(void *array, size_t index, hem_type type, int64_t value)
-{
-    if (type == HEM_I32)
-        ((int32_t *)array)[index] = (int32_t)value;
-    else if (type == HEM_I64)
-        ((int64_t *)array)[index] = value;
-    else if (type == HEM_F32)
-        ((float *)array)[index] = (float)value;
-    else
-        ((double *)array)[index] = (double)value;
-}
-
-bool value_equals(const void *array, size_t index, hem_type type, int64_t value)
-{
-    if (type == HEM_I32)
-        return ((const int32_t *)array)[index] == value;
-    if (type == HEM_I64)
-        return ((const int64_t *)array)[index] == value;
-    if (type == HEM_F32)
-        return ((const float *)array)[index] == (float)value;
-    return ((const double *)array)[index] == (double)value;
 }

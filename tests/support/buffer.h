@@ -3,7 +3,7 @@
 #define TESTS_BUFFER_H
 
 #include <check.h>
-#include <hem.h>
+#include <stddef.h>
 
 /* One length from each range that takes a path of its own, and then those around the borders. */
 enum { INLINE_BYTES = 13, EAGER_BYTES = 1001, RENDEZVOUS_BYTES = 300007, HUGE_BYTES = 3145739 };
@@ -29,10 +29,5 @@ size_t pattern_span(const void *data, size_t bytes, int seed);
             ck_abort_msg("byte %zu of %zu in %s is not of pattern %d", span_, (size_t)(bytes),     \
                          #data, seed);                                                             \
     } while (0)
-
-/* Arrays of any hem_type, holding whole numbers that the type represents exactly. */
-size_t type_bytes(hem_type type);
-void value_store(void *array, size_t index, hem_type type, int64_t value);
-bool value_equals(const void *array, size_t index, hem_type type, int64_t value);
 
 #endif

@@ -5,9 +5,10 @@
 
 #include "support/buffer.h"
 #include "support/job.h"
+#include "support/value.h"
 
-/* A prime that a float still holds exactly. */
-enum { VALUE_RANGE = 16777213 };
+/* What a float holds exactly. */
+enum { VALUE_RANGE = 1 << 24 };
 
 static int64_t extent(const test_field *f, int axis)
 {

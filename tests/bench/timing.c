@@ -1,0 +1,99 @@
+/* Two cores of a virtual machine may be near or far apart from one second to the next, so the forms
+   take turns in batches of a few milliseconds. A batch counts as its slowest rank, and a form as
+   its median batch, less that of the touching alone. */
+#include "bench.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BATCHES = 31, FORMS = 2 + MOST_MPI_FORMS };
+static const double BATCH_SECONDS = 0.002;
+
+static double log_sum, worst;
+static int rows;
+
+static bool is_first_rank(void)
+{
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank == 0;
+}
+
+static void verify(const contest *work)
+{
+    void *const hems = bench_allocate(work->result_bytes + 1);
+    work->reset(work->state);
+    work->hem(work->state);
+    memcpy(hems, work->result, work->result_bytes);
+    for (int form = 0; form < MOST_MPI_FORMS && work->mpi[form]; form++) {
+        work->reset(work->state);
+        work->mpi[form](work->state);
+        if (memcmp(hems, work->result, work->result_bytes) != 0) {
+            fprintf(stderr, "%s: hem and MPI give different results\n", work->name);
+            MPI_Abort(MPI_COMM_WORLD, 1);
+        }
+    }
+    free(hems);
+}
+
+/* Seconds for one operation. The first is not timed: it finds the caches as another form left them.
+ */
+static double time_batch(const contest *work, action *form, int repeats)
+{
+    double began = 0;
+    for (int i = -1; i < repeats; i++) {
+        if (i == 0) {
+            MPI_Barrier(MPI_COMM_WORLD);
+            began = MPI_Wtime();
+        }
+        work->touch(work->state);
+        if (form)
+            form(work->state);
+    }
+    double seconds = (MPI_Wtime() - began) / repeats;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void bench_run(const contest *work)
+{
+    verify(work);
+    action *const forms[FORMS] = {NULL, work->hem, work->mpi[0], work->mpi[1]};
+    const int count = work->mpi[1] ? FORMS : FORMS - 1;
+    int repeats[FORMS];
+    double times[FORMS][BATCHES], median[FORMS];
+    for (int form = 0; form < count; form++)
+        repeats[form] = 2 + (int)(BATCH_SECONDS / time_batch(work, forms[form], 20));
+    for (int batch = 0; batch < BATCHES; batch++)
+        for (int form = 0; form < count; form++)
+            times[form][batch] = time_batch(work, forms[form], repeats[form]);
+    for (int form = 0; form < count; form++) {
+        qsort(times[form], BATCHES, sizeof(double), compare_times);
+        median[form] = times[form][BATCHES / 2];
+    }
+    const double hem = median[1] - median[0], mpi = fmin(median[2], median[count - 1]) - median[0];
+    worst = rows == 0 ? mpi / hem : fmin(worst, mpi / hem);
+    log_sum += log(mpi / hem);
+    rows++;
+    if (is_first_rank())
+        printf("| %-38s | %10.2f | %10.2f | %8.2f |\n", work->name, 1e6 * hem, 1e6 * mpi,
+               mpi / hem);
+}
+
+void bench_summarize(const char *group)
+{
+    if (rows > 0 && is_first_rank())
+        printf("| **%s: geometric mean (worst)** | | | **%.2f** (%.2f) |\n", group,
+               exp(log_sum / rows), worst);
+    fflush(stdout);
+    log_sum = 0;
+    rows = 0;
+}

@@ -17,7 +17,7 @@ AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 HEM_UCX
 HEM_OPTIONAL([VERBS], [verbs], [libibverbs])
 HEM_OPTIONAL([PMIX], [pmix], [pmix])
-HEM_OPTIONAL([HWLOC], [hwloc], [hwloc >= 2])
+HEM_OPTIONAL([HWLOC], [hwloc], [hwloc >= 2.1])
 HEM_OPTIONAL([JANSSON], [jansson], [jansson])
 HEM_OPTIONAL([PNG], [png], [libpng])
 HEM_OPTIONAL([CHECK], [check], [check])

@@ -227,7 +227,12 @@ hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg
 
 /* 0 is no type and no operator, so that a forgotten one is caught. Integers wrap around. */
 typedef enum { HEM_I32 = 1, HEM_I64, HEM_F32, HEM_F64 } hem_type;
-typedef enum { HEM_SUM = 1, HEM_MIN, HEM_MAX } hem_op;
+typedef enum {
+    HEM_SUM = 1,
+    HEM_MIN,
+    HEM_MAX,
+    HEM_REPLACE /* only for hem_redistribute_plan */
+} hem_op;
 
 hem_status hem_barrier(hem_team *team);
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root);
@@ -254,15 +259,37 @@ typedef struct {
     /* Along each axis, the last varying fastest. Each 0 is chosen for least surface. The first
        cells % ranks get one cell more; with fewer cells than ranks, the last blocks are empty. */
     int ranks[HEM_MAX_DIMS];
+    /* Or, on every rank: its blocks in the caller's own decomposition. They may leave holes, but
+       not overlap. A rank that owns nothing gives an empty box, which has no cells and no ghosts.
+     */
+    const hem_box *owned;
+    size_t owned_count; /* 0 means 1; at most 2^24 */
 } hem_grid_options;
 
-/* Collective. */
+/* Collective. The options are copied. A grid has at most 2^60 cells. */
 hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid);
+
+/* An unstructured grid: cells have global ids, which may be any values, and lie in a flat array. */
+typedef struct {
+    size_t struct_size;
+    const int64_t *owned; /* no id may be owned twice */
+    size_t owned_count;
+    const int64_t *needed; /* the ghosts; an id may repeat, or be this rank's own */
+    size_t needed_count;
+    /* Each cell's index in the array, below 2^40. By default owned cell i is at i, and needed cell
+       i at owned_count + i. Two cells may share a place only if they have the same id. */
+    const int64_t *owned_positions, *needed_positions;
+} hem_id_grid_options;
+
+/* Collective. The lists are copied. A needed id that nobody owns is an error. */
+hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options, hem_grid **grid);
+
 /* Plans made on the grid go on working. NULL is ignored. */
 hem_status hem_grid_free(hem_grid *grid);
-/* The cells that this rank owns; block is 0. A block that does not exist has no cells. */
+/* The cells of one of this rank's blocks. A block that does not exist has no cells. */
 hem_box hem_grid_block(const hem_grid *grid, size_t block);
-/* The number of ranks along each axis, and a rank's place among them: ndims values each. */
+/* For a grid that hem split: the number of ranks along each axis, and a rank's place among them:
+ * ndims values each. */
 hem_status hem_grid_ranks(const hem_grid *grid, int *ranks);
 hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords);
 /* The rank at coords, or at a distance from this one along an axis. Periodic axes wrap around;
@@ -274,19 +301,53 @@ hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *
 
 typedef struct hem_plan hem_plan;
 
+/* Auto is the host's. This version has no CUDA support, and says so. */
+typedef enum { HEM_MEMORY_AUTO, HEM_HOST, HEM_CUDA } hem_memory;
+
+/* Ranks must agree on grid, type, components and staggered; the rest is each rank's own affair. On
+   an unstructured grid, a field has no ghost, depth or staggered, and only stride[0]. */
 typedef struct {
     size_t struct_size;
-    const hem_grid *grid;
-    void *data; /* the array's first cell, ghosts included; may be bound later */
+    const hem_grid *grid; /* fields of one plan may lie on different grids of the plan's team */
+    void *data;           /* the array's first cell, ghosts included; may be bound later */
+    void *const *blocks;  /* or: one such array for each block; the list is copied */
     hem_type type;
     int components;             /* adjacent values per cell; 0 means 1 */
-    int ghost[HEM_MAX_DIMS][2]; /* allocated, below and above */
+    int ghost[HEM_MAX_DIMS][2]; /* allocated, below and above; any width */
+    int depth[HEM_MAX_DIMS][2]; /* exchanged; all 0: the whole ghost */
     bool corners;               /* edges and corners too */
+    /* One more point per block along the axis, before the upper ghosts. It belongs to the block
+       above if there is one, and is then filled like a ghost. Where several blocks touch a point
+       that has no cell above it on all axes, the one that is above it on the earliest axes owns it.
+     */
+    bool staggered[HEM_MAX_DIMS];
+    int64_t stride[HEM_MAX_DIMS]; /* in values, of either sign, for every block; all 0: dense */
+    bool column_major;            /* a dense array has its first axis fastest instead of its last */
+    hem_memory memory;            /* the same for all of a rank's fields in one plan */
 } hem_field;
 
-/* Collective. The plan fills each ghost that some rank owns (after periodic wrap) and touches no
-   other cell. Arrays are dense, the last axis fastest. */
+/* Making a plan is collective, and gives one transfer for each peer however many fields there are.
+   If ranks disagree about it, all get HEM_ERR_MISMATCH and the world stays whole. */
+
+/* Fills each ghost that some rank owns (after periodic wrap) and touches no other cell. */
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan);
+/* The other way: reduces each of those ghosts into its owner, in an order that is the same on every
+   run. With update_ghosts it then fills them, so that all copies of a point end equal. */
+hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t count, hem_op op,
+                            bool update_ghosts, hem_plan **plan);
+/* Between two decompositions of the same cells: every cell of to[i] that from[i]'s grid has too is
+   replaced by it (HEM_REPLACE) or reduced with it. Ghosts take no part, and the arrays must not
+   overlap. For binding, from[i] is field i and to[i] is field count + i. */
+hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const hem_field *to,
+                                 size_t count, hem_op op, hem_plan **plan);
+
+/* A block, cut for computing while a halo plan runs. The boxes are in the grid's indices. */
+typedef struct {
+    hem_box interior; /* what a stencil as deep as the exchange can update without a ghost */
+    hem_box strips[2 * HEM_MAX_DIMS]; /* the rest of the block; none is empty */
+    size_t strip_count;
+} hem_block_parts;
+hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts);
 
 typedef struct {
     size_t struct_size;
@@ -301,13 +362,21 @@ typedef struct {
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
                             hem_plan **plan);
 
-/* Points a field or a transfer of an idle plan at another array of the same shape. */
+/* Point a field or a transfer of an idle plan at other arrays of the same shape. */
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data);
-/* Every rank runs a plan equally often. Plans may be started and waited for in any order. From
-   start until wait returns, what the plan sends may only be read, and what it fills may be neither
-   read nor written. An idle plan never touches its arrays. */
+hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks);
+/* Every rank runs a plan equally often. Plans may be started and waited for in any order, and
+   advance during any call that waits or tests. An idle plan never touches its arrays. While one
+   runs:
+   - what it sends may be read but not written. For a halo plan those are the owned cells that are
+   some block's ghosts, and for a reverse plan the ghosts;
+   - what it fills or reduces into may be neither read nor written. For a halo plan those are the
+     ghosts within `depth`, and for a reverse plan their owners (with update_ghosts, both);
+   - every other cell is the caller's. */
 hem_status hem_plan_start(hem_plan *plan);
 hem_status hem_plan_wait(hem_plan *plan);
+/* Once it has set *done the plan is idle; a wait is then allowed, and not needed. */
+hem_status hem_plan_test(hem_plan *plan, bool *done);
 hem_status hem_plan_run(hem_plan *plan); /* start, then wait */
 /* The plan must be idle. NULL is ignored. */
 hem_status hem_plan_free(hem_plan *plan);

@@ -1,6 +1,6 @@
 #include "api/enter.h"
 #include "base/settings.h"
-#include "halo/grid.h"
+#include "halo/layout.h"
 
 #include <string.h>
 
@@ -9,19 +9,26 @@ static hem_team *team_of(const hem_grid *grid)
     return grid ? grid->team : NULL;
 }
 
-static hem_status read_options(const hem_grid_options *given, hem_grid *const *grid,
-                               hem_grid_options *options)
+static hem_status read_options(const char *name, const void *given, hem_grid *const *grid,
+                               void *options, size_t bytes)
 {
     HEM_TRY(hem_need(given, "options"));
     HEM_TRY(hem_need(grid, "grid"));
-    return hem_read_struct("hem_grid_options", given, 0, options, sizeof *options);
+    return hem_read_struct(name, given, 0, options, bytes);
 }
 
 hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid)
 {
     hem_grid_options copy;
-    HEM_RETURN(team, HEM_WAITS,
-               hem_grid_make(team, read_options(options, grid, &copy), &copy, grid));
+    const hem_status read = read_options("hem_grid_options", options, grid, &copy, sizeof copy);
+    HEM_RETURN(team, HEM_WAITS, hem_grid_make(team, read, &copy, grid));
+}
+
+hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options, hem_grid **grid)
+{
+    hem_id_grid_options copy;
+    const hem_status read = read_options("hem_id_grid_options", options, grid, &copy, sizeof copy);
+    HEM_RETURN(team, HEM_WAITS, hem_id_grid_make(team, read, &copy, grid));
 }
 
 hem_status hem_grid_free(hem_grid *grid)
@@ -36,8 +43,18 @@ hem_box hem_grid_block(const hem_grid *grid, size_t block)
     return grid && block < grid->blocks.count ? grid->blocks.at[block] : (hem_box){0};
 }
 
+static hem_status need_cartesian(const hem_grid *grid)
+{
+    if (grid->kind == HEM_GRID_CARTESIAN)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT,
+                    "the caller split this grid, so its ranks have no coordinates: "
+                    "use a grid that hem split");
+}
+
 static hem_status ranks_of(const hem_grid *grid, int *ranks)
 {
+    HEM_TRY(need_cartesian(grid));
     HEM_TRY(hem_need(ranks, "ranks"));
     memcpy(ranks, grid->space.ranks, (size_t)grid->space.dims * sizeof *ranks);
     return HEM_OK;
@@ -50,6 +67,7 @@ hem_status hem_grid_ranks(const hem_grid *grid, int *ranks)
 
 static hem_status coords_of(const hem_grid *grid, int rank, int *coords)
 {
+    HEM_TRY(need_cartesian(grid));
     HEM_TRY(hem_need(coords, "coords"));
     HEM_TRY(hem_need_rank(grid->team, rank, "rank"));
     hem_space_coords(&grid->space, rank, coords);
@@ -66,6 +84,7 @@ static hem_status rank_near(const hem_grid *grid, const int *coords, int along, 
                             int *rank)
 {
     const hem_space *const space = &grid->space;
+    HEM_TRY(need_cartesian(grid));
     HEM_TRY(hem_need(coords, "coords"));
     HEM_TRY(hem_need(rank, "rank"));
     int found = 0;
@@ -96,4 +115,27 @@ static hem_status neighbor(const hem_grid *grid, int axis, int distance, int *ra
 hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank)
 {
     HEM_RETURN(team_of(grid), HEM_POSTS, neighbor(grid, axis, distance, rank));
+}
+
+static hem_status field_parts(const hem_field *given, size_t block, hem_block_parts *parts)
+{
+    hem_field field;
+    hem_layout layout;
+    HEM_TRY(hem_need(given, "field"));
+    HEM_TRY(hem_need(parts, "parts"));
+    HEM_TRY(hem_read_struct("hem_field", given, 0, &field, sizeof field));
+    HEM_TRY(hem_need(field.grid, "the field's grid"));
+    if (block >= field.grid->blocks.count)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "block is %zu, but this rank has %zu boxes of that grid",
+                        block, field.grid->blocks.count);
+    HEM_TRY(hem_layout_init(&layout, &field));
+    HEM_TRY(hem_layout_check_block(&layout, block));
+    *parts = hem_layout_parts(&layout, block);
+    return HEM_OK;
+}
+
+hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts)
+{
+    const hem_status status = field_parts(field, block, parts);
+    return status == HEM_OK ? HEM_OK : hem_report(NULL, __func__, status);
 }

@@ -9,14 +9,33 @@ static hem_status check_list(const void *items, size_t count, const char *name,
 {
     HEM_TRY(hem_need(plan, "plan"));
     if (count > MOST_FIELDS)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "there are %zu %s: the limit is 2^24", count, name);
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "count is %zu: the limit is 2^24", count);
     return count > 0 ? hem_need(items, name) : HEM_OK;
 }
 
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan)
 {
+    const hem_halo_request request = {HEM_CALL_HALO_PLAN, fields, fields, count, HEM_REPLACE, true};
     HEM_RETURN(team, HEM_WAITS,
-               hem_halo_make(team, check_list(fields, count, "fields", plan), fields, count, plan));
+               hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
+}
+
+hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t count, hem_op op,
+                            bool update_ghosts, hem_plan **plan)
+{
+    const hem_halo_request request = {HEM_CALL_REVERSE_PLAN, fields, fields, count, op,
+                                      update_ghosts};
+    HEM_RETURN(team, HEM_WAITS,
+               hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
+}
+
+hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const hem_field *to,
+                                 size_t count, hem_op op, hem_plan **plan)
+{
+    const hem_halo_request request = {HEM_CALL_REDISTRIBUTE_PLAN, from, to, count, op, true};
+    HEM_RETURN(team, HEM_WAITS,
+               hem_halo_make(team, check_list(from ? to : from, count, "the list of fields", plan),
+                             &request, plan));
 }
 
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
@@ -40,7 +59,18 @@ static hem_status refuse_running(void)
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data)
 {
     HEM_RETURN(team_of(plan), HEM_POSTS,
-               plan->started ? refuse_running() : hem_plan_set_arrays(plan, field, &data, 1));
+               plan->started ? refuse_running() : hem_plan_set_arrays(plan, field, &data, true));
+}
+
+static hem_status bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
+{
+    HEM_TRY(hem_need(blocks, "blocks"));
+    return plan->started ? refuse_running() : hem_plan_set_arrays(plan, field, blocks, false);
+}
+
+hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
+{
+    HEM_RETURN(team_of(plan), HEM_POSTS, bind_blocks(plan, field, blocks));
 }
 
 hem_status hem_plan_start(hem_plan *plan)
@@ -48,12 +78,26 @@ hem_status hem_plan_start(hem_plan *plan)
     HEM_RETURN(team_of(plan), HEM_WAITS, plan->started ? refuse_running() : hem_plan_begin(plan));
 }
 
+static hem_status refuse_idle(void)
+{
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "the plan is idle: call hem_plan_start first");
+}
+
 hem_status hem_plan_wait(hem_plan *plan)
 {
     HEM_RETURN(team_of(plan), HEM_WAITS,
-               plan->started
-                   ? hem_plan_finish(plan)
-                   : HEM_FAIL(HEM_ERR_ARGUMENT, "the plan is idle: call hem_plan_start first"));
+               plan->started || plan->tested ? hem_plan_finish(plan) : refuse_idle());
+}
+
+static hem_status test_plan(hem_plan *plan, bool *done)
+{
+    HEM_TRY(hem_need(done, "done"));
+    return plan->started || plan->tested ? hem_plan_poll(plan, done) : refuse_idle();
+}
+
+hem_status hem_plan_test(hem_plan *plan, bool *done)
+{
+    HEM_RETURN(team_of(plan), HEM_WAITS, test_plan(plan, done));
 }
 
 hem_status hem_plan_run(hem_plan *plan)

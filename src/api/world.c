@@ -2,6 +2,7 @@
 #include "api/enter.h"
 #include "base/settings.h"
 #include "lane/lane.h"
+#include "mem/engine.h"
 #include "msg/am.h"
 #include "team/setup.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     hem_net net;
     hem_lanes lanes;
     hem_mailbox mailbox;
+    hem_engines engines;
 } world_state;
 
 static hem_status attach(hem_net *net)
@@ -37,8 +39,10 @@ static void destroy(world_state *world)
 
 static hem_status start(world_state *world, const hem_options *options, hem_status earlier)
 {
-    world->team =
-        (hem_team){.net = &world->net, .mailbox = &world->mailbox, .lanes = &world->lanes};
+    world->team = (hem_team){.net = &world->net,
+                             .engines = &world->engines,
+                             .mailbox = &world->mailbox,
+                             .lanes = &world->lanes};
     hem_list_init(&world->team.owned);
     world->lanes.net = &world->net;
     hem_mailbox_init(&world->mailbox, &world->net);

@@ -1,20 +1,32 @@
 #ifndef HEM_HALO_GRID_H
 #define HEM_HALO_GRID_H
 
-#include "halo/space.h"
-#include "team/team.h"
+#include "halo/directory.h"
+#include "halo/ids.h"
+
+typedef enum { HEM_GRID_CARTESIAN, HEM_GRID_BOXES, HEM_GRID_IDS } hem_grid_kind;
 
 struct hem_grid {
     hem_owned owned;
     hem_team *team;
     int64_t serial; /* counts the team's grids, so that ranks can tell whether they mean the same */
+    hem_grid_kind kind;
     hem_space space;
-    HEM_VEC(hem_box) blocks; /* this rank's */
+    /* This rank's. With ids there is one, the whole array, on one axis. */
+    HEM_VEC(hem_box) blocks;
+    hem_directory directory; /* with boxes */
+    hem_id_cells cells;      /* with ids: those owned, */
+    hem_id_matches ghosts;   /* and those that pass between this rank and any */
 };
 
 /* Collective, also where `mine` is a failure. */
 hem_status hem_grid_make(hem_team *team, hem_status mine, const hem_grid_options *options,
                          hem_grid **result);
+hem_status hem_id_grid_make(hem_team *team, hem_status mine, const hem_id_grid_options *options,
+                            hem_grid **result);
 void hem_grid_destroy(hem_grid *grid);
+
+/* The part of making a structured grid that needs no other rank. */
+hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size);
 
 #endif

@@ -1,64 +1,173 @@
+/* Makes halo, reverse and redistribution plans: checks the fields, has ranks compare them, carries
+   the geometry's records to where they belong, and hands the schedule on. */
 #include "halo/halo.h"
 
 #include "base/settings.h"
-#include "halo/match.h"
+#include "halo/steps.h"
 #include "plan/plan.h"
 #include "team/setup.h"
 
 typedef struct {
     hem_team *team;
+    const hem_halo_request *request;
     hem_plan *plan;
-    HEM_VEC(hem_layout) layouts;
+    hem_coupling *couplings;
     hem_facts facts;
-    hem_matches matches;
+    hem_matches matches, questions;
 } making;
 
-static hem_status add_field(making *make, const hem_field *fields, size_t index)
+static const char *spell_type(int64_t type)
+{
+    return hem_type_name((hem_type)type);
+}
+
+static const char *spell_op(int64_t op)
+{
+    return hem_op_name((hem_op)op);
+}
+
+static void add_facts(hem_facts *facts, const hem_field *field, int number)
+{
+    hem_facts_add(facts, "the grid of field %d, in order of creation,", number,
+                  field->grid->serial);
+    HEM_PUSH(*facts, (hem_fact){"the type of field %d", number, field->type, spell_type});
+    hem_facts_add(facts, "components of field %d", number, field->components);
+    int64_t digits = 0;
+    for (int axis = 0; axis < field->grid->space.dims; axis++)
+        digits = 10 * digits + field->staggered[axis];
+    hem_facts_add(facts, "staggered of field %d, a digit for each axis,", number, digits);
+}
+
+static hem_status add_arrays(hem_plan *plan, hem_layout *layout)
+{
+    const hem_field *const field = &layout->field;
+    const size_t blocks = field->grid->blocks.count;
+    if (field->data && (field->blocks || blocks != 1))
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "give either data, for one block, or blocks, with an array "
+                        "for each of this rank's %zu",
+                        blocks);
+    for (size_t block = 0; block < blocks; block++)
+        HEM_TRY(hem_layout_check_block(layout, block));
+    layout->first_buffer =
+        hem_plan_add_field(plan, field->data ? &field->data : field->blocks, blocks);
+    return HEM_OK;
+}
+
+static hem_status read_field(making *make, const hem_field *fields, size_t index,
+                             hem_layout *layout)
 {
     hem_field field;
-    hem_layout layout;
     HEM_TRY(hem_read_struct("hem_field", fields, index, &field, sizeof field));
     if (!field.grid || field.grid->team != make->team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is %s: give one made on the plan's team",
                         field.grid ? "another team's" : "NULL");
-    HEM_TRY(hem_layout_init(&layout, &field));
-    layout.first_buffer = hem_plan_add_field(make->plan, &field.data, 1);
-    HEM_PUSH(make->layouts, layout);
-    const int i = (int)index;
-    HEM_PUSH(make->facts,
-             (hem_fact){"the grid of field %d, in order of creation,", i, field.grid->serial});
-    HEM_PUSH(make->facts, (hem_fact){"the type of field %d", i, field.type});
-    HEM_PUSH(make->facts, (hem_fact){"components of field %d", i, layout.field.components});
-    return hem_match_ghosts(&make->matches, &layout, i, make->team->rank);
+    HEM_TRY(hem_layout_init(layout, &field));
+    if (layout->field.memory != make->couplings->owner.field.memory)
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "its kind of memory is not field 0's: make a plan for each");
+    add_facts(&make->facts, &layout->field, (int)make->plan->fields.count);
+    return add_arrays(make->plan, layout);
 }
 
-static hem_status add_fields(making *make, const hem_field *fields, size_t count)
+static hem_status check_alike(const hem_field *from, const hem_field *to)
 {
-    if (!(make->plan = hem_plan_create(make->team)))
-        return HEM_NO_MEMORY("a plan");
-    HEM_PUSH(make->facts, (hem_fact){"the number of fields", 0, (int64_t)count});
-    for (size_t i = 0; i < count; i++) {
-        const hem_status status = add_field(make, fields, i);
-        if (status != HEM_OK)
-            return HEM_FAIL(status, "field %zu: %s", i, hem_last_error());
-    }
-    return make->layouts.failed ? HEM_NO_MEMORY("the fields") : HEM_OK;
+    const hem_space *const a = &from->grid->space, *const b = &to->grid->space;
+    if (a->dims != b->dims || memcmp(a->cells, b->cells, sizeof a->cells) != 0 ||
+        memcmp(a->periodic, b->periodic, sizeof a->periodic) != 0)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is not the same as its source's: give two "
+                                          "decompositions of the same cells and periodic axes");
+    if (from->type != to->type || from->components != to->components ||
+        memcmp(from->staggered, to->staggered, (size_t)a->dims) != 0)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "give it its source's type, components and staggered");
+    if (from->data && from->data == to->data)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "its array is its source's: give separate ones");
+    return HEM_OK;
 }
 
-hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_field *fields, size_t count,
+/* The plan numbers all owners before any wanters. */
+static hem_status add_field(making *make, size_t number)
+{
+    const hem_halo_request *const request = make->request;
+    const size_t index = number % request->count;
+    hem_coupling *const coupling = &make->couplings[index];
+    coupling->redistributes = request->call == HEM_CALL_REDISTRIBUTE_PLAN;
+    if (number == index) {
+        HEM_TRY(read_field(make, request->owners, index, &coupling->owner));
+        coupling->wanter = coupling->owner;
+        if (coupling->redistributes)
+            return HEM_OK;
+    } else {
+        HEM_TRY(read_field(make, request->wanters, index, &coupling->wanter));
+        HEM_TRY(check_alike(&coupling->owner.field, &coupling->wanter.field));
+    }
+    if (request->op != HEM_REPLACE || request->call == HEM_CALL_REVERSE_PLAN)
+        HEM_TRY(hem_reducer_for(coupling->owner.field.type, request->op, &coupling->reducer));
+    return hem_match_wants(make->couplings, (int)index, make->team->rank, &make->matches,
+                           &make->questions);
+}
+
+static hem_status add_fields(making *make)
+{
+    const hem_halo_request *const request = make->request;
+    make->plan = hem_plan_create(make->team);
+    make->couplings = calloc(request->count + 1, sizeof *make->couplings);
+    if (!make->plan || !make->couplings)
+        return HEM_NO_MEMORY("a plan");
+    hem_facts_add(&make->facts, "the number of fields", 0, (int64_t)request->count);
+    HEM_PUSH(make->facts, (hem_fact){"op", 0, request->op, spell_op});
+    hem_facts_add(&make->facts, "update_ghosts", 0, request->forward);
+    const size_t fields = request->count * (request->call == HEM_CALL_REDISTRIBUTE_PLAN ? 2 : 1);
+    for (size_t number = 0; number < fields; number++) {
+        const hem_status status = add_field(make, number);
+        if (status != HEM_OK)
+            return HEM_FAIL(status, "field %zu: %s", number, hem_last_error());
+    }
+    return hem_engine_open(make->team->engines,
+                           fields > 0 ? make->couplings->owner.field.memory : HEM_HOST,
+                           &make->plan->program.engine);
+}
+
+static hem_status find_owners(making *make)
+{
+    hem_team *const team = make->team;
+    const hem_call call = make->request->call;
+    bool asks = false;
+    for (size_t i = 0; i < make->request->count; i++) {
+        hem_coupling *const coupling = &make->couplings[i];
+        const hem_grid *const from = coupling->owner.field.grid;
+        asks |= from->kind == HEM_GRID_BOXES;
+        if (from->kind == HEM_GRID_IDS && coupling->redistributes)
+            HEM_TRY(hem_ids_match(team, call, &from->cells, &coupling->wanter.field.grid->cells,
+                                  false, &coupling->ids));
+    }
+    if (asks) {
+        HEM_TRY(HEM_ROUTE(team, call, make->questions));
+        HEM_TRY(hem_team_agree(
+            team, call, hem_match_answer(make->couplings, &make->questions, &make->matches)));
+    }
+    return HEM_ROUTE(team, call, make->matches);
+}
+
+hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request *request,
                          hem_plan **plan)
 {
-    const hem_call call = HEM_CALL_HALO_PLAN;
-    making make = {.team = team};
+    making make = {.team = team, .request = request};
     if (mine == HEM_OK)
-        mine = add_fields(&make, fields, count);
-    hem_status status = hem_team_compare(team, call, mine, &make.facts);
+        mine = add_fields(&make);
+    hem_status status = hem_team_compare(team, request->call, mine, &make.facts);
     if (status == HEM_OK)
-        status = HEM_ROUTE(team, call, make.matches);
-    if (status == HEM_OK)
-        hem_match_schedule(&make.matches, make.layouts.at, team->rank,
-                           &make.plan->program.schedule);
+        status = find_owners(&make);
+    if (status == HEM_OK && request->call == HEM_CALL_REVERSE_PLAN)
+        hem_halo_steps(make.couplings, request->count, &make.matches, team->rank, true,
+                       &make.plan->program.schedule);
+    if (status == HEM_OK && request->forward)
+        hem_halo_steps(make.couplings, request->count, &make.matches, team->rank, false,
+                       &make.plan->program.schedule);
+    for (size_t i = 0; make.couplings && i < request->count; i++)
+        free(make.couplings[i].ids.at);
+    free(make.couplings);
     free(make.matches.at);
-    free(make.layouts.at);
-    return hem_plan_complete(team, call, status, make.plan, plan);
+    free(make.questions.at);
+    return hem_plan_complete(team, request->call, status, make.plan, plan);
 }

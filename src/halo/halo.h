@@ -3,9 +3,18 @@
 #ifndef HEM_HALO_HALO_H
 #define HEM_HALO_HALO_H
 
+#include "team/call.h"
 #include "team/team.h"
 
-hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_field *fields, size_t count,
+typedef struct {
+    hem_call call;
+    const hem_field *owners, *wanters; /* the same fields, unless it is a redistribution */
+    size_t count;
+    hem_op op;
+    bool forward; /* there is a round from owners to wanters, after any reverse one */
+} hem_halo_request;
+
+hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request *request,
                          hem_plan **plan);
 hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer *transfers,
                              size_t count, hem_plan **plan);

@@ -7,12 +7,19 @@
 
 typedef struct {
     hem_field field; /* checked, with its defaults filled in */
-    size_t cell_bytes;
+    size_t value_bytes, cell_bytes;
+    bool dense;
     uint8_t order[HEM_MAX_DIMS]; /* the axes, from the slowest to the fastest */
     int first_buffer;            /* in the plan; one for each block */
 } hem_layout;
 
 hem_status hem_layout_init(hem_layout *layout, const hem_field *field);
+/* Refuses an array that overflows, or whose strides make two cells share a place. */
+hem_status hem_layout_check_block(const hem_layout *layout, size_t block);
+
+/* A block with its staggered points. */
+hem_box hem_layout_points(const hem_layout *layout, size_t block);
+hem_block_parts hem_layout_parts(const hem_layout *layout, size_t block);
 
 /* The place of a box that starts at `start` from the block's first cell. Its axes follow `order`
    backwards. */

@@ -4,7 +4,14 @@
 #define HEM_HALO_MATCH_H
 
 #include "halo/layout.h"
-#include "plan/schedule.h"
+
+/* The two ends of one field of a plan: the same layout twice, except in a redistribution. */
+typedef struct {
+    hem_layout owner, wanter;
+    bool redistributes;
+    const hem_reducer *reducer;
+    hem_id_matches ids; /* of a redistribution between unstructured grids */
+} hem_coupling;
 
 /* A box in one block's array; start counts from the block's first cell. */
 typedef struct {
@@ -12,7 +19,8 @@ typedef struct {
     int64_t start[HEM_MAX_DIMS];
 } hem_side;
 
-/* Cells that one rank wants and one rank owns. */
+/* Cells that one rank wants and one rank owns. As a question to a directory it has no owner yet,
+   and owner.start is where the cells lie in the grid. */
 typedef struct {
     int to;
     int field;
@@ -22,11 +30,12 @@ typedef struct {
 } hem_match;
 typedef HEM_VEC(hem_match) hem_matches;
 
-/* Adds this rank's ghosts of one field, addressed to both ends. */
-hem_status hem_match_ghosts(hem_matches *matches, const hem_layout *layout, int field, int rank);
-
-/* Adds a round that carries this rank's matches from their owners to their wanters. */
-void hem_match_schedule(hem_matches *matches, const hem_layout *layouts, int rank,
-                        hem_schedule *schedule);
+/* Adds what this rank wants of one field: as matches, addressed to both ends, where arithmetic
+   tells the owner, and otherwise as questions. */
+hem_status hem_match_wants(const hem_coupling *couplings, int field, int rank, hem_matches *matches,
+                           hem_matches *questions);
+/* Turns the questions that have reached this rank into matches. */
+hem_status hem_match_answer(const hem_coupling *couplings, const hem_matches *questions,
+                            hem_matches *matches);
 
 #endif

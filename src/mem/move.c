@@ -2,6 +2,11 @@
 
 #include "base/vec.h"
 
+static bool is_listed(const hem_move *move)
+{
+    return move->to.index || move->from.index;
+}
+
 static bool follows_on(const hem_move *move, int inner, int outer)
 {
     const ptrdiff_t count = (ptrdiff_t)move->count[inner];
@@ -13,6 +18,10 @@ void hem_move_simplify(hem_move *move)
 {
     int kept = 0;
     move->bytes = move->run;
+    if (is_listed(move)) {
+        move->bytes *= move->count[0];
+        return;
+    }
     for (int axis = 0; axis < move->dims; axis++) {
         const size_t count = move->count[axis];
         const ptrdiff_t run = (ptrdiff_t)move->run;
@@ -83,6 +92,36 @@ static void copy_plane(const plane *at, size_t run)
     }
 }
 
+static ptrdiff_t row_offset(const hem_place *place, int axis, size_t row)
+{
+    return (place->index ? place->index[row] : (ptrdiff_t)row) * place->stride[axis];
+}
+
+__attribute__((always_inline)) static inline void copy_listed(const hem_job *job, size_t first,
+                                                              size_t count, size_t run)
+{
+    const hem_place to = job->move->to, from = job->move->from;
+    const hem_job at = *job;
+    for (size_t row = first; row < first + count; row++)
+        memcpy(at.to + (at.to_offset + row_offset(&to, 0, row)),
+               at.from + (at.from_offset + row_offset(&from, 0, row)), run);
+}
+
+static void walk_list(const hem_job *job, size_t first, size_t count)
+{
+    const hem_move *const move = job->move;
+    if (!move->reducer && move->run == sizeof(double)) {
+        copy_listed(job, first, count, sizeof(double));
+        return;
+    }
+    for (size_t row = first; row < first + count; row++) {
+        const ptrdiff_t to = job->to_offset + row_offset(&move->to, 0, row);
+        hem_move_run(move, job->to + to,
+                     job->from + (job->from_offset + row_offset(&move->from, 0, row)),
+                     job->with + to, move->run);
+    }
+}
+
 /* Everything in the first `dims` axes, the last of them cut to `count`. */
 static void walk_whole(const hem_job *job, int dims, ptrdiff_t to, ptrdiff_t from, size_t count)
 {
@@ -120,12 +159,14 @@ static void walk_part(const hem_job *job, int dims, size_t size, ptrdiff_t to, p
     }
     const size_t row_bytes = size / move->count[dims - 1];
     while (bytes > 0) {
-        const ptrdiff_t row = (ptrdiff_t)(skip / row_bytes);
-        const size_t within = skip % row_bytes, rows = within == 0 ? bytes / row_bytes : 0;
+        const size_t row = skip / row_bytes, within = skip % row_bytes;
+        const size_t rows = within == 0 ? bytes / row_bytes : 0;
         const size_t done = rows > 0 ? rows * row_bytes : HEM_LESSER(bytes, row_bytes - within);
-        const ptrdiff_t row_to = to + row * move->to.stride[dims - 1];
-        const ptrdiff_t row_from = from + row * move->from.stride[dims - 1];
-        if (rows > 0)
+        const ptrdiff_t row_to = to + row_offset(&move->to, dims - 1, row);
+        const ptrdiff_t row_from = from + row_offset(&move->from, dims - 1, row);
+        if (rows > 0 && is_listed(move))
+            walk_list(job, row, rows);
+        else if (rows > 0)
             walk_whole(job, dims, row_to, row_from, rows);
         else
             walk_part(job, dims - 1, row_bytes, row_to, row_from, within, done);
@@ -137,7 +178,7 @@ static void walk_part(const hem_job *job, int dims, size_t size, ptrdiff_t to, p
 void hem_job_walk(const hem_job *job)
 {
     const hem_move *const move = job->move;
-    if (job->bytes == move->bytes)
+    if (job->bytes == move->bytes && !is_listed(move))
         walk_whole(job, move->dims, job->to_offset, job->from_offset, move->count[move->dims - 1]);
     else
         walk_part(job, move->dims, move->bytes, job->to_offset, job->from_offset, job->skip,

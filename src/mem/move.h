@@ -14,12 +14,14 @@ typedef struct {
     int buffer;                      /* its number in the plan */
     ptrdiff_t offset;                /* of the first run, in bytes */
     ptrdiff_t stride[HEM_MOVE_DIMS]; /* in bytes; the first axis is the fastest */
+    const int64_t *index; /* or NULL. With it there is one axis, and run i is at index[i] */
 } hem_place;
 
 typedef struct {
     size_t bytes; /* in all */
     size_t run;
     int dims;
+    unsigned align; /* the size of a value, where a transfer may mix types; else 0 */
     /* With a reducer, the target becomes (with op source), or (source op with) if source_first.
        `with` is laid out as the target is, and may be the target itself. */
     const hem_reducer *reducer;

@@ -58,6 +58,8 @@ const char *hem_type_name(hem_type type)
 
 const char *hem_op_name(hem_op op)
 {
+    if (op == HEM_REPLACE)
+        return "HEM_REPLACE";
     return op_names[(size_t)op < HEM_LENGTH(op_names) ? op : 0];
 }
 
@@ -73,8 +75,8 @@ hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer
 {
     HEM_TRY(hem_check_type(type));
     if (op == 0 || (size_t)op >= HEM_LENGTH(op_names))
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "the operator is %d: give a hem_op, such as HEM_SUM",
-                        (int)op);
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "the operator is %d: give one that reduces, such as HEM_SUM", (int)op);
     *reducer = &types[type].reducers[op];
     return HEM_OK;
 }

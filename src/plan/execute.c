@@ -3,11 +3,19 @@
 
 #include <stdio.h>
 
+static void run_job(const hem_program *program, const hem_job *job)
+{
+    if (program->engine)
+        program->engine->queue(program->engine, job);
+    else
+        hem_job_run(job);
+}
+
 static void run_locals(const hem_program *program, const hem_stream *locals)
 {
     for (const hem_step *step = locals->first; step < locals->end; step++) {
         const hem_job job = hem_step_job(step, program->buffers, NULL, 0, 0, step->move.bytes);
-        hem_job_run(&job);
+        run_job(program, &job);
     }
 }
 
@@ -22,7 +30,7 @@ static void run_chunk(const hem_program *program, const hem_stream *stream, hem_
         if (from < to) {
             const hem_job job = hem_step_job(flow->step, program->buffers, chunk, flow->position,
                                              from - first, to - from);
-            hem_job_run(&job);
+            run_job(program, &job);
         }
         if (last > end)
             return;
@@ -32,7 +40,8 @@ static void run_chunk(const hem_program *program, const hem_stream *stream, hem_
 static char *direct_place(const hem_program *program, const hem_exchange *exchange,
                           const hem_stream *stream, const hem_lane_end *lane)
 {
-    if (!lane->ops->direct || exchange->in_place || stream->end - stream->first != 1)
+    if (!lane->ops->direct || program->engine || exchange->in_place ||
+        stream->end - stream->first != 1)
         return NULL;
     const hem_move *const move = &stream->first->move;
     const hem_place *const place = stream == &exchange->out ? &move->from : &move->to;
@@ -54,46 +63,72 @@ static size_t next_chunk(const hem_passage *passage, const hem_stream *stream, c
     return HEM_LESSER(stream->bytes - flow->position, passage->lane->chunk_bytes);
 }
 
+/* Once the chunk in hand has been packed or unpacked. */
+static void pass_on(const hem_stream *stream, hem_passage *passage, hem_flow *flow)
+{
+    hem_lane_end *const lane = passage->lane;
+    const size_t bytes = next_chunk(passage, stream, flow);
+    if (flow == &passage->out)
+        lane->ops->post(lane, flow->held, bytes, flow->signature);
+    else
+        lane->ops->release(lane);
+    flow->held = NULL;
+    flow->position += bytes;
+    flow->open = flow->position < stream->bytes;
+}
+
 static bool push(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
 {
     hem_flow *const flow = &passage->out;
-    hem_lane_end *const lane = passage->lane;
     const size_t bytes = next_chunk(passage, &exchange->out, flow);
-    const char *chunk = flow->open ? lane->ops->claim(lane, bytes) : NULL;
-    if (!chunk)
+    if (!flow->open || !(flow->held = passage->lane->ops->claim(passage->lane, bytes)))
         return false;
     if (flow->direct)
-        chunk = flow->direct + flow->position;
+        flow->held = flow->direct + flow->position;
     else
-        run_chunk(program, &exchange->out, flow, chunk, bytes);
-    lane->ops->post(lane, chunk, bytes, flow->signature);
-    flow->position += bytes;
-    flow->open = flow->position < exchange->out.bytes;
+        run_chunk(program, &exchange->out, flow, flow->held, bytes);
+    if (!program->engine)
+        pass_on(&exchange->out, passage, flow);
     return true;
 }
 
 static bool pull(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
 {
     hem_flow *const flow = &passage->in;
-    hem_lane_end *const lane = passage->lane;
     const size_t bytes = next_chunk(passage, &exchange->in, flow);
     /* Nothing is overwritten before it has been sent. */
     if (!flow->open ||
         (exchange->in_place && passage->out.open && passage->out.position < flow->position + bytes))
         return false;
     uint64_t signature;
-    const char *const chunk = lane->ops->peek(lane, bytes, &signature);
+    const char *const chunk = passage->lane->ops->peek(passage->lane, bytes, &signature);
     if (!chunk)
         return false;
     if (signature != flow->signature) {
         hem_program_report_mismatch(program, passage, signature);
         return false;
     }
+    flow->held = chunk;
     if (!flow->direct || chunk != flow->direct + flow->position)
         run_chunk(program, &exchange->in, flow, chunk, bytes);
-    lane->ops->release(lane);
-    flow->position += bytes;
-    flow->open = flow->position < exchange->in.bytes;
+    if (!program->engine)
+        pass_on(&exchange->in, passage, flow);
+    return true;
+}
+
+/* An engine takes a sweep's jobs as one batch, and their chunks wait for it. */
+static bool settle(const hem_program *program, const hem_round *round)
+{
+    if (!program->engine->is_idle(program->engine))
+        return false;
+    for (size_t i = round->first; i < round->end; i++) {
+        const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
+        hem_passage *const passage = &program->passages.at[i];
+        if (passage->out.held)
+            pass_on(&exchange->out, passage, &passage->out);
+        if (passage->in.held)
+            pass_on(&exchange->in, passage, &passage->in);
+    }
     return true;
 }
 
@@ -124,6 +159,8 @@ static hem_motion sweep(const hem_program *program, const hem_round *round)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     bool moved = false, done = true, may_reduce = true;
+    if (program->engine && !settle(program, round))
+        return HEM_STILL;
     for (size_t i = round->first; i < round->end; i++)
         moved |= push(program, &exchanges[i], &program->passages.at[i]);
     for (size_t i = round->first; i < round->end; i++) {

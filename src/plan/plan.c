@@ -74,13 +74,16 @@ void hem_plan_destroy(hem_plan *plan)
     free(plan);
 }
 
-hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, size_t count)
+hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, bool one)
 {
     if (field >= plan->fields.count)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "the plan has %zu fields, so there is no field %zu",
                         plan->fields.count, field);
     const hem_binding *const binding = &plan->fields.at[field];
-    for (size_t i = 0; i < count; i++) {
+    if (one && binding->count != 1)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "field %zu has %zu blocks: use hem_plan_bind_blocks",
+                        field, binding->count);
+    for (size_t i = 0; i < binding->count; i++) {
         plan->buffers.at[binding->first + i] = arrays[i];
         plan->bound &= arrays[i] != NULL;
     }
@@ -121,15 +124,25 @@ hem_status hem_plan_begin(hem_plan *plan)
     return HEM_OK;
 }
 
+hem_status hem_plan_poll(hem_plan *plan, bool *done)
+{
+    if (!hem_list_empty(&plan->hook.node))
+        HEM_TRY(hem_net_test(plan->program.team->net));
+    *done = plan->tested = hem_list_empty(&plan->hook.node);
+    plan->started = !*done;
+    return HEM_OK;
+}
+
 hem_status hem_plan_finish(hem_plan *plan)
 {
     hem_list_remove(&plan->hook.node);
-    plan->started = false;
+    plan->started = plan->tested = false;
     return hem_program_finish(&plan->program);
 }
 
 hem_status hem_plan_execute(hem_plan *plan)
 {
     HEM_TRY(plan->bound ? HEM_OK : check_bound(plan));
+    plan->tested = false;
     return hem_program_run(&plan->program);
 }

@@ -19,6 +19,7 @@ struct hem_plan {
     HEM_VEC(hem_binding) fields;
     bool bound; /* every buffer that the schedule uses is known to be there */
     bool started;
+    bool tested; /* a test ended its last run, so a wait is no mistake */
 };
 
 /* NULL if memory ran out. The maker then adds fields and fills the schedule. */
@@ -31,8 +32,10 @@ hem_status hem_plan_complete(hem_team *team, hem_call call, hem_status mine, hem
                              hem_plan **result);
 void hem_plan_destroy(hem_plan *plan);
 
-hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, size_t count);
+/* With `one`, arrays has one entry, and a field of several blocks is refused. */
+hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, bool one);
 hem_status hem_plan_begin(hem_plan *plan);
+hem_status hem_plan_poll(hem_plan *plan, bool *done);
 hem_status hem_plan_finish(hem_plan *plan);
 hem_status hem_plan_execute(hem_plan *plan);
 

@@ -68,7 +68,8 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
 {
     HEM_TRY(open_missing(program, call, lanes, standing));
     program->passages.count = 0;
-    program->all_shared = program->straight = true;
+    program->all_shared = true;
+    program->straight = !program->engine;
     program->round = program->schedule.rounds.count;
     HEM_EACH (exchange, program->schedule.exchanges) {
         hem_lane_end *const lane = find_lane(lanes, lanes->count, exchange->peer);
@@ -85,6 +86,8 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
 
 void hem_program_release(hem_program *program)
 {
+    if (program->engine)
+        program->engine->close(program->engine);
     hem_schedule_release(&program->schedule);
     free(program->passages.at);
 }

@@ -3,6 +3,7 @@
 #define HEM_PLAN_PROGRAM_H
 
 #include "lane/lane.h"
+#include "mem/engine.h"
 #include "net/wait.h"
 #include "plan/schedule.h"
 #include "plan/signature.h"
@@ -13,7 +14,8 @@ typedef struct {
     const hem_step *step; /* the first that is not wholly done */
     size_t position;
     bool open;
-    char *direct; /* the whole transfer lies here as it is, and the lane may use it in place */
+    const char *held; /* a chunk that the engine is still packing or unpacking */
+    char *direct;     /* the whole transfer lies here as it is, and the lane may use it in place */
 } hem_flow;
 
 typedef struct {
@@ -29,8 +31,9 @@ typedef struct {
     hem_schedule schedule;
     HEM_VEC(hem_passage) passages; /* one for each of the schedule's exchanges */
     char **buffers;
+    hem_engine *engine; /* NULL: the buffers are host memory */
     bool all_shared;
-    bool straight; /* besides, every transfer is one chunk */
+    bool straight; /* besides, every transfer is one chunk, in host memory */
     size_t round;  /* under way; the count of rounds when it is done */
     bool entered;  /* that round has begun */
 } hem_program;

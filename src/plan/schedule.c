@@ -1,7 +1,5 @@
 #include "plan/schedule.h"
 
-enum { LARGEST_VALUE = 16 };
-
 void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
 {
     if (!HEM_RESERVE(schedule->steps, 1))
@@ -15,6 +13,7 @@ void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, cons
     if (kind != HEM_STEP_LOCAL) {
         hem_place *const dense = kind == HEM_STEP_SEND ? &step->move.to : &step->move.from;
         size_t stride = move->run;
+        *dense = (hem_place){0};
         for (int axis = 0; axis < move->dims; stride *= move->count[axis++])
             dense->stride[axis] = (ptrdiff_t)stride;
     }
@@ -32,6 +31,15 @@ void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to
         hem_schedule_add(schedule, HEM_STEP_RECEIVE, from, move);
 }
 
+int64_t *hem_schedule_list(hem_schedule *schedule, size_t count)
+{
+    int64_t *const list = HEM_RESERVE(schedule->lists, 1) ? malloc(count * sizeof *list) : NULL;
+    if (list)
+        HEM_PUSH(schedule->lists, list);
+    schedule->steps.failed |= !list;
+    return list;
+}
+
 static int compare_steps(const void *left, const void *right)
 {
     const hem_step *const a = left, *const b = right;
@@ -42,13 +50,6 @@ static int compare_steps(const void *left, const void *right)
     return a->kind != b->kind ? HEM_COMPARE(a->kind, b->kind) : HEM_COMPARE(a->order, b->order);
 }
 
-/* Both ends know a step's length, and a value's size divides it, so they pad alike. */
-static size_t align_for(size_t position, size_t bytes)
-{
-    const size_t marked = bytes | LARGEST_VALUE;
-    return bytes == 0 ? position : hem_round_up(position, marked & -marked);
-}
-
 /* Takes the steps at *next that belong to one stream, and gives them their positions. */
 static hem_stream take_stream(hem_step **next, const hem_step *last, unsigned round, int peer,
                               hem_step_kind kind)
@@ -57,7 +58,7 @@ static hem_stream take_stream(hem_step **next, const hem_step *last, unsigned ro
     hem_step *step = *next;
     for (; step <= last && step->round == round && step->peer == peer && step->kind == kind;
          step++) {
-        stream.bytes = align_for(stream.bytes, step->move.bytes);
+        stream.bytes = hem_round_up(stream.bytes, HEM_GREATER(step->move.align, 1));
         if (kind != HEM_STEP_LOCAL)
             (kind == HEM_STEP_SEND ? &step->move.to : &step->move.from)->offset =
                 (ptrdiff_t)stream.bytes;
@@ -74,7 +75,7 @@ static hem_exchange take_exchange(hem_step **next, const hem_step *last, unsigne
     exchange.in = take_stream(next, last, round, exchange.peer, HEM_STEP_RECEIVE);
     for (const hem_step *step = exchange.in.first; step < exchange.in.end; step++)
         exchange.reduces |= step->move.reducer != NULL;
-    if (exchange.out.bytes > 0 && exchange.in.bytes > 0) {
+    if (exchange.out.bytes > 0 && exchange.in.bytes > 0 && exchange.out.first->move.dims == 0) {
         const hem_place *const from = &exchange.out.first->move.from;
         const hem_place *const to = &exchange.in.first->move.to;
         exchange.in_place = from->buffer == to->buffer && from->offset == to->offset;
@@ -115,6 +116,9 @@ void hem_schedule_clear(hem_schedule *schedule)
 
 void hem_schedule_release(hem_schedule *schedule)
 {
+    HEM_EACH (list, schedule->lists)
+        free(*list);
+    free(schedule->lists.at);
     free(schedule->steps.at);
     free(schedule->exchanges.at);
     free(schedule->rounds.at);

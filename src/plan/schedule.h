@@ -46,6 +46,7 @@ typedef struct {
     HEM_VEC(hem_step) steps;
     unsigned round; /* being added to */
     size_t scratch_bytes;
+    HEM_VEC(int64_t *) lists; /* index lists that its moves use, and that it owns */
     /* Made by hem_schedule_seal. */
     HEM_VEC(hem_exchange) exchanges;
     HEM_VEC(hem_round) rounds;
@@ -57,8 +58,10 @@ void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, cons
 /* Adds the part that `rank` plays in a move from one rank to another, or to itself. */
 void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
                               const hem_move *move);
+/* Room for an index list that lasts as long as the schedule, or NULL. */
+int64_t *hem_schedule_list(hem_schedule *schedule, size_t count);
 hem_status hem_schedule_seal(hem_schedule *schedule);
-/* Empties it, and keeps its memory. */
+/* Empties one that has no index lists, and keeps its memory. */
 void hem_schedule_clear(hem_schedule *schedule);
 void hem_schedule_release(hem_schedule *schedule);
 

@@ -126,29 +126,39 @@ hem_status hem_team_agree(hem_team *team, hem_call call, hem_status mine)
     return HEM_FAIL(first.status, "it failed on rank %d: %s", first.rank, first.text);
 }
 
+void hem_facts_add(hem_facts *facts, const char *name, int index, int64_t value)
+{
+    HEM_PUSH(*facts, (hem_fact){.name = name, .index = index, .value = value});
+}
+
+static hem_status report_difference(const hem_team *team, const hem_fact *fact, int64_t theirs)
+{
+    const char *const mark = strchrnul(fact->name, '%');
+    char index[16] = "", values[2][32];
+    if (*mark)
+        snprintf(index, sizeof index, "%d", (int)fact->index);
+    for (int side = 0; side < 2; side++)
+        if (fact->spell)
+            snprintf(values[side], sizeof values[0], "%s",
+                     fact->spell(side ? fact->value : theirs));
+        else
+            snprintf(values[side], sizeof values[0], "%" PRId64, side ? fact->value : theirs);
+    return HEM_FAIL(HEM_ERR_MISMATCH,
+                    "%.*s%s%s is %s on rank %d and %s on rank %d: give the same on every rank",
+                    (int)(mark - fact->name), fact->name, index, *mark ? mark + 2 : "", values[0],
+                    hem_world_rank(team, (team->rank + team->size - 1) % team->size), values[1],
+                    team->net->options.rank);
+}
+
 /* An earlier fact fixes how many follow, so lists of different lengths differ before either ends.
  */
 static hem_status find_difference(const hem_team *team, const hem_facts *facts,
                                   const hem_bytes *answer)
 {
     const hem_fact *const theirs = (const void *)answer->at;
-    const size_t count = HEM_LESSER(facts->count, answer->count / sizeof *theirs);
-    for (size_t i = 0; i < count; i++) {
-        const hem_fact *const fact = &facts->at[i];
-        if (fact->value == theirs[i].value)
-            continue;
-        const char *const mark = strstr(fact->name, "%d");
-        char name[128];
-        if (mark)
-            snprintf(name, sizeof name, "%.*s%d%s", (int)(mark - fact->name), fact->name,
-                     fact->index, mark + 2);
-        return HEM_FAIL(HEM_ERR_MISMATCH,
-                        "%s is %" PRId64 " on rank %d and %" PRId64 " on rank %d: give the same on "
-                        "every rank",
-                        mark ? name : fact->name, theirs[i].value,
-                        hem_world_rank(team, (team->rank + team->size - 1) % team->size),
-                        fact->value, team->net->options.rank);
-    }
+    for (size_t i = 0; i < HEM_LESSER(facts->count, answer->count / sizeof *theirs); i++)
+        if (facts->at[i].value != theirs[i].value)
+            return report_difference(team, &facts->at[i], theirs[i].value);
     return HEM_OK;
 }
 

@@ -31,10 +31,12 @@ hem_status hem_team_agree(hem_team *team, hem_call call, hem_status mine);
 /* Something that must be equal on all ranks. Its name may hold one %d, for the index. */
 typedef struct {
     const char *name;
-    int index;
-    int64_t value;
+    int64_t index, value;
+    const char *(*spell)(int64_t value); /* NULL: the value is a number */
 } hem_fact;
 typedef HEM_VEC(hem_fact) hem_facts;
+
+void hem_facts_add(hem_facts *facts, const char *name, int index, int64_t value);
 
 /* As hem_team_agree, and a fact that differs is HEM_ERR_MISMATCH. Frees the facts. */
 hem_status hem_team_compare(hem_team *team, hem_call call, hem_status mine, hem_facts *facts);

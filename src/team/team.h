@@ -16,7 +16,8 @@ struct hem_team {
     unsigned id; /* in tags */
     hem_list owned;
     int64_t grids_made;
-    /* The state of the layers above: the first two are the world's, the last is this team's. */
+    /* The state of the layers above: the first three are the world's, the last is this team's. */
+    struct hem_engines *engines;
     struct hem_mailbox *mailbox;
     struct hem_lanes *lanes;
     struct hem_coll_cache *collectives;

@@ -14,9 +14,16 @@ typedef struct {
 typedef HEM_VEC(message) messages;
 
 typedef struct {
+    uintptr_t start, end;
+    size_t index;
+    bool receive;
+} span;
+
+typedef struct {
     hem_team *team;
     hem_plan *plan;
     messages sends, receives;
+    HEM_VEC(span) spans;
 } making;
 
 static hem_status add_transfer(making *make, const hem_transfer *transfers, size_t index)
@@ -33,6 +40,9 @@ static hem_status add_transfer(making *make, const hem_transfer *transfers, size
                         make->team->size - 1);
     if (transfer.bytes > HEM_MAX_BYTES)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "it has %zu bytes: the limit is 2^56", transfer.bytes);
+    const uintptr_t start = (uintptr_t)transfer.data;
+    if (transfer.data && transfer.bytes > 0)
+        HEM_PUSH(make->spans, (span){start, start + transfer.bytes, index, transfer.receive});
     if (transfer.receive) {
         HEM_PUSH(make->receives, (message){rank, transfer.peer, index, transfer.bytes});
         return HEM_OK;
@@ -41,6 +51,25 @@ static hem_status add_transfer(making *make, const hem_transfer *transfers, size
     if (transfer.peer != rank)
         hem_schedule_add(&make->plan->program.schedule, HEM_STEP_SEND, transfer.peer,
                          &(hem_move){.run = transfer.bytes, .from.buffer = (int)index});
+    return HEM_OK;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    return HEM_COMPARE(((const span *)left)->start, ((const span *)right)->start);
+}
+
+static hem_status check_apart(making *make)
+{
+    HEM_SORT(make->spans, compare_spans);
+    const span *furthest = NULL;
+    HEM_EACH (next, make->spans) {
+        if (furthest && next->start < furthest->end && (next->receive || furthest->receive))
+            return HEM_FAIL(HEM_ERR_ARGUMENT,
+                            "transfers %zu and %zu overlap: give each receive memory of its own",
+                            furthest->index, next->index);
+        furthest = furthest && furthest->end > next->end ? furthest : next;
+    }
     return HEM_OK;
 }
 
@@ -53,7 +82,9 @@ static hem_status add_transfers(making *make, const hem_transfer *transfers, siz
         if (status != HEM_OK)
             return HEM_FAIL(status, "transfer %zu: %s", i, hem_last_error());
     }
-    return make->sends.failed || make->receives.failed ? HEM_NO_MEMORY("the transfers") : HEM_OK;
+    if (make->sends.failed || make->receives.failed || make->spans.failed)
+        return HEM_NO_MEMORY("the transfers");
+    return check_apart(make);
 }
 
 static int compare_messages(const void *left, const void *right)
@@ -112,5 +143,6 @@ hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer
         status = add_receives(&make);
     free(make.sends.at);
     free(make.receives.at);
+    free(make.spans.at);
     return hem_plan_complete(team, call, status, make.plan, plan);
 }

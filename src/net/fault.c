@@ -1,6 +1,7 @@
 #include "net/fault.h"
 
 #include "base/clock.h"
+#include "net/guest.h"
 #include "net/post.h"
 #include "net/region.h"
 
@@ -110,29 +111,17 @@ static void close_endpoint(hem_link *link)
         ucp_request_free(request);
 }
 
-/* Messages that nobody received would draw warnings from UCX. */
-static void discard_unmatched(hem_net *net)
-{
-    ucp_tag_recv_info_t info;
-    ucp_tag_message_h message;
-    const ucp_request_param_t params = {0};
-    while ((message = ucp_tag_probe_nb(net->worker, 0, 0, 1, &info))) {
-        void *const request = ucp_tag_msg_recv_nbx(net->worker, NULL, 0, message, &params);
-        if (UCS_PTR_IS_PTR(request))
-            ucp_request_free(request);
-    }
-}
-
 void hem_net_disconnect(hem_net *net)
 {
     if (!net->worker)
         return;
+    /* UCX would list every message that nobody received, and every transfer cut short. */
+    hem_hush_ucx(true);
     hem_post flush;
     hem_post_flush(&flush, net);
     linger(net, &flush.pending, FAREWELL_SECONDS);
     HEM_LIST_EACH (node, &net->posts)
         hem_post_cancel(HEM_CONTAINER(node, hem_post, node));
-    discard_unmatched(net);
     HEM_LIST_EACH (node, &net->links)
         close_endpoint(HEM_CONTAINER(node, hem_link, node));
     ucp_worker_progress(net->worker);
@@ -140,6 +129,7 @@ void hem_net_disconnect(hem_net *net)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
     ucp_worker_destroy(net->worker);
     net->worker = NULL;
+    hem_hush_ucx(false);
 }
 
 hem_status hem_net_collapse(hem_net *net)

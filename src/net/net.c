@@ -101,8 +101,6 @@ static hem_status configure(const startup *start, ucp_config_t *config)
 {
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
-    /* UCX 1.13 would warn of that key wherever shared memory is left out. */
-    suggest(config, "UCX_WARN_UNUSED_ENV_VARS", "n");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
     if (!start->one_host || getenv("UCX_NET_DEVICES"))
         return HEM_OK;

@@ -1,0 +1,59 @@
+#include "net/guest.h"
+
+#include "base/error.h"
+#include "base/vec.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <ucs/debug/debug.h>
+#include <ucs/debug/log_def.h>
+
+static _Thread_local bool is_hushed;
+
+void hem_hush_ucx(bool hushed)
+{
+    is_hushed = hushed;
+}
+
+__attribute__((format(printf, 6, 0))) static ucs_log_func_rc_t
+on_log(const char *file, unsigned line, const char *function, ucs_log_level_t level,
+       const ucs_log_component_config_t *component, const char *format, va_list arguments)
+{
+    (void)function;
+    if (level == UCS_LOG_LEVEL_FATAL || getenv("UCX_LOG_FILE"))
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    char text[4 * HEM_TEXT_BYTES];
+    vsnprintf(text, sizeof text, format, arguments);
+    /* UCX 1.13 objects to this key of hem's wherever shared memory is left out. */
+    const bool noise = is_hushed || strstr(text, "configuration: MM_ERROR_HANDLING=y");
+    if (!noise || component->log_level > UCS_LOG_LEVEL_WARN)
+        fprintf(stderr, "UCX %s %s:%u: %s\n", ucs_log_level_names[level], basename(file), line,
+                text);
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+static bool is_handled_by_ucx(int signal)
+{
+    struct sigaction action;
+    Dl_info handler, ucs;
+    return sigaction(signal, NULL, &action) == 0 && dladdr((void *)action.sa_sigaction, &handler) &&
+           dladdr((void *)ucs_debug_disable_signal, &ucs) && handler.dli_fbase == ucs.dli_fbase;
+}
+
+__attribute__((constructor)) static void undo_ucx_loading(void)
+{
+    static const struct {
+        int signal;
+        const char *wish;
+    } taken[] = {{SIGHUP, "UCX_DEBUG_SIGNO"},
+                 {SIGSEGV, "UCX_HANDLE_ERRORS"},
+                 {SIGBUS, "UCX_HANDLE_ERRORS"},
+                 {SIGFPE, "UCX_HANDLE_ERRORS"},
+                 {SIGILL, "UCX_HANDLE_ERRORS"}};
+    ucs_log_push_handler(on_log);
+    for (size_t i = 0; i < HEM_LENGTH(taken); i++)
+        if (!getenv(taken[i].wish) && is_handled_by_ucx(taken[i].signal))
+            ucs_debug_disable_signal(taken[i].signal);
+}

@@ -9,15 +9,20 @@
 #ifndef HEM_LANE_SHARED_H
 #define HEM_LANE_SHARED_H
 
+#include "base/cpu.h"
 #include "lane/lane.h"
 #include "net/wait.h"
 
 enum { HEM_CELLS = 32, HEM_CELL_BYTES = 40, HEM_MOST_SLOTS = 32 /* a side */, HEM_SLOT_SHIFT = 56 };
+/* In a label: slots were handed back since the last cell. The reader must count them before it
+   keeps another, or it could end up with all of them and leave the peer none to send in. */
+#define HEM_LABEL_HANDED_BACK ((uint64_t)1 << (HEM_SLOT_SHIFT - 1))
 
+/* Every other line, since a processor that fetches one line also takes its neighbour. */
 typedef struct {
-    _Alignas(64) _Atomic uint64_t number; /* of the chunk, from 1; never reset */
-    uint64_t taken;                       /* the writer's count of chunks that it has read */
-    uint64_t label;                       /* the signature, and above it the slot */
+    _Alignas(128) _Atomic uint64_t number; /* of the chunk, from 1; never reset */
+    uint64_t taken;                        /* the writer's count of chunks that it has read */
+    uint64_t label;                        /* the signature, and above it the slot */
     char data[HEM_CELL_BYTES];
 } hem_cell;
 
@@ -36,6 +41,7 @@ typedef struct {
     hem_region_head *their_region;
     uint64_t sent, acknowledged, taken;
     uint64_t handed_back, handed_back_seen;
+    uint64_t news; /* HEM_LABEL_HANDED_BACK or 0, for the next label */
     unsigned held, most_held;
     int reading, writing;              /* the slots of the chunks in hand; reading is -1 for none */
     uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
@@ -78,10 +84,13 @@ static inline void hem_shared_post(hem_lane_end *end, const char *data, size_t b
     hem_shared_end *const lane = (hem_shared_end *)end;
     hem_cell *const cell = &lane->theirs->cells[lane->sent++ % HEM_CELLS];
     cell->taken = lane->taken;
-    cell->label = signature | (uint64_t)lane->writing << HEM_SLOT_SHIFT;
+    cell->label = signature | lane->news | (uint64_t)lane->writing << HEM_SLOT_SHIFT;
+    lane->news = 0;
     /* Release: the chunk is written, and the chunks counted in `taken` are read, before the peer
        sees the number. */
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
+    /* The peer is not yet looking at that cell, so the next store there need not wait for it. */
+    hem_prefetch_for_writing(&lane->theirs->cells[lane->sent % HEM_CELLS]);
     hem_link_notify(end->link, lane->their_region);
 }
 
@@ -93,7 +102,9 @@ static inline const char *hem_shared_peek(hem_lane_end *end, size_t bytes, uint6
     if (atomic_load_explicit(&cell->number, memory_order_acquire) != lane->taken + 1)
         return NULL;
     lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
-    *signature = cell->label & (((uint64_t)1 << HEM_SLOT_SHIFT) - 1);
+    if (cell->label & HEM_LABEL_HANDED_BACK)
+        hem_shared_refresh(lane, 0);
+    *signature = cell->label & (HEM_LABEL_HANDED_BACK - 1);
     lane->reading = bytes <= HEM_CELL_BYTES ? -1 : (int)(cell->label >> HEM_SLOT_SHIFT);
     return lane->reading < 0 ? cell->data : lane->slots[lane->reading];
 }
@@ -107,6 +118,7 @@ static inline void hem_shared_release(hem_lane_end *end)
         lane->stack[lane->held++] = (uint8_t)lane->reading;
     } else if (lane->reading >= 0) {
         lane->handed_back ^= (uint64_t)1 << lane->reading;
+        lane->news = HEM_LABEL_HANDED_BACK;
         atomic_store_explicit(&lane->mine->handed_back, lane->handed_back, memory_order_release);
     }
     atomic_store_explicit(&lane->mine->taken, ++lane->taken, memory_order_release);

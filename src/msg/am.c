@@ -1,9 +1,11 @@
-/* UCP's callback only copies a message into a parcel. The handler runs later, from a hook, which
-   gives it aligned data, whole and in order, and lets it send. */
+/* UCP's callback copies a message into a parcel. The handler runs later, from a hook, which gives
+   it aligned data, whole and in order. A short message whose turn it is skips the queue. */
 #include "msg/am.h"
 
 #include <stdio.h>
 #include <string.h>
+
+enum { SHORT_PAYLOAD = 1024, LONG_HEADER = UINT8_MAX };
 
 /* Small, so that a short message shares one cache line with it in UCX's queue. */
 typedef struct {
@@ -11,10 +13,11 @@ typedef struct {
     int32_t world_source, source;
     uint16_t team;
     uint8_t id;
-    bool long_header;
+    uint8_t header_bytes; /* in the front, or LONG_HEADER */
 } envelope;
 
-/* UCP's header. A long user's header goes in front of the payload instead, with its length here. */
+/* UCP's header. A long user's header goes in front of the payload instead, with its length here. A
+   payload that fits follows the user's header here, since UCP sends one piece faster than two. */
 typedef struct {
     envelope envelope;
     char header[HEM_POST_HEADER_BYTES - sizeof(envelope)];
@@ -51,6 +54,46 @@ static arrival *arrival_at(hem_list *node)
     return (void *)HEM_CONTAINER(node, hem_parcel, node)->data;
 }
 
+static const hem_handlers *find_handler(const hem_mailbox *mailbox, const envelope *sealed)
+{
+    const hem_handlers *const handlers = mailbox->handlers[sealed->team];
+    return handlers && handlers->of[sealed->id].run ? handlers : NULL;
+}
+
+static void run_handler(const hem_handlers *handlers, const envelope *sealed, const char *contents,
+                        size_t header_bytes, size_t payload_bytes)
+{
+    const hem_am view = {.team = handlers->team,
+                         .source = sealed->source,
+                         .id = sealed->id,
+                         .header = contents,
+                         .payload = contents + padded(header_bytes),
+                         .header_bytes = header_bytes,
+                         .payload_bytes = payload_bytes};
+    handlers->of[sealed->id].run(&view, handlers->of[sealed->id].arg);
+}
+
+/* A message to oneself always queues, because its callback runs inside the send. */
+static bool handle_at_once(hem_mailbox *mailbox, const envelope *sealed, const void *header,
+                           size_t header_bytes, const void *payload, size_t bytes)
+{
+    hem_net *const net = mailbox->net;
+    hem_link *const link = net->peers[sealed->world_source].link;
+    const hem_handlers *const handlers = find_handler(mailbox, sealed);
+    if (!link || link->rank == net->options.rank || sealed->number != link->am_ordered ||
+        !handlers || !hem_list_empty(&mailbox->dispatcher.node) || net->fault.status != HEM_OK ||
+        net->leaving)
+        return false;
+    _Alignas(max_align_t) char contents[HEM_POST_HEADER_BYTES + SHORT_PAYLOAD];
+    copy(contents, header, header_bytes);
+    copy(contents + padded(header_bytes), payload, bytes);
+    link->am_ordered++;
+    net->in_handler = true;
+    run_handler(handlers, sealed, contents, header_bytes, bytes);
+    net->in_handler = false;
+    return true;
+}
+
 static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,
                                size_t bytes, const ucp_am_recv_param_t *param)
 {
@@ -58,7 +101,16 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     const char *const rest = (const char *)header + sizeof(envelope);
     envelope sealed;
     memcpy(&sealed, header, sizeof sealed);
-    const size_t inline_bytes = sealed.long_header ? 0 : header_bytes - sizeof sealed;
+    const bool long_header = sealed.header_bytes == LONG_HEADER;
+    const size_t inline_bytes = long_header ? 0 : sealed.header_bytes;
+    if (bytes == 0) {
+        data = (char *)rest + inline_bytes;
+        bytes = header_bytes - sizeof sealed - inline_bytes;
+    }
+    if (bytes <= SHORT_PAYLOAD && !long_header &&
+        !(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) &&
+        handle_at_once(mailbox, &sealed, rest, inline_bytes, data, bytes))
+        return UCS_OK;
     hem_parcel *const parcel =
         hem_parcel_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
     if (!parcel) {
@@ -70,7 +122,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     }
     arrival *const message = (void *)parcel->data;
     *message = (arrival){sealed, inline_bytes, bytes};
-    if (sealed.long_header) {
+    if (long_header) {
         memcpy(&message->header_bytes, rest, sizeof message->header_bytes);
         message->payload_bytes -= padded(message->header_bytes);
     }
@@ -101,21 +153,14 @@ static void put_in_order(hem_mailbox *mailbox)
 static void handle(hem_mailbox *mailbox, hem_list *node)
 {
     const arrival *const message = arrival_at(node);
-    const hem_handlers *const handlers = mailbox->handlers[message->envelope.team];
-    const unsigned id = message->envelope.id;
+    const hem_handlers *const handlers = find_handler(mailbox, &message->envelope);
     hem_list_remove(node);
-    if (!handlers || !handlers->of[id].run) {
+    if (!handlers) {
         hem_list_append(&mailbox->parked, node);
         return;
     }
-    const hem_am view = {.team = handlers->team,
-                         .source = message->envelope.source,
-                         .id = id,
-                         .header = message->contents,
-                         .payload = message->contents + padded(message->header_bytes),
-                         .header_bytes = message->header_bytes,
-                         .payload_bytes = message->payload_bytes};
-    handlers->of[id].run(&view, handlers->of[id].arg);
+    run_handler(handlers, &message->envelope, message->contents, message->header_bytes,
+                message->payload_bytes);
     hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
 }
 
@@ -168,12 +213,13 @@ static size_t write_front(const hem_am *message, hem_link *link, front *out)
 {
     const hem_team *const team = message->team;
     const bool long_header = message->header_bytes > sizeof out->header;
-    out->envelope = (envelope){.number = link->am_sent++,
-                               .world_source = team->net->options.rank,
-                               .source = team->rank,
-                               .team = (uint16_t)team->id,
-                               .id = (uint8_t)message->id,
-                               .long_header = long_header};
+    out->envelope =
+        (envelope){.number = link->am_sent++,
+                   .world_source = team->net->options.rank,
+                   .source = team->rank,
+                   .team = (uint16_t)team->id,
+                   .id = (uint8_t)message->id,
+                   .header_bytes = long_header ? LONG_HEADER : (uint8_t)message->header_bytes};
     const size_t bytes = long_header ? sizeof message->header_bytes : message->header_bytes;
     copy(out->header, long_header ? &message->header_bytes : message->header, bytes);
     return sizeof(envelope) + bytes;
@@ -221,7 +267,10 @@ hem_status hem_am_transmit(const hem_am *message)
         return send_copy(message, link);
     hem_post post;
     const size_t front_bytes = write_front(message, link, &out);
-    hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes, message->payload,
-                message->payload_bytes, 0);
-    return hem_wait_for(net, &sent, &post);
+    const size_t riding =
+        message->payload_bytes <= sizeof out - front_bytes ? message->payload_bytes : 0;
+    copy((char *)&out + front_bytes, message->payload, riding);
+    hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes + riding, message->payload,
+                message->payload_bytes - riding, 0);
+    return post.pending ? hem_wait_for(net, &sent, &post) : HEM_OK;
 }

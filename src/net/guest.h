@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-/* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text for them. */
+/* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text for them.
+ */
 void hem_hush_ucx(bool hushed);
 
 #endif

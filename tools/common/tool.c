@@ -10,20 +10,9 @@
 
 static char speaker[64]; /* begins each message: the tool and its rank */
 static time_t first_second;
-static FILE *real_stdout;
-
-/* UCX adopts stdout as its log while it loads, and a warning there would spoil the JSON. Only a
-   preinit function runs before that, so this one lends it stderr until tool_start. */
-static void hide_stdout(void)
-{
-    real_stdout = stdout;
-    stdout = stderr;
-}
-__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = hide_stdout;
 
 hem_team *tool_start(cli_program *program, int argc, char **argv)
 {
-    stdout = real_stdout;
     hem_team *world = NULL;
     const hem_status started = hem_init(NULL, &world);
     first_second = (time_t)tool_now();

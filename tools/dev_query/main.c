@@ -9,17 +9,6 @@
 
 #define NAME "ucx_dev_query"
 
-static FILE *real_stdout;
-
-/* While it loads, before main, UCX takes stdout as its log for good and may write to it. Only a
-   preinit function runs earlier: this one shows it stderr instead, until main swaps back. */
-static void hide_stdout(void)
-{
-    real_stdout = stdout;
-    stdout = stderr;
-}
-__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = hide_stdout;
-
 static int fail(void)
 {
     fprintf(stderr, NAME ": %s\n", hem_last_error());
@@ -43,7 +32,6 @@ static int query(char *const *pair, bool json, bool verbose)
 
 int main(int argc, char **argv)
 {
-    stdout = real_stdout;
     bool json = false, verbose = false;
     const cli_option options[] = {
         {.name = "verbose", .letter = 'v', .help = "add the attributes", .flag = &verbose}, {0}};

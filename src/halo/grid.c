@@ -108,7 +108,7 @@ hem_status hem_grid_make(hem_team *team, hem_status mine, const hem_grid_options
         status = hem_grid_describe(grid, options, team->rank, team->size);
     hem_facts facts = status == HEM_OK ? facts_of(grid) : (hem_facts){0};
     status = hem_team_compare(team, HEM_CALL_GRID_CREATE, status, &facts);
-    if (status == HEM_OK && grid->kind == HEM_GRID_BOXES)
+    if (status == HEM_OK && grid && grid->kind == HEM_GRID_BOXES)
         status = share_blocks(team, grid);
     return conclude(status, grid, result);
 }

@@ -93,9 +93,10 @@ static int compare_messages(const void *left, const void *right)
     return a->from != b->from ? HEM_COMPARE(a->from, b->from) : HEM_COMPARE(a->index, b->index);
 }
 
+/* One of the two may be NULL. */
 static hem_status check_pair(const message *send, const message *receive)
 {
-    if (send && (!receive || send->from < receive->from))
+    if (!receive || (send && send->from < receive->from))
         return HEM_FAIL(HEM_ERR_MISMATCH,
                         "transfer %zu of rank %d sends to rank %d, which has no receive for it",
                         send->index, send->from, send->to);
@@ -117,7 +118,7 @@ static hem_status add_receives(making *make)
 {
     HEM_SORT(make->sends, compare_messages);
     HEM_SORT(make->receives, compare_messages);
-    for (size_t i = 0; i < HEM_GREATER(make->sends.count, make->receives.count); i++) {
+    for (size_t i = 0; i < make->sends.count || i < make->receives.count; i++) {
         const message *const send = i < make->sends.count ? &make->sends.at[i] : NULL;
         const message *const receive = i < make->receives.count ? &make->receives.at[i] : NULL;
         HEM_TRY(check_pair(send, receive));

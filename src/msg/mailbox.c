@@ -35,7 +35,7 @@ void hem_mailbox_release(hem_mailbox *mailbox)
                                &mailbox->outgoing,       &mailbox->arrived,
                                &mailbox->ready,          &mailbox->parked};
     /* Parcels and requests both begin with their node. */
-    for (size_t i = 0; i < HEM_LENGTH(lists); i++)
+    for (size_t i = 0; i < sizeof lists / sizeof(hem_list *); i++)
         HEM_LIST_EACH (node, lists[i])
             free(node);
     for (size_t id = 0; id < HEM_MAX_TEAMS; id++)

@@ -17,7 +17,7 @@
 /* How long a rank listens for a better explanation than "the peer is gone". */
 static const double EXPLANATION_SECONDS = 0.005;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
-static const double FAREWELL_SECONDS = 0.25;
+static const double FAREWELL_SECONDS = 0.25, CLOSING_SECONDS = 0.002;
 
 static void note(hem_net *net, hem_status status, bool provisional, const char *text)
 {
@@ -104,11 +104,12 @@ static void close_endpoint(hem_link *link)
     /* The endpoint to oneself cannot be forced, and goes with the worker. */
     if (link->rank == link->net->options.rank)
         return;
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = UCP_EP_CLOSE_FLAG_FORCE};
-    void *const request = ucp_ep_close_nbx(link->endpoint, &params);
-    if (UCS_PTR_IS_PTR(request))
-        ucp_request_free(request);
+    /* UCX leaks an endpoint whose closing the worker does not live to finish. */
+    hem_post closing;
+    hem_post_close(&closing, link);
+    linger(link->net, &closing.pending, CLOSING_SECONDS);
+    if (closing.pending)
+        hem_post_abandon(&closing);
 }
 
 void hem_net_disconnect(hem_net *net)

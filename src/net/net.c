@@ -151,7 +151,7 @@ static hem_status share_failure(const startup *start, hem_status mine, int first
 {
     enum { TEXT_BYTES = 256 };
     char text[TEXT_BYTES] = "";
-    strncat(text, mine == HEM_OK ? "" : hem_last_error(), sizeof text - 1);
+    snprintf(text, sizeof text, "%.255s", mine == HEM_OK ? "" : hem_last_error());
     void *all;
     const hem_status shared = gather(start, text, sizeof text, &all);
     if (shared == HEM_OK && mine == HEM_OK)

@@ -115,6 +115,16 @@ void hem_post_flush(hem_post *post, hem_net *net)
     track(post, ucp_worker_flush_nbx(net->worker, &params));
 }
 
+void hem_post_close(hem_post *post, const hem_link *link)
+{
+    const ucp_request_param_t params = {.op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = UCP_EP_CLOSE_FLAG_FORCE,
+                                        .cb.send = on_sent,
+                                        .user_data = post};
+    begin(post, link->net, link->rank);
+    track(post, ucp_ep_close_nbx(link->endpoint, &params));
+}
+
 void hem_post_cancel(hem_post *post)
 {
     if (post->pending)

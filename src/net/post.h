@@ -30,6 +30,8 @@ void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size
                       const ucp_am_recv_param_t *param);
 /* Ends when all that was sent has left this rank. */
 void hem_post_flush(hem_post *post, hem_net *net);
+/* By force: whatever is still on its way is dropped. */
+void hem_post_close(hem_post *post, const hem_link *link);
 /* Has an effect only on a receive that no message has matched. */
 void hem_post_cancel(hem_post *post);
 /* Forgets a request that UCP will not finish, just before the worker goes. */

@@ -81,7 +81,7 @@ hem_status hem_program_run_straight(const hem_program *program)
         for (size_t i = round->first; i < round->end; i++)
             if (exchanges[i].out.first < exchanges[i].out.end)
                 HEM_TRY(send_chunk(program, &exchanges[i].out, &program->passages.at[i]));
-        run_stream(program, &round->locals, NULL);
+        run_stream(program, &round->locals, "");
         for (size_t i = round->first; i < round->end; i++)
             if (exchanges[i].in.first < exchanges[i].in.end)
                 HEM_TRY(receive_chunk(program, &exchanges[i].in, &program->passages.at[i]));

@@ -4,6 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static FILE *real_stdout;
+
+/* UCX may log to stdout while it loads, before libhem can stop it, and that would spoil the JSON.
+   So stdout is stderr from before the libraries' constructors until the program's own. */
+static void hide_stdout(void)
+{
+    real_stdout = stdout;
+    stdout = stderr;
+}
+__attribute__((section(".preinit_array"), used)) static void (*const preinit)(void) = hide_stdout;
+
+__attribute__((constructor)) static void restore_stdout(void)
+{
+    stdout = real_stdout;
+}
+
 /* The length of the UTF-8 character that text begins with, or 0. Jansson is the judge. */
 static size_t character_bytes(const char *text)
 {

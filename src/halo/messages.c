@@ -93,17 +93,18 @@ static int compare_messages(const void *left, const void *right)
     return a->from != b->from ? HEM_COMPARE(a->from, b->from) : HEM_COMPARE(a->index, b->index);
 }
 
-/* One of the two may be NULL. */
+static hem_status refuse_unpaired(const message *one, bool sends)
+{
+    return HEM_FAIL(HEM_ERR_MISMATCH, "transfer %zu of rank %d %s rank %d, which has no %s for it",
+                    one->index, sends ? one->from : one->to, sends ? "sends to" : "receives from",
+                    sends ? one->to : one->from, sends ? "receive" : "send");
+}
+
 static hem_status check_pair(const message *send, const message *receive)
 {
-    if (!receive || (send && send->from < receive->from))
-        return HEM_FAIL(HEM_ERR_MISMATCH,
-                        "transfer %zu of rank %d sends to rank %d, which has no receive for it",
-                        send->index, send->from, send->to);
-    if (!send || receive->from < send->from)
-        return HEM_FAIL(HEM_ERR_MISMATCH,
-                        "transfer %zu of rank %d receives from rank %d, which has no send for it",
-                        receive->index, receive->to, receive->from);
+    if (send->from != receive->from)
+        return refuse_unpaired(send->from < receive->from ? send : receive,
+                               send->from < receive->from);
     if (send->bytes != receive->bytes)
         return HEM_FAIL(HEM_ERR_MISMATCH,
                         "transfer %zu of rank %d sends %zu bytes, but transfer %zu of rank %d "
@@ -118,16 +119,19 @@ static hem_status add_receives(making *make)
 {
     HEM_SORT(make->sends, compare_messages);
     HEM_SORT(make->receives, compare_messages);
-    for (size_t i = 0; i < make->sends.count || i < make->receives.count; i++) {
-        const message *const send = i < make->sends.count ? &make->sends.at[i] : NULL;
-        const message *const receive = i < make->receives.count ? &make->receives.at[i] : NULL;
+    const size_t pairs = HEM_LESSER(make->sends.count, make->receives.count);
+    for (size_t i = 0; i < pairs; i++) {
+        const message *const send = &make->sends.at[i], *const receive = &make->receives.at[i];
         HEM_TRY(check_pair(send, receive));
         hem_schedule_add_between(&make->plan->program.schedule, send->to, send->from, send->to,
                                  &(hem_move){.run = send->bytes,
                                              .from.buffer = (int)send->index,
                                              .to.buffer = (int)receive->index});
     }
-    return HEM_OK;
+    if (make->sends.count > pairs)
+        return refuse_unpaired(&make->sends.at[pairs], true);
+    return make->receives.count > pairs ? refuse_unpaired(&make->receives.at[pairs], false)
+                                        : HEM_OK;
 }
 
 hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer *transfers,

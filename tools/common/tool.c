@@ -43,7 +43,9 @@ void tool_fail(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     fprintf(stderr, "%s: %s\n", speaker, text);
-    exit(EXIT_FAILURE);
+    /* With the world still open, the launcher should hear of a failure and not of a goodbye. */
+    fflush(NULL);
+    _Exit(EXIT_FAILURE);
 }
 
 void *tool_alloc(size_t bytes, const char *what)

@@ -64,22 +64,21 @@ static inline void receive_data(player *self)
     self->arrived = false;
 }
 
-/* Fills stamps[0 .. trips] with the moments between round trips. Only the serving rank reads the
-   clock, so each trip contains one reading. */
+/* Fills stamps[0 .. trips] with the same moment of each round trip: just after the serving rank's
+   send, where reading the clock delays nothing. That takes one trip more than is timed. */
 static void serve(player *self, size_t trips, double *stamps)
 {
-    stamps[0] = tool_now();
-    for (size_t trip = 1; trip <= trips; trip++) {
+    for (size_t trip = 0; trip <= trips; trip++) {
         send_data(self);
+        stamps[trip] = tool_now();
         receive_data(self);
         self->data[0]++;
-        stamps[trip] = tool_now();
     }
 }
 
 static void answer(player *self, size_t trips)
 {
-    for (size_t trip = 1; trip <= trips; trip++) {
+    for (size_t trip = 0; trip <= trips; trip++) {
         receive_data(self);
         self->data[0]++;
         send_data(self);
@@ -130,7 +129,7 @@ static double *rally(player *self, size_t trips)
         serve(self, trips, stamps);
     else
         answer(self, trips);
-    verify(self, trips, 2 * trips - !self->serves);
+    verify(self, trips, 2 * (trips + 1) - !self->serves);
     return stamps;
 }
 
@@ -151,20 +150,6 @@ static double warm_up(player *self)
     }
 }
 
-/* The least that reading the clock costs, in seconds. */
-static double clock_cost(void)
-{
-    enum { BATCHES = 16, READINGS = 64 };
-    double least = INFINITY;
-    for (int batch = 0; batch < BATCHES; batch++) {
-        const double first = tool_now();
-        for (int reading = 1; reading < READINGS; reading++)
-            tool_now();
-        least = fmin(least, (tool_now() - first) / READINGS);
-    }
-    return least;
-}
-
 static int compare_seconds(const void *left, const void *right)
 {
     const double a = *(const double *)left, b = *(const double *)right;
@@ -174,9 +159,8 @@ static int compare_seconds(const void *left, const void *right)
 /* Overwrites the stamps. Percentiles are by nearest rank. */
 static pingpong_result summarize(double *stamps, size_t trips)
 {
-    const double reading = clock_cost();
     for (size_t i = 0; i < trips; i++)
-        stamps[i] = fmax(stamps[i + 1] - stamps[i] - reading, 0) / 2;
+        stamps[i] = (stamps[i + 1] - stamps[i]) / 2;
     qsort(stamps, trips, sizeof *stamps, compare_seconds);
     return (pingpong_result){.trips = trips,
                              .min = stamps[0],

@@ -26,6 +26,7 @@ endif
 if HAVE_TESTS
 include tests/build.am
 include tests/api/build.am
+include tests/bench/build.am
 include tests/boot/build.am
 include tests/discover/build.am
 include tests/tools/build.am

@@ -40,6 +40,17 @@ static const hem_id_cell **table_find(const table *cells, const hem_id_cell *cel
     return &cells->slots[at];
 }
 
+/* A large table misses the cache twice for each id: at its slot, and at the cell in that slot. */
+__attribute__((always_inline)) static inline void
+look_ahead(const table *cells, const hem_id_cells *all, const hem_id_cell *cell)
+{
+    enum { AHEAD = 16 };
+    if (all->at + all->count - cell <= AHEAD)
+        return;
+    __builtin_prefetch(&cells->slots[scramble(cell[AHEAD].id) & cells->mask]);
+    __builtin_prefetch(cells->slots[scramble(cell[AHEAD / 2].id) & cells->mask]);
+}
+
 typedef struct {
     const char *name;
     const int64_t *ids, *positions;
@@ -112,6 +123,7 @@ static hem_status introduce(const table *owners, const hem_id_cells *owned,
                             const hem_id_cells *needed, bool all, hem_id_matches *matches)
 {
     HEM_EACH (cell, *owned) {
+        look_ahead(owners, owned, cell);
         const hem_id_cell **const known = table_find(owners, cell);
         if (*known)
             return HEM_FAIL(HEM_ERR_ARGUMENT,
@@ -121,6 +133,7 @@ static hem_status introduce(const table *owners, const hem_id_cells *owned,
         *known = cell;
     }
     HEM_EACH (cell, *needed) {
+        look_ahead(owners, needed, cell);
         const hem_id_cell *const owner = *table_find(owners, cell);
         if (!owner && all)
             return HEM_FAIL(HEM_ERR_ARGUMENT,

@@ -10,6 +10,8 @@ void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, cons
                        .round = schedule->round,
                        .order = (unsigned)schedule->steps.count++,
                        .move = *move};
+    if (kind == HEM_STEP_SEND)
+        step->move.reducer = NULL;
     if (kind != HEM_STEP_LOCAL) {
         hem_place *const dense = kind == HEM_STEP_SEND ? &step->move.to : &step->move.from;
         size_t stride = move->run;

@@ -1,0 +1,213 @@
+#include "replay.h"
+
+#include <math.h>
+
+typedef struct {
+    char *out, *in; /* the transfers' bytes */
+    bool sending, receiving;
+} passage;
+
+typedef struct {
+    size_t round, open;
+    passage *passages; /* of that round */
+    double clock, met_at;
+    size_t rounds, transfers, bytes;
+} player;
+
+typedef struct {
+    replay_rank *ranks;
+    player *players;
+    replay_network network;
+    int *ready; /* a stack of ranks whose round has nothing open */
+    size_t ready_count;
+    replay_result result;
+} game;
+
+static void *allocate(size_t bytes)
+{
+    void *const memory = calloc(1, bytes + 1);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static const hem_round *round_of(const game *play, int rank)
+{
+    const hem_schedule *const schedule = &play->ranks[rank].schedule;
+    const size_t round = play->players[rank].round;
+    return round < schedule->rounds.count ? &schedule->rounds.at[round] : NULL;
+}
+
+static const hem_exchange *exchanges_of(const game *play, int rank)
+{
+    return play->ranks[rank].schedule.exchanges.at + round_of(play, rank)->first;
+}
+
+static size_t exchange_count(const game *play, int rank)
+{
+    return round_of(play, rank)->end - round_of(play, rank)->first;
+}
+
+static void run_stream(const replay_rank *rank, const hem_stream *stream, const char *transfer)
+{
+    for (const hem_step *step = stream->first; rank->buffers && step < stream->end; step++) {
+        const hem_job job = hem_step_job(step, rank->buffers, transfer, 0, 0, step->move.bytes);
+        hem_job_run(&job);
+    }
+}
+
+static char *pack(const replay_rank *rank, const hem_stream *out)
+{
+    char *const transfer = allocate(rank->buffers ? out->bytes : 0);
+    run_stream(rank, out, transfer);
+    return transfer;
+}
+
+static int compare_peer(const void *peer, const void *exchange)
+{
+    return HEM_COMPARE(*(const int *)peer, ((const hem_exchange *)exchange)->peer);
+}
+
+static const hem_exchange *find_exchange(const game *play, int rank, int peer, passage **state)
+{
+    if (!play->players[rank].passages || exchange_count(play, rank) == 0)
+        return NULL;
+    const hem_exchange *const first = exchanges_of(play, rank);
+    const hem_exchange *const found =
+        bsearch(&peer, first, exchange_count(play, rank), sizeof *first, compare_peer);
+    *state = found ? &play->players[rank].passages[found - first] : NULL;
+    return found;
+}
+
+static void close_one(game *play, int rank, int peer)
+{
+    player *const self = &play->players[rank];
+    self->met_at = fmax(self->met_at, play->players[peer].clock);
+    if (--self->open == 0)
+        play->ready[play->ready_count++] = rank;
+}
+
+static void try_transfer(game *play, int from, int to)
+{
+    passage *sender, *receiver;
+    const hem_exchange *const out = find_exchange(play, from, to, &sender);
+    const hem_exchange *const in = find_exchange(play, to, from, &receiver);
+    if (!out || !in || !sender->sending || !receiver->receiving)
+        return;
+    if (out->out.bytes != in->in.bytes) {
+        play->result.problem = "a transfer has different lengths at its two ends";
+        return;
+    }
+    const size_t bytes = play->ranks[from].buffers ? out->out.bytes : 0;
+    receiver->in = memcpy(allocate(bytes), sender->out, bytes);
+    sender->sending = receiver->receiving = false;
+    play->players[from].transfers++;
+    play->players[from].bytes += out->out.bytes;
+    if (play->ranks[from].node != play->ranks[to].node)
+        play->result.bytes_between_nodes += out->out.bytes;
+    close_one(play, from, to);
+    close_one(play, to, from);
+}
+
+static void enter_round(game *play, int rank, int size)
+{
+    player *const self = &play->players[rank];
+    const size_t count = exchange_count(play, rank);
+    self->passages = allocate(count * sizeof *self->passages);
+    self->open = 1;
+    self->rounds += count > 0;
+    for (size_t i = 0; i < count; i++) {
+        const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
+        passage *const state = &self->passages[i];
+        state->sending = exchange->out.first < exchange->out.end;
+        state->receiving = exchange->in.first < exchange->in.end;
+        state->out = pack(&play->ranks[rank], &exchange->out);
+        self->open += (size_t)(state->sending + state->receiving);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const int peer = exchanges_of(play, rank)[i].peer;
+        if (peer < 0 || peer >= size || peer == rank) {
+            play->result.problem = "a transfer's peer is the rank itself, or no rank";
+            return;
+        }
+        try_transfer(play, rank, peer);
+        try_transfer(play, peer, rank);
+    }
+    close_one(play, rank, rank);
+}
+
+static void advance_clock(game *play, int rank)
+{
+    double latency = 0, out = 0, in = 0;
+    for (size_t i = 0; i < exchange_count(play, rank); i++) {
+        const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
+        const bool far = play->ranks[exchange->peer].node != play->ranks[rank].node;
+        latency = fmax(latency, play->network.latency[far]);
+        out += (double)exchange->out.bytes * play->network.per_byte[far];
+        in += (double)exchange->in.bytes * play->network.per_byte[far];
+    }
+    play->players[rank].clock = play->players[rank].met_at + latency + fmax(out, in);
+}
+
+static void free_passages(game *play, int rank)
+{
+    player *const self = &play->players[rank];
+    for (size_t i = 0; self->passages && i < exchange_count(play, rank); i++) {
+        free(self->passages[i].out);
+        free(self->passages[i].in);
+    }
+    free(self->passages);
+    self->passages = NULL;
+}
+
+/* A real send may leave at any moment of its round, so what it holds must not change. */
+static void leave_round(game *play, int rank)
+{
+    const replay_rank *const own = &play->ranks[rank];
+    const passage *const passages = play->players[rank].passages;
+    run_stream(own, &round_of(play, rank)->locals, "");
+    for (size_t i = 0; i < exchange_count(play, rank); i++)
+        if (passages[i].in)
+            run_stream(own, &exchanges_of(play, rank)[i].in, passages[i].in);
+    for (size_t i = 0; own->buffers && i < exchange_count(play, rank); i++) {
+        const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
+        char *const again = pack(own, &exchange->out);
+        if (!exchange->in_place && memcmp(again, passages[i].out, exchange->out.bytes) != 0)
+            play->result.problem = "a round overwrites what it sends";
+        free(again);
+    }
+    advance_clock(play, rank);
+    free_passages(play, rank);
+    play->players[rank].round++;
+}
+
+replay_result replay(replay_rank *ranks, int size, const replay_network *network)
+{
+    game play = {.ranks = ranks,
+                 .players = allocate((size_t)size * sizeof(player)),
+                 .network = network ? *network : (replay_network){.latency = {0}},
+                 .ready = allocate((size_t)size * sizeof(int))};
+    replay_result *const result = &play.result;
+    for (int rank = 0; rank < size; rank++)
+        if (round_of(&play, rank))
+            enter_round(&play, rank, size);
+    while (play.ready_count > 0 && !result->problem) {
+        const int rank = play.ready[--play.ready_count];
+        leave_round(&play, rank);
+        if (round_of(&play, rank))
+            enter_round(&play, rank, size);
+    }
+    for (int rank = 0; rank < size; rank++) {
+        const player *const self = &play.players[rank];
+        if (round_of(&play, rank) && !result->problem)
+            result->problem = "deadlock";
+        free_passages(&play, rank);
+        result->rounds = HEM_GREATER(result->rounds, self->rounds);
+        result->transfers_sent = HEM_GREATER(result->transfers_sent, self->transfers);
+        result->bytes_sent = HEM_GREATER(result->bytes_sent, self->bytes);
+        result->seconds = fmax(result->seconds, self->clock);
+    }
+    free(play.players);
+    free(play.ready);
+    return *result;
+}

@@ -1,0 +1,32 @@
+/* Plays the schedules of any number of ranks against each other in one process. A transfer happens
+   only while both ends are in its round, so a schedule that leans on buffering deadlocks here. */
+#ifndef TESTS_REPLAY_H
+#define TESTS_REPLAY_H
+
+#include "plan/schedule.h"
+
+typedef struct {
+    hem_schedule schedule; /* sealed */
+    char **buffers;        /* NULL on every rank: move no data, and only count */
+    int node;
+} replay_rank;
+
+/* Seconds, inside a node and between nodes. */
+typedef struct {
+    double latency[2], per_byte[2];
+} replay_network;
+
+typedef struct {
+    const char *problem; /* NULL, or the rule that was broken; static */
+    /* Each is the most of any rank. Rounds without a transfer are not counted. */
+    size_t rounds, transfers_sent, bytes_sent;
+    size_t bytes_between_nodes; /* of all ranks */
+    /* A round lasts from when the last of its peers is in it, for a latency and then the longer of
+       all that the rank sends and all that it receives. */
+    double seconds;
+} replay_result;
+
+/* network may be NULL. */
+replay_result replay(replay_rank *ranks, int size, const replay_network *network);
+
+#endif

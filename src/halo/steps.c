@@ -10,6 +10,7 @@ typedef struct {
 static void add_move(const direction *way, const hem_coupling *coupling, int owner, int wanter,
                      hem_move move)
 {
+    const int from = way->back ? wanter : owner, to = way->back ? owner : wanter;
     if (way->back) {
         const hem_place wanted = move.to;
         move.to = move.from;
@@ -17,11 +18,12 @@ static void add_move(const direction *way, const hem_coupling *coupling, int own
     }
     move.run = coupling->owner.cell_bytes;
     move.align = (unsigned)coupling->owner.value_bytes;
-    move.reducer = way->back || coupling->redistributes ? coupling->reducer : NULL;
+    /* Only the rank that holds the target reduces; a sender packs. */
+    if (to == way->rank && (way->back || coupling->redistributes))
+        move.reducer = coupling->reducer;
     move.with.buffer = move.to.buffer;
     move.with.offset = move.to.offset;
-    hem_schedule_add_between(way->schedule, way->rank, way->back ? wanter : owner,
-                             way->back ? owner : wanter, &move);
+    hem_schedule_add_between(way->schedule, way->rank, from, to, &move);
 }
 
 /* Both ends must list a transfer's boxes alike. No two have the same place at the wanter. */

@@ -341,7 +341,7 @@ hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t coun
 hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const hem_field *to,
                                  size_t count, hem_op op, hem_plan **plan);
 
-/* A block, cut for computing while a halo plan runs. The boxes are in the grid's indices. */
+/* A block of a structured grid, cut for computing while a halo plan runs, in the grid's indices. */
 typedef struct {
     hem_box interior; /* what a stencil as deep as the exchange can update without a ghost */
     hem_box strips[2 * HEM_MAX_DIMS]; /* the rest of the block; none is empty */

@@ -125,6 +125,9 @@ static hem_status field_parts(const hem_field *given, size_t block, hem_block_pa
     HEM_TRY(hem_need(parts, "parts"));
     HEM_TRY(hem_read_struct("hem_field", given, 0, &field, sizeof field));
     HEM_TRY(hem_need(field.grid, "the field's grid"));
+    if (field.grid->kind == HEM_GRID_IDS)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "an unstructured grid has no boxes: sort its cells by "
+                                          "whether they read a needed id");
     if (block >= field.grid->blocks.count)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "block is %zu, but this rank has %zu boxes of that grid",
                         block, field.grid->blocks.count);

@@ -7,6 +7,8 @@
 #include "plan/plan.h"
 #include "team/setup.h"
 
+enum { MOST_PERIODS = 1 << 16 };
+
 typedef struct {
     hem_team *team;
     const hem_halo_request *request;
@@ -70,6 +72,11 @@ static hem_status read_field(making *make, const hem_field *fields, size_t index
     return add_arrays(make->plan, layout);
 }
 
+static const void *first_array(const hem_field *field)
+{
+    return field->blocks ? field->blocks[0] : field->data;
+}
+
 static hem_status check_alike(const hem_field *from, const hem_field *to)
 {
     const hem_space *const a = &from->grid->space, *const b = &to->grid->space;
@@ -80,8 +87,28 @@ static hem_status check_alike(const hem_field *from, const hem_field *to)
     if (from->type != to->type || from->components != to->components ||
         memcmp(from->staggered, to->staggered, (size_t)a->dims) != 0)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "give it its source's type, components and staggered");
-    if (from->data && from->data == to->data)
+    if (first_array(from) && first_array(from) == first_array(to))
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its array is its source's: give separate ones");
+    return HEM_OK;
+}
+
+/* Each copy of the grid that ghosts cover costs a box or more, so count before listing them. */
+static hem_status check_periods(const hem_field *field)
+{
+    const hem_space *const space = &field->grid->space;
+    int64_t periods = 1;
+    for (int axis = 0; axis < space->dims; axis++) {
+        if (space->periodic[axis]) {
+            const int64_t more = field->depth[axis][0] / space->cells[axis] +
+                                 field->depth[axis][1] / space->cells[axis];
+            periods += field->corners ? periods * more : more;
+        }
+        if (periods > MOST_PERIODS)
+            return HEM_FAIL(HEM_ERR_ARGUMENT,
+                            "its ghosts, %d and %d deep on axis %d, cover the periodic grid more "
+                            "than 2^16 times: give a smaller ghost or depth",
+                            field->depth[axis][0], field->depth[axis][1], axis);
+    }
     return HEM_OK;
 }
 
@@ -97,6 +124,7 @@ static hem_status add_field(making *make, size_t number)
         coupling->wanter = coupling->owner;
         if (coupling->redistributes)
             return HEM_OK;
+        HEM_TRY(check_periods(&coupling->owner.field));
     } else {
         HEM_TRY(read_field(make, request->wanters, index, &coupling->wanter));
         HEM_TRY(check_alike(&coupling->owner.field, &coupling->wanter.field));

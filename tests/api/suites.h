@@ -13,6 +13,8 @@ Suite *collectives_suite(void);
 Suite *grids_suite(void);
 Suite *halos_suite(void);
 Suite *plans_suite(void);
+Suite *overlap_suite(void);
+Suite *refusals_suite(void);
 Suite *arguments_suite(void);
 Suite *worlds_suite(void);
 

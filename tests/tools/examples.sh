@@ -22,5 +22,13 @@ assert_ok ranks 4 examples/jacobi
 assert_equal "$out" "$alone"
 (($(wc -l <"$srcdir/examples/jacobi.c") < 80)) || fail "the Jacobi example has grown too long"
 
+# These two fail if they miss the known answer. Each of 16 x 16 cells has a charge of 1 + ... + 5.
+for count in 1 3 4; do
+    assert_ok ranks $count examples/cg
+    assert_matches "$out" '^Error [0-9.]+e-1[0-9] after [1-9][0-9] iterations$'
+    assert_ok ranks $count examples/deposit
+    assert_contains "$out" "Charge $((16 * 16 * 15)).000000 on the nodes"
+done
+
 HEM_LANE=none assert_status 1 limited examples/hello
 assert_matches "$err" '^hello: .*HEM_LANE'

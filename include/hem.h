@@ -223,22 +223,58 @@ hem_status hem_progress(hem_team *team);
 /* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem. */
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
 
-/* ---- Collectives ----------------------------------------------------------------------------- */
+/* ---- Types and operators --------------------------------------------------------------------- */
 
 /* 0 is no type and no operator, so that a forgotten one is caught. Integers wrap around. */
-typedef enum { HEM_I32 = 1, HEM_I64, HEM_F32, HEM_F64 } hem_type;
+typedef enum {
+    HEM_I8 = 1,
+    HEM_I16,
+    HEM_I32,
+    HEM_I64,
+    HEM_U8,
+    HEM_U16,
+    HEM_U32,
+    HEM_U64,
+    HEM_F16,  /* IEEE half precision */
+    HEM_BF16, /* bfloat16 */
+    HEM_F32,
+    HEM_F64,
+    HEM_COMPLEX_F32, /* two floats, the real part first */
+    HEM_COMPLEX_F64
+} hem_type;
+
 typedef enum {
     HEM_SUM = 1,
+    HEM_PRODUCT,
+    /* Not for complex types. A NaN among the values gives NaN. */
     HEM_MIN,
     HEM_MAX,
-    HEM_REPLACE /* only for hem_redistribute_plan */
+    /* The same on pairs, `struct { T value; int64_t location; }`, which have 16 bytes for every T.
+       Of equal values the lowest location wins. Only for collectives. */
+    HEM_MINLOC,
+    HEM_MAXLOC,
+    /* Only for integers. The logical ones take all but 0 for true, and give 0 or 1 wherever two
+       values meet. */
+    HEM_BIT_AND,
+    HEM_BIT_OR,
+    HEM_BIT_XOR,
+    HEM_LOGICAL_AND,
+    HEM_LOGICAL_OR,
+    HEM_LOGICAL_XOR,
+    HEM_REPLACE,             /* only for hem_redistribute_plan */
+    HEM_FIRST_USER_OP = 256, /* what hem_op_create gives lies between these two */
+    HEM_LAST_USER_OP = 4351
 } hem_op;
+
+/* ---- Collectives ----------------------------------------------------------------------------- */
 
 hem_status hem_barrier(hem_team *team);
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root);
 /* send == recv means in place. Every rank gets the same bits, and the same on every run. */
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                          hem_op op);
+
+/* ---- Exact sums ------------------------------------------------------------------------------ */
 
 /* ---- Grids ----------------------------------------------------------------------------------- */
 

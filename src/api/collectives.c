@@ -25,7 +25,7 @@ static hem_status allreduce(hem_team *team, const void *send, void *recv, size_t
 {
     const hem_reducer *reducer;
     HEM_TRY(hem_reducer_for(type, op, &reducer));
-    const size_t bytes = count > HEM_MAX_BYTES ? count : count << reducer->size_log2;
+    const size_t bytes = count > HEM_MAX_BYTES ? count : count * reducer->size;
     HEM_TRY(hem_need_buffer(send, bytes, "send"));
     HEM_TRY(hem_need_buffer(recv, bytes, "recv"));
     HEM_TRY(send == recv ? HEM_OK : hem_need_apart(send, bytes, recv, bytes));

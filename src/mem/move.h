@@ -58,7 +58,7 @@ static inline void hem_move_run(const hem_move *move, char *to, const char *from
         memcpy(to, from, bytes);
     else
         reducer->apply(to, move->source_first ? from : with, move->source_first ? with : from,
-                       bytes >> reducer->size_log2, reducer->arg);
+                       bytes, reducer);
 }
 
 /* On host memory. */

@@ -3,10 +3,11 @@
 #include "base/vec.h"
 
 #define LOOP(name, type, result)                                                                   \
-    static void name(void *out, const void *left, const void *right, size_t count, void *arg)      \
+    static void name(void *out, const void *left, const void *right, size_t bytes,                 \
+                     const hem_reducer *self)                                                      \
     {                                                                                              \
-        (void)arg;                                                                                 \
-        _Pragma("omp simd") for (size_t i = 0; i < count; i++)                                     \
+        (void)self;                                                                                \
+        _Pragma("omp simd") for (size_t i = 0; i < bytes / sizeof(type); i++)                      \
         {                                                                                          \
             const type a = ((const type *)left)[i], b = ((const type *)right)[i];                  \
             ((type *)out)[i] = (type)(result);                                                     \
@@ -24,27 +25,28 @@ LOOPS(i64, int64_t, uint64_t)
 LOOPS(f32, float, float)
 LOOPS(f64, double, double)
 
-#define REDUCERS(name, size_log2)                                                                  \
+#define REDUCERS(name, size)                                                                       \
     {                                                                                              \
-        [HEM_SUM] = {sum_##name, NULL, size_log2}, [HEM_MIN] = {min_##name, NULL, size_log2},      \
+        [HEM_SUM] = {sum_##name, size, false}, [HEM_MIN] = {min_##name, size, false},              \
         [HEM_MAX] = {                                                                              \
             max_##name,                                                                            \
-            NULL,                                                                                  \
-            size_log2                                                                              \
+            size,                                                                                  \
+            false                                                                                  \
         }                                                                                          \
     }
 
-static const char *const op_names[] = {"no operator", "HEM_SUM", "HEM_MIN", "HEM_MAX"};
+static const char *const op_names[] = {"no operator", "HEM_SUM", "HEM_PRODUCT", "HEM_MIN",
+                                       "HEM_MAX"};
 
 static const struct {
     const char *name;
     size_t size;
     hem_reducer reducers[HEM_LENGTH(op_names)];
 } types[] = {{.name = "no type"},
-             [HEM_I32] = {"HEM_I32", 4, REDUCERS(i32, 2)},
-             [HEM_I64] = {"HEM_I64", 8, REDUCERS(i64, 3)},
-             [HEM_F32] = {"HEM_F32", 4, REDUCERS(f32, 2)},
-             [HEM_F64] = {"HEM_F64", 8, REDUCERS(f64, 3)}};
+             [HEM_I32] = {"HEM_I32", 4, REDUCERS(i32, 4)},
+             [HEM_I64] = {"HEM_I64", 8, REDUCERS(i64, 8)},
+             [HEM_F32] = {"HEM_F32", 4, REDUCERS(f32, 4)},
+             [HEM_F64] = {"HEM_F64", 8, REDUCERS(f64, 8)}};
 
 size_t hem_type_size(hem_type type)
 {

@@ -4,14 +4,15 @@
 
 #include "base/error.h"
 
-typedef struct {
+typedef struct hem_reducer {
     /* out may be left or right, and otherwise overlaps neither. */
-    void (*apply)(void *out, const void *left, const void *right, size_t count, void *arg);
-    void *arg;
-    unsigned size_log2; /* of one value */
+    void (*apply)(void *out, const void *left, const void *right, size_t bytes,
+                  const struct hem_reducer *self);
+    size_t size;  /* of one value */
+    bool ordered; /* it does not commute, so lower ranks must stay on the left */
 } hem_reducer;
 
-/* 0 if it is not a type. Every size is a power of two, so no chunk splits a value. */
+/* 0 if it is not a type. Every size is a power of two. */
 size_t hem_type_size(hem_type type);
 const char *hem_type_name(hem_type type);
 const char *hem_op_name(hem_op op);

@@ -56,24 +56,25 @@ static void add_block(model_grid *grid, int64_t rank, hem_box box)
 static void split_evenly(model_grid *grid)
 {
     hem_grid_options *const options = &grid->options;
-    for (int axis = 0; axis < options->ndims; axis++)
-        options->ranks[axis] = 1;
+    const int dims = options->ndims;
+    int split[HEM_MAX_DIMS] = {1, 1, 1, 1, 1, 1};
     for (int left = world_size, factor = 2; left > 1; factor++)
         for (; left % factor == 0; left /= factor)
-            options->ranks[model_draw(options->ndims)] *= factor;
+            split[model_draw(dims)] *= factor;
     for (int rank = 0; rank < world_size; rank++) {
         hem_box box = {0};
-        for (int axis = options->ndims - 1, rest = rank; axis >= 0; axis--) {
-            const int64_t cells = options->cells[axis], ranks = options->ranks[axis];
+        for (int axis = dims - 1, rest = rank; axis >= 0; axis--) {
+            const int64_t cells = options->cells[axis], ranks = split[axis];
             for (int coord = 0; coord <= rest % ranks; coord++) {
                 box.start[axis] += box.count[axis];
                 box.count[axis] = cells / ranks + (coord < cells % ranks);
             }
-            rest /= options->ranks[axis];
+            rest /= (int)ranks;
         }
         add_block(grid, rank, box);
     }
-    options->ranks[model_draw(options->ndims)] = 0; /* hem is left only one choice */
+    memcpy(options->ranks, split, (size_t)dims * sizeof *split);
+    options->ranks[model_draw(dims)] = 0; /* hem is left only one choice */
 }
 
 /* Cuts a box in two again and again; a cut at its edge leaves an empty one. */

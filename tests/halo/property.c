@@ -52,7 +52,7 @@ static hem_memory choose_memory(void)
     const char *const kind = getenv("TEST_MEMORY");
     const bool heads = draw(&own_state, 2);
     if (!kind || strcmp(kind, "host") == 0)
-        return HEM_HOST;
+        return heads ? HEM_HOST : HEM_MEMORY_AUTO;
     return heads || strcmp(kind, "mixed") != 0 ? HEM_CUDA : HEM_HOST;
 }
 
@@ -95,6 +95,8 @@ static void make_plan(trial *test)
     test->bound = draw(&own_state, 4) > 0;
     for (size_t i = 0; i < test->field_count; i++) {
         shapes[i] = test->fields[i].shape;
+        if (shapes[i].components == 1)
+            shapes[i].components = draw(&own_state, 2);
         if (test->bound && test->fields[i].block_count == 1)
             shapes[i].data = *first_cells(&test->fields[i]);
         else if (test->bound)
@@ -212,6 +214,13 @@ static void verify_block(const trial *test, size_t number, size_t block)
             ck_abort_msg("field %zu, block %zu: an array that is not bound changed", number, block);
 }
 
+static void verify(const trial *test)
+{
+    for (size_t number = 0; number < test->field_count; number++)
+        for (size_t block = 0; block < test->fields[number].block_count; block++)
+            verify_block(test, number, block);
+}
+
 static void finish(const trial *test)
 {
     const int way = draw(&own_state, 3); /* wait, test, or both */
@@ -219,9 +228,7 @@ static void finish(const trial *test)
         ASSERT_OK(hem_plan_test(test->plan, &done));
     if (way != 1)
         ASSERT_OK(hem_plan_wait(test->plan));
-    for (size_t number = 0; number < test->field_count; number++)
-        for (size_t block = 0; block < test->fields[number].block_count; block++)
-            verify_block(test, number, block);
+    verify(test);
 }
 
 static void in_own_order(const trial *tests, size_t count, void (*act)(const trial *test))
@@ -248,8 +255,14 @@ static void run_trials(bool large)
             load(&tests[i]);
             predict(&tests[i]);
         }
-        in_own_order(tests, count, start);
-        in_own_order(tests, count, finish);
+        /* hem_plan_run has a path of its own, which must suit peers that start and wait. */
+        if (count == 1 && draw(&own_state, 2)) {
+            ASSERT_OK(hem_plan_run(tests->plan));
+            verify(tests);
+        } else {
+            in_own_order(tests, count, start);
+            in_own_order(tests, count, finish);
+        }
     }
     for (size_t i = 0; i < count; i++)
         ASSERT_OK(hem_plan_free(tests[i].plan));
@@ -294,12 +307,14 @@ static uint64_t *random_vector(size_t length, uint64_t set, uint64_t cleared)
     return vector;
 }
 
-static uint64_t *apply(trial *test, const uint64_t *vector)
+static uint64_t *apply(trial *test, const uint64_t *vector, int late_rank)
 {
     make_plan(test);
     for (size_t i = 0; !test->bound && i < test->field_count; i++)
         ASSERT_OK(hem_plan_bind_blocks(test->plan, i, first_cells(&test->fields[i])));
     uint64_t *const result = model_new(copy_vector(test, NULL, vector), sizeof *result);
+    if (my_rank == late_rank)
+        dawdle(3);
     ASSERT_OK(hem_plan_run(test->plan));
     ASSERT_OK(hem_plan_free(test->plan));
     copy_vector(test, result, NULL);
@@ -313,9 +328,9 @@ static void check_adjoint(void)
     draw_fields(&test, HEM_I64, false);
     const size_t length = copy_vector(&test, NULL, NULL);
     const uint64_t *const x = random_vector(length, 0, 0), *const y = random_vector(length, 0, 0);
-    const uint64_t *const forward = apply(&test, x);
+    const uint64_t *const forward = apply(&test, x, HEM_NO_RANK);
     test.kind = REVERSE;
-    const uint64_t *const reverse = apply(&test, y);
+    const uint64_t *const reverse = apply(&test, y, HEM_NO_RANK);
     uint64_t products[2] = {0};
     for (size_t i = 0; i < length; i++) {
         products[0] += forward[i] * y[i];
@@ -325,14 +340,15 @@ static void check_adjoint(void)
     ck_assert_uint_eq(products[0], products[1]);
 }
 
-/* These sums round, so their bits tell the order in which they were made. */
+/* These sums round, so their bits tell their order, which must not be that of arrival. */
 static void check_fixed_order(void)
 {
     trial test = {.kind = REVERSE, .op = HEM_SUM, .update_ghosts = model_draw(2)};
     draw_fields(&test, HEM_F64, false);
     const size_t length = copy_vector(&test, NULL, NULL);
     const uint64_t *const x = random_vector(length, (uint64_t)0x3ff << 52, (uint64_t)3 << 62);
-    const uint64_t *const first = apply(&test, x), *const second = apply(&test, x);
+    const uint64_t *const first = apply(&test, x, 0), *const second =
+                                                          apply(&test, x, world_size - 1);
     ck_assert_msg(memcmp(first, second, length * sizeof *x) == 0, "two runs gave different sums");
 }
 

@@ -118,7 +118,8 @@ static model_field field_with(const model_grid *grid, const hem_field *agreed)
 
 model_field model_field_new(const model_grid *grid, hem_type type)
 {
-    hem_field agreed = {.type = type ? type : (hem_type)(HEM_I32 + model_draw(4))};
+    static const hem_type types[] = {HEM_I32, HEM_I64, HEM_F32, HEM_F64};
+    hem_field agreed = {.type = type ? type : types[model_draw(COUNT(types))]};
     agreed.components = model_draw(grid->large ? 4 : 2) ? 2 + (int)model_draw(4) : 1;
     const bool staggered = grid->kind != UNSTRUCTURED && model_draw(2);
     for (int axis = 0; staggered && axis < grid->options.ndims; axis++)

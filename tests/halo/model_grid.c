@@ -2,6 +2,7 @@
 
 #include "support/job.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MOST_BLOCKS = 256 };
@@ -57,6 +58,7 @@ static void split_evenly(model_grid *grid)
 {
     hem_grid_options *const options = &grid->options;
     const int dims = options->ndims;
+    assert(dims >= 1 && dims <= HEM_MAX_DIMS);
     int split[HEM_MAX_DIMS] = {1, 1, 1, 1, 1, 1};
     for (int left = world_size, factor = 2; left > 1; factor++)
         for (; left % factor == 0; left /= factor)

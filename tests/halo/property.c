@@ -146,7 +146,8 @@ static void draw_fields(trial *test, hem_type type, bool large)
 static void draw_trial(trial *test, bool large)
 {
     *test = (trial){.kind = (unsigned)model_draw(3)};
-    test->op = (hem_op)(model_draw(2) ? HEM_SUM : HEM_MIN + model_draw(2));
+    static const hem_op ops[] = {HEM_SUM, HEM_SUM, HEM_MIN, HEM_MAX};
+    test->op = ops[model_draw(COUNT(ops))];
     if (test->kind == REDISTRIBUTE && model_draw(2))
         test->op = HEM_REPLACE;
     test->update_ghosts = model_draw(2);

@@ -1,52 +1,23 @@
 #include "mem/reduce.h"
 
 #include "base/vec.h"
+#include "mem/loops.h"
 
-#define LOOP(name, type, result)                                                                   \
-    static void name(void *out, const void *left, const void *right, size_t bytes,                 \
-                     const hem_reducer *self)                                                      \
-    {                                                                                              \
-        (void)self;                                                                                \
-        _Pragma("omp simd") for (size_t i = 0; i < bytes / sizeof(type); i++)                      \
-        {                                                                                          \
-            const type a = ((const type *)left)[i], b = ((const type *)right)[i];                  \
-            ((type *)out)[i] = (type)(result);                                                     \
-        }                                                                                          \
-    }
+#define OP(op) [op] = #op
+#define TYPE(type, size) [type] = {#type, size}
 
-/* Sums of signed integers use the unsigned type, which wraps around. */
-#define LOOPS(name, type, sum_type)                                                                \
-    LOOP(sum_##name, sum_type, a + b)                                                              \
-    LOOP(min_##name, type, b < a ? b : a)                                                          \
-    LOOP(max_##name, type, b > a ? b : a)
-
-LOOPS(i32, int32_t, uint32_t)
-LOOPS(i64, int64_t, uint64_t)
-LOOPS(f32, float, float)
-LOOPS(f64, double, double)
-
-#define REDUCERS(name, size)                                                                       \
-    {                                                                                              \
-        [HEM_SUM] = {sum_##name, size, false}, [HEM_MIN] = {min_##name, size, false},              \
-        [HEM_MAX] = {                                                                              \
-            max_##name,                                                                            \
-            size,                                                                                  \
-            false                                                                                  \
-        }                                                                                          \
-    }
-
-static const char *const op_names[] = {"no operator", "HEM_SUM", "HEM_PRODUCT", "HEM_MIN",
-                                       "HEM_MAX"};
+static const char *const op_names[] = {
+    "no operator",       OP(HEM_SUM),        OP(HEM_PRODUCT),     OP(HEM_MIN),    OP(HEM_MAX),
+    OP(HEM_MINLOC),      OP(HEM_MAXLOC),     OP(HEM_BIT_AND),     OP(HEM_BIT_OR), OP(HEM_BIT_XOR),
+    OP(HEM_LOGICAL_AND), OP(HEM_LOGICAL_OR), OP(HEM_LOGICAL_XOR), OP(HEM_REPLACE)};
 
 static const struct {
     const char *name;
     size_t size;
-    hem_reducer reducers[HEM_LENGTH(op_names)];
-} types[] = {{.name = "no type"},
-             [HEM_I32] = {"HEM_I32", 4, REDUCERS(i32, 4)},
-             [HEM_I64] = {"HEM_I64", 8, REDUCERS(i64, 8)},
-             [HEM_F32] = {"HEM_F32", 4, REDUCERS(f32, 4)},
-             [HEM_F64] = {"HEM_F64", 8, REDUCERS(f64, 8)}};
+} types[] = {{"no type", 0},   TYPE(HEM_I8, 1),          TYPE(HEM_I16, 2),         TYPE(HEM_I32, 4),
+             TYPE(HEM_I64, 8), TYPE(HEM_U8, 1),          TYPE(HEM_U16, 2),         TYPE(HEM_U32, 4),
+             TYPE(HEM_U64, 8), TYPE(HEM_F16, 2),         TYPE(HEM_BF16, 2),        TYPE(HEM_F32, 4),
+             TYPE(HEM_F64, 8), TYPE(HEM_COMPLEX_F32, 8), TYPE(HEM_COMPLEX_F64, 16)};
 
 size_t hem_type_size(hem_type type)
 {
@@ -60,8 +31,6 @@ const char *hem_type_name(hem_type type)
 
 const char *hem_op_name(hem_op op)
 {
-    if (op == HEM_REPLACE)
-        return "HEM_REPLACE";
     return op_names[(size_t)op < HEM_LENGTH(op_names) ? op : 0];
 }
 
@@ -76,9 +45,13 @@ hem_status hem_check_type(hem_type type)
 hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer)
 {
     HEM_TRY(hem_check_type(type));
-    if (op == 0 || (size_t)op >= HEM_LENGTH(op_names))
+    if (op < HEM_SUM || op > HEM_LOGICAL_XOR)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "the operator is %d: give one that reduces, such as HEM_SUM", (int)op);
-    *reducer = &types[type].reducers[op];
+    *reducer = hem_loops_reducer(hem_best_loops(), type, op);
+    if (!*reducer)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s does not apply to %s: use %s", hem_op_name(op),
+                        hem_type_name(type),
+                        type >= HEM_COMPLEX_F32 ? "HEM_SUM or HEM_PRODUCT" : "an integer type");
     return HEM_OK;
 }

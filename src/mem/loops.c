@@ -1,0 +1,134 @@
+#include "mem/loops.h"
+
+#include "mem/operators.h"
+
+/* ---- Loops ----------------------------------------------------------------------------------- */
+
+#define TARGET_plain
+#define TARGET_avx2 __attribute__((target("avx2")))
+#define TARGET_avx512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
+
+/* `omp simd` allows out to be an input, as a step reads only the place that it writes. A lone value
+   is what a caller waits for most often, so it skips the vector loop's preparations. */
+#define LOOP(target, name, size)                                                                   \
+    TARGET_##target static void name##_##target(void *out, const void *left, const void *right,    \
+                                                size_t bytes, const hem_reducer *self)             \
+    {                                                                                              \
+        (void)self;                                                                                \
+        if (__builtin_expect_with_probability(bytes == (size), 1, 0.6)) {                          \
+            name##_step(out, left, right, 0);                                                      \
+            return;                                                                                \
+        }                                                                                          \
+        _Pragma("omp simd") for (size_t i = 0; i < bytes / (size); i++)                            \
+            name##_step(out, left, right, i);                                                      \
+    }
+
+#ifdef __x86_64__
+#define LOOPS(name, size) LOOP(plain, name, size) LOOP(avx2, name, size) LOOP(avx512, name, size)
+#else
+#define LOOPS(name, size) LOOP(plain, name, size)
+#endif
+
+#define VALUE_LOOPS(name, type, result)                                                            \
+    HEM_PER_VALUE void name##_step(void *out, const void *left, const void *right, size_t i)       \
+    {                                                                                              \
+        const type a = ((const type *)left)[i], b = ((const type *)right)[i];                      \
+        ((type *)out)[i] = (type)(result);                                                         \
+    }                                                                                              \
+    LOOPS(name, sizeof(type))
+
+#define COMPLEX_LOOPS(name, type, real, imaginary)                                                 \
+    HEM_PER_VALUE void name##_step(void *out, const void *left, const void *right, size_t i)       \
+    {                                                                                              \
+        const type a = ((const type *)left)[2 * i], b = ((const type *)left)[2 * i + 1];           \
+        const type c = ((const type *)right)[2 * i], d = ((const type *)right)[2 * i + 1];         \
+        ((type *)out)[2 * i] = (real);                                                             \
+        ((type *)out)[2 * i + 1] = (imaginary);                                                    \
+    }                                                                                              \
+    LOOPS(name, 2 * sizeof(type))
+
+enum { PAIR_BYTES = 16, LOCATION_OFFSET = 8 };
+
+static inline int64_t location(const char *pair)
+{
+    return *(const int64_t *)(pair + LOCATION_OFFSET);
+}
+
+/* A pair fills a small vector by itself, so one loop serves every processor. */
+#define PAIR_LOOP(name, type, order)                                                               \
+    static void name(void *out, const void *left, const void *right, size_t bytes,                 \
+                     const hem_reducer *self)                                                      \
+    {                                                                                              \
+        (void)self;                                                                                \
+        for (size_t at = 0; at + PAIR_BYTES <= bytes; at += PAIR_BYTES) {                          \
+            const char *const x = (const char *)left + at, *const y = (const char *)right + at;    \
+            const type a = *(const type *)x, b = *(const type *)y;                                 \
+            const int lead = 2 * (order) + (location(y) < location(x));                            \
+            memmove((char *)out + at, lead > 0 ? y : x, PAIR_BYTES);                               \
+        }                                                                                          \
+    }
+
+HEM_VALUE_OPERATORS(VALUE_LOOPS)
+HEM_COMPLEX_PRODUCTS(COMPLEX_LOOPS)
+HEM_PAIR_OPERATORS(PAIR_LOOP)
+
+/* ---- Which loop serves which type and operator ----------------------------------------------- */
+
+#define USE(op, loop, bytes) [HEM_##op] = {.apply = (loop), .size = (bytes)}
+
+#define ARITHMETIC(target, sum, product, bytes)                                                    \
+    USE(SUM, sum_##sum##_##target, bytes), USE(PRODUCT, product_##product##_##target, bytes)
+
+#define ORDER(target, name, bytes)                                                                 \
+    USE(MIN, min_##name##_##target, bytes), USE(MAX, max_##name##_##target, bytes),                \
+        USE(MINLOC, minloc_##name, PAIR_BYTES), USE(MAXLOC, maxloc_##name, PAIR_BYTES)
+
+#define REAL(target, name, bytes) ARITHMETIC(target, name, name, bytes), ORDER(target, name, bytes)
+
+#define INTEGER(target, name, word, bytes)                                                         \
+    ARITHMETIC(target, word, word, bytes), ORDER(target, name, bytes),                             \
+        USE(BIT_AND, bit_and_##word##_##target, bytes),                                            \
+        USE(BIT_OR, bit_or_##word##_##target, bytes),                                              \
+        USE(BIT_XOR, bit_xor_##word##_##target, bytes),                                            \
+        USE(LOGICAL_AND, logical_and_##word##_##target, bytes),                                    \
+        USE(LOGICAL_OR, logical_or_##word##_##target, bytes),                                      \
+        USE(LOGICAL_XOR, logical_xor_##word##_##target, bytes)
+
+/* clang-format off */
+#define TYPES(target)                                                                              \
+    [HEM_I8] = {INTEGER(target, i8, u8, 1)},    [HEM_U8] = {INTEGER(target, u8, u8, 1)},           \
+    [HEM_I16] = {INTEGER(target, i16, u16, 2)}, [HEM_U16] = {INTEGER(target, u16, u16, 2)},        \
+    [HEM_I32] = {INTEGER(target, i32, u32, 4)}, [HEM_U32] = {INTEGER(target, u32, u32, 4)},        \
+    [HEM_I64] = {INTEGER(target, i64, u64, 8)}, [HEM_U64] = {INTEGER(target, u64, u64, 8)},        \
+    [HEM_F16] = {REAL(target, f16, 2)},         [HEM_BF16] = {REAL(target, bf16, 2)},              \
+    [HEM_F32] = {REAL(target, f32, 4)},         [HEM_F64] = {REAL(target, f64, 8)},                \
+    [HEM_COMPLEX_F32] = {ARITHMETIC(target, f32, complex_f32, 8)},                                 \
+    [HEM_COMPLEX_F64] = {ARITHMETIC(target, f64, complex_f64, 16)}
+/* clang-format on */
+
+static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LOGICAL_XOR + 1] = {
+    [HEM_LOOPS_PLAIN] = {TYPES(plain)},
+#ifdef __x86_64__
+    [HEM_LOOPS_AVX2] = {TYPES(avx2)},
+    [HEM_LOOPS_AVX512] = {TYPES(avx512)},
+#endif
+};
+
+hem_loops hem_best_loops(void)
+{
+#ifdef __x86_64__
+    /* These only read what the compiler's runtime found when the library was loaded. */
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        return HEM_LOOPS_AVX512;
+    if (__builtin_cpu_supports("avx2"))
+        return HEM_LOOPS_AVX2;
+#endif
+    return HEM_LOOPS_PLAIN;
+}
+
+const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op)
+{
+    const hem_reducer *const reducer = &reducers[loops][type][op];
+    return reducer->apply ? reducer : NULL;
+}

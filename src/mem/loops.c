@@ -4,6 +4,11 @@
 
 /* ---- Loops ----------------------------------------------------------------------------------- */
 
+/* The static analyser is slow here, and learns nothing from reading the same text three times. */
+#if defined __x86_64__ && !defined __clang_analyzer__
+#define X86_LOOPS
+#endif
+
 #define TARGET_plain
 #define TARGET_avx2 __attribute__((target("avx2")))
 #define TARGET_avx512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
@@ -23,7 +28,7 @@
             name##_step(out, left, right, i);                                                      \
     }
 
-#ifdef __x86_64__
+#ifdef X86_LOOPS
 #define LOOPS(name, size) LOOP(plain, name, size) LOOP(avx2, name, size) LOOP(avx512, name, size)
 #else
 #define LOOPS(name, size) LOOP(plain, name, size)
@@ -108,7 +113,7 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
 
 static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LOGICAL_XOR + 1] = {
     [HEM_LOOPS_PLAIN] = {TYPES(plain)},
-#ifdef __x86_64__
+#ifdef X86_LOOPS
     [HEM_LOOPS_AVX2] = {TYPES(avx2)},
     [HEM_LOOPS_AVX512] = {TYPES(avx512)},
 #endif
@@ -116,7 +121,7 @@ static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LOGICAL_XOR + 1] = 
 
 hem_loops hem_best_loops(void)
 {
-#ifdef __x86_64__
+#ifdef X86_LOOPS
     /* These only read what the compiler's runtime found when the library was loaded. */
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))

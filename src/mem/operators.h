@@ -36,6 +36,13 @@
     {                                                                                              \
         return isnan(value) ? (real)NAN : value;                                                   \
     }                                                                                              \
+    /* A product that no sum can be fused with. gcc 12 fuses even under -ffp-contract=off, so the  \
+       product passes through an integer step, which changes only a NaN's payload. */              \
+    HEM_PER_VALUE real hem_##name##_times(real a, real b)                                          \
+    {                                                                                              \
+        const real product = a * b;                                                                \
+        return hem_##name##_of_bits(hem_##name##_bits(product) | -(word)isunordered(a, b));        \
+    }                                                                                              \
     /* The two choices differ only for a NaN and for zeros; joined, they give a NaN and -0. */     \
     HEM_PER_VALUE real hem_##name##_min(real a, real b)                                            \
     {                                                                                              \
@@ -136,16 +143,15 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     HEM_REAL_OPERATORS(X, f32, float, f32, a, b)                                                   \
     HEM_REAL_OPERATORS(X, f64, double, f64, a, b)
 
-/* Each product passes through hem_*_result so that it is rounded. Otherwise gcc 12's vectoriser
-   fuses it with the sum, even under -ffp-contract=off. */
-#define HEM_COMPLEX_PRODUCT(X, name, type, result)                                                 \
-    X(name, type, result(result((a * c)) - result((b * d))),                                       \
-      result(result((a * d)) + result((b * c))))
+#define HEM_COMPLEX_PRODUCT(X, name, type)                                                         \
+    X(product_complex_##name, type,                                                                \
+      hem_##name##_result(hem_##name##_times(a, c) - hem_##name##_times(b, d)),                    \
+      hem_##name##_result(hem_##name##_times(a, d) + hem_##name##_times(b, c)))
 
 /* Two expressions: the parts of (a + bi)(c + di). */
 #define HEM_COMPLEX_PRODUCTS(X)                                                                    \
-    HEM_COMPLEX_PRODUCT(X, product_complex_f32, float, hem_f32_result)                             \
-    HEM_COMPLEX_PRODUCT(X, product_complex_f64, double, hem_f64_result)
+    HEM_COMPLEX_PRODUCT(X, f32, float)                                                             \
+    HEM_COMPLEX_PRODUCT(X, f64, double)
 
 #define HEM_INTEGER_LOCATORS(X, name, type)                                                        \
     X(minloc_##name, type, (a > b) - (a < b))                                                      \

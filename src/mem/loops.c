@@ -68,8 +68,9 @@ static inline int64_t location(const char *pair)
         for (size_t at = 0; at + PAIR_BYTES <= bytes; at += PAIR_BYTES) {                          \
             const char *const x = (const char *)left + at, *const y = (const char *)right + at;    \
             const type a = *(const type *)x, b = *(const type *)y;                                 \
-            const int lead = 2 * (order) + (location(y) < location(x));                            \
-            memmove((char *)out + at, lead > 0 ? y : x, PAIR_BYTES);                               \
+            const int lead = (order);                                                              \
+            const bool right_wins = lead ? lead > 0 : location(y) < location(x);                   \
+            memmove((char *)out + at, right_wins ? y : x, PAIR_BYTES);                             \
         }                                                                                          \
     }
 

@@ -56,7 +56,7 @@ HEM_REAL_FUNCTIONS(f64, double, uint64_t)
 /* Negative if a comes first, positive if b does. A NaN comes before every number. */
 HEM_PER_VALUE int hem_real_order(double a, double b)
 {
-    return isunordered(a, b) ? !isnan(a) - !isnan(b) : (a > b) - (a < b);
+    return isunordered(a, b) ? !isnan(a) - !isnan(b) : a < b ? -1 : a > b;
 }
 
 /* ---- Half and bfloat16 ----------------------------------------------------------------------- */
@@ -154,8 +154,8 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     HEM_COMPLEX_PRODUCT(X, f64, double)
 
 #define HEM_INTEGER_LOCATORS(X, name, type)                                                        \
-    X(minloc_##name, type, (a > b) - (a < b))                                                      \
-    X(maxloc_##name, type, (a < b) - (a > b))
+    X(minloc_##name, type, a<b ? -1 : a> b)                                                        \
+    X(maxloc_##name, type, a > b ? -1 : a < b)
 
 #define HEM_REAL_LOCATORS(X, name, type, x, y)                                                     \
     X(minloc_##name, type, hem_real_order(x, y))                                                   \

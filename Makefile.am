@@ -29,6 +29,7 @@ include tests/api/build.am
 include tests/bench/build.am
 include tests/boot/build.am
 include tests/discover/build.am
+include tests/exact/build.am
 include tests/halo/build.am
 include tests/tools/build.am
 include tests/unit/build.am

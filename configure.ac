@@ -21,10 +21,11 @@ HEM_OPTIONAL([HWLOC], [hwloc], [hwloc >= 2.1])
 HEM_OPTIONAL([JANSSON], [jansson], [jansson])
 HEM_OPTIONAL([PNG], [png], [libpng])
 HEM_OPTIONAL([CHECK], [check], [check])
+HEM_OPTIONAL([MPFR], [mpfr], [mpfr])
 
 AS_IF([test "$have_hwloc$have_jansson$have_png" = yesyesyes], [have_tools=yes], [have_tools=no])
 AM_CONDITIONAL([HAVE_TOOLS], [test $have_tools = yes])
-AS_IF([test "$have_tools$have_check" = yesyes], [have_tests=yes], [have_tests=no])
+AS_IF([test "$have_tools$have_check$have_mpfr" = yesyesyes], [have_tests=yes], [have_tests=no])
 AM_CONDITIONAL([HAVE_TESTS], [test $have_tests = yes])
 
 AC_CONFIG_FILES([Makefile hem.pc:src/hem.pc.in])
@@ -35,4 +36,4 @@ AC_MSG_NOTICE([hem $PACKAGE_VERSION
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
     tools       $have_tools (hwloc: $have_hwloc, Jansson: $have_jansson, libpng: $have_png)
-    tests       $have_tests (the tools, and Check: $have_check)])
+    tests       $have_tests (the tools, Check: $have_check, MPFR: $have_mpfr)])

@@ -276,6 +276,28 @@ hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t co
 
 /* ---- Exact sums ------------------------------------------------------------------------------ */
 
+/* Collective. The exact sum of all ranks' terms, rounded once to nearest with ties to even, so its
+   bits depend neither on the terms' order nor on how ranks share them. Counts may differ, and be 0.
+   A NaN, 0 times infinity, or infinities of both signs give NaN. Nothing overflows or underflows on
+   the way, not even a product, and the caller's floating-point modes play no part. */
+hem_status hem_sum_exact(hem_team *team, const double *values, size_t count, double *sum);
+hem_status hem_dot_exact(hem_team *team, const double *x, const double *y, size_t count,
+                         double *dot);
+
+/* The same, for up to 2^64 terms that come piece by piece. An accumulator starts empty and belongs
+   to no world. One thread at a time may use it. */
+typedef struct hem_accumulator hem_accumulator;
+
+hem_status hem_accumulator_create(hem_accumulator **accumulator);
+hem_status hem_accumulator_add(hem_accumulator *accumulator, const double *values, size_t count);
+hem_status hem_accumulator_add_products(hem_accumulator *accumulator, const double *x,
+                                        const double *y, size_t count);
+/* Collective. The sum of what all ranks' accumulators hold, which they go on holding. */
+hem_status hem_accumulator_total(hem_team *team, const hem_accumulator *accumulator, double *sum);
+hem_status hem_accumulator_reset(hem_accumulator *accumulator);
+/* NULL is ignored. */
+void hem_accumulator_free(hem_accumulator *accumulator);
+
 /* ---- Grids ----------------------------------------------------------------------------------- */
 
 #define HEM_MAX_DIMS 6

@@ -25,7 +25,7 @@ assert_json "$out" '.converged and .size == [23, 14] and .rank_grid == [2, 1]'
 matches_oracle 11x5x8 7 1e-9
 assert_json "$out" '.converged == false and .iterations == 7'
 assert_json "$out" 'keys == ["checksum", "converged", "deviation", "error", "image", "iterations",
-    "overlap", "paths", "rank_grid", "ranks", "residual", "seconds_per_iteration", "size",
+    "norm", "overlap", "paths", "rank_grid", "ranks", "residual", "seconds_per_iteration", "size",
     "tolerance", "verified"]'
 assert_json "$out" '.seconds_per_iteration | ([.compute, .halo, .reduction] | min > 0)
     and ((.compute + .halo + .reduction) / .total - 1 | fabs) < 1e-9'
@@ -61,6 +61,15 @@ same_bits "--size 2x2 --iterations 5" "shared 7 --overlap" "tag 3"
 five=$(jq .checksum <<<"$out")
 solve 1 --size 2x2 --iterations 6
 assert_json "$out" ".checksum != $five and (.checksum | test(\"^[0-9a-f]{16}$\"))"
+
+# Every change is a multiple of one wave, so in L2 the residual falls by its eigenvalue each time.
+for norm in l2 l2-exact; do
+    solve 2 --size 23x14x5 --iterations 8 --norm $norm
+    assert_json "$out" ".norm == \"$norm\" and (.residual
+        / pow([5 / 24, 3 / 15, 1 / 6] | map(. * (-1 | acos) | cos) | add / 3; 7) - 1 | fabs) < 1e-12"
+done
+same_bits "--size 137x129 -i 9 --norm l2-exact" "shared 2" "shared 3 --overlap" "shared 4"
+same_bits "--size 2x1 -i 2 --norm l2-exact" "shared 3"
 
 # One stale halo among many good ones is noticed.
 FAULTY_CALL=10 assert_status 1 ranks 2 tests/tools/faulty_stencil --json --size 40x40 -i 100

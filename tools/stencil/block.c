@@ -18,6 +18,7 @@ stencil_block block_make(const stencil_problem *problem, hem_box own)
     const char *const what = "the field: lower --size, or use more machines";
     block.field = tool_alloc((size_t)cells * sizeof(double), what);
     block.next = tool_alloc((size_t)cells * sizeof(double), what);
+    block.changes = tool_alloc((size_t)own.count[X] * sizeof(double), what);
     for (int axis = Z; axis <= X; axis++) {
         block.wave[axis] = tool_alloc((size_t)own.count[axis] * sizeof(double), what);
         for (int64_t i = 0; i < own.count[axis]; i++)
@@ -30,6 +31,7 @@ void block_free(stencil_block *block)
 {
     free(block->field);
     free(block->next);
+    free(block->changes);
     for (int axis = Z; axis <= X; axis++)
         free(block->wave[axis]);
 }
@@ -87,6 +89,42 @@ double block_sweep(const stencil_block *block, const hem_box *box)
         }
     }
     return largest;
+}
+
+static const double *row_changes(const stencil_block *block, int64_t z, int64_t y)
+{
+    const int64_t first = block_index(block, z, y, block->own.start[X]);
+#pragma omp simd
+    for (int64_t i = 0; i < block->own.count[X]; i++)
+        block->changes[i] = block->field[first + i] - block->next[first + i];
+    return block->changes;
+}
+
+double block_sum_squares(const stencil_block *block)
+{
+    const hem_box *own = &block->own;
+    double sum = 0;
+    for (int64_t z = own->start[Z]; z < box_end(own, Z); z++) {
+        for (int64_t y = own->start[Y]; y < box_end(own, Y); y++) {
+            const double *changes = row_changes(block, z, y);
+#pragma omp simd reduction(+ : sum)
+            for (int64_t i = 0; i < own->count[X]; i++)
+                sum += changes[i] * changes[i];
+        }
+    }
+    return sum;
+}
+
+void block_add_squares(const stencil_block *block, hem_accumulator *squares)
+{
+    const hem_box *own = &block->own;
+    const size_t count = (size_t)own->count[X];
+    for (int64_t z = own->start[Z]; z < box_end(own, Z); z++) {
+        for (int64_t y = own->start[Y]; y < box_end(own, Y); y++) {
+            const double *changes = row_changes(block, z, y);
+            tool_check(hem_accumulator_add_products(squares, changes, changes, count));
+        }
+    }
 }
 
 /* NaN, which a maximum would pass over, counts as infinitely far. */

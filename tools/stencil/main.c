@@ -18,12 +18,17 @@ static struct {
     bool json;
 } settings = {.size = {2, {200, 200}}};
 
+static const char *const norms[] = {
+    [NORM_MAX] = "max", [NORM_L2] = "l2", [NORM_L2_EXACT] = "l2-exact", NULL};
+
 static const cli_option options[] = {
     {"size", 's', "XxY[xZ]", "cells of the whole grid (default 200x200)", .shape = &settings.size},
     {"iterations", 'i', "N", "stop after N iterations", .count = &settings.goal.iterations,
      .min = 1},
     {"tolerance", 't', "R", "stop once the residual, which starts at 1, is below R",
      .positive = &settings.goal.tolerance},
+    {"norm", 0, "NAME", "of the residual: max (default), l2 or l2-exact",
+     .choice = &settings.goal.norm, .choices = norms},
     {"overlap", 0, NULL, "compute while the halos travel", .flag = &settings.goal.overlap},
     {"image", 0, "FILE", "save the field as a PNG; in 3D, its middle slice",
      .text = &settings.image},
@@ -92,6 +97,8 @@ static int print_text(const stencil_report *report)
     const solver_result *result = &report->result;
     print_setup(report);
     printf("iterations  %" PRId64 "\nresidual    %.3e", result->iterations, result->residual);
+    if (settings.goal.norm != NORM_MAX)
+        printf(" in the %s norm", norms[settings.goal.norm]);
     if (settings.goal.tolerance > 0)
         printf(", %s %g", converged(result) ? "below" : "not yet below", settings.goal.tolerance);
     printf("\ntime        %.2f us an iteration: compute %.2f, halo %.2f, reduction %.2f\n",
@@ -131,6 +138,7 @@ static int print_json(const stencil_report *report)
         {"overlap", json_boolean(settings.goal.overlap)},
         {"paths", json_incref(report->paths)},
         {"iterations", json_integer(result->iterations)},
+        {"norm", json_string(norms[settings.goal.norm])},
         {"residual", number_or_null(result->residual)},
         {"tolerance", has_tolerance ? json_real(settings.goal.tolerance) : json_null()},
         {"converged", has_tolerance ? json_boolean(converged(result)) : json_null()},

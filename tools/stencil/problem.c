@@ -7,7 +7,7 @@ stencil_problem problem_make(int dims, const int64_t *extents)
 {
     /* Odd, so that the middle of the box, where ranks meet and pictures are cut, is not zero. */
     static const int64_t half_waves[AXES] = {[X] = 5, [Y] = 3, [Z] = 1};
-    stencil_problem problem = {.dims = dims, .cells[Z] = 1};
+    stencil_problem problem = {.dims = dims, .cells[Z] = 1, .length = 1};
     for (int axis = AXES - dims; axis < AXES; axis++) {
         const int64_t cells = extents[X - axis];
         const int64_t resolved = cells >= 2 * half_waves[axis] ? half_waves[axis] : 1;
@@ -15,6 +15,7 @@ stencil_problem problem_make(int dims, const int64_t *extents)
         problem.cells[axis] = cells;
         problem.wave_number[axis] = k;
         problem.gain += k * k / (2 * dims);
+        problem.length *= sqrt((double)(cells + 1) / 2);
         problem.decay += 2 * sin(k / 2) * sin(k / 2) / dims;
     }
     return problem;

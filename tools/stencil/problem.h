@@ -14,8 +14,9 @@ typedef struct {
     int dims;
     int64_t cells[AXES];
     double wave_number[AXES];
-    double gain;  /* an iteration averages a cell's neighbours and adds the solution times this */
-    double decay; /* the share of the remaining error that an iteration removes */
+    double gain;   /* an iteration averages a cell's neighbours and adds the solution times this */
+    double length; /* of the solution as a vector: its L2 norm */
+    double decay;  /* the share of the remaining error that an iteration removes */
 } stencil_problem;
 
 /* extents are X, Y and, with 3 dims, Z. */

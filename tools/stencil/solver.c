@@ -24,11 +24,13 @@ stencil_solver solver_make(hem_team *world, const stencil_problem *problem)
     for (int axis = Z; axis <= X; axis++)
         field.ghost[axis][0] = field.ghost[axis][1] = solver.block.ghost[axis];
     tool_check(hem_halo_plan(world, &field, 1, &solver.halo));
+    tool_check(hem_accumulator_create(&solver.squares));
     return solver;
 }
 
 void solver_free(stencil_solver *solver)
 {
+    hem_accumulator_free(solver->squares);
     tool_check(hem_plan_free(solver->halo));
     tool_check(hem_grid_free(solver->grid));
     block_free(&solver->block);
@@ -96,19 +98,37 @@ static double sweep_during_exchange(stencil_solver *solver)
     return change;
 }
 
+/* The norm of the last sweep's changes, over that of the solution. */
+static double measure_change(stencil_solver *solver, int norm, double largest)
+{
+    const stencil_block *block = &solver->block;
+    double total;
+    if (norm == NORM_L2_EXACT) {
+        tool_check(hem_accumulator_reset(solver->squares));
+        block_add_squares(block, solver->squares);
+        lap(solver, COMPUTE);
+        tool_check(hem_accumulator_total(solver->world, solver->squares, &total));
+    } else {
+        const double mine = norm == NORM_MAX ? largest : block_sum_squares(block);
+        const hem_op op = norm == NORM_MAX ? HEM_MAX : HEM_SUM;
+        lap(solver, COMPUTE);
+        tool_check(hem_allreduce(solver->world, &mine, &total, 1, HEM_F64, op));
+    }
+    lap(solver, REDUCTION);
+    return norm == NORM_MAX ? total : sqrt(total) / block->problem->length;
+}
+
 /* Returns the residual. */
-static double iterate(stencil_solver *solver, bool overlap)
+static double iterate(stencil_solver *solver, const solver_goal *goal)
 {
     stencil_block *block = &solver->block;
     tool_check(hem_plan_bind(solver->halo, 0, block->field));
-    double change = overlap ? sweep_during_exchange(solver) : sweep_after_exchange(solver);
+    const double largest =
+        goal->overlap ? sweep_during_exchange(solver) : sweep_after_exchange(solver);
     double *const old = block->field;
     block->field = block->next;
     block->next = old;
-    lap(solver, COMPUTE);
-    tool_check(hem_allreduce(solver->world, &change, &change, 1, HEM_F64, HEM_MAX));
-    lap(solver, REDUCTION);
-    return change / block->problem->gain;
+    return measure_change(solver, goal->norm, largest) / block->problem->gain;
 }
 
 static void show_progress(const solver_goal *goal, const solver_result *result)
@@ -146,7 +166,7 @@ solver_result solver_run(stencil_solver *solver, const solver_goal *goal)
     double shown = -INFINITY;
     solver->lap_start = tool_now();
     do {
-        result.residual = iterate(solver, goal->overlap);
+        result.residual = iterate(solver, goal);
         result.iterations++;
         if (watched && solver->lap_start - shown > PROGRESS_SECONDS) {
             show_progress(goal, &result);

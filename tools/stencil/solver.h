@@ -7,11 +7,13 @@
 #include <jansson.h>
 
 enum { COMPUTE, HALO, REDUCTION, PHASES };
+enum { NORM_MAX, NORM_L2, NORM_L2_EXACT };
 
 typedef struct {
     hem_team *world;
     hem_grid *grid;
     hem_plan *halo;
+    hem_accumulator *squares;
     stencil_block block;
     double seconds[PHASES], lap_start;
 } stencil_solver;
@@ -19,12 +21,13 @@ typedef struct {
 typedef struct {
     int64_t iterations;
     double tolerance; /* 0: run all the iterations */
+    int norm;
     bool overlap;
 } solver_goal;
 
 typedef struct {
     int64_t iterations;
-    double residual;        /* before the last iteration: the largest, over the peak of f */
+    double residual;        /* before the last iteration: its norm, over that of f */
     double seconds[PHASES]; /* of one iteration: the mean over iterations and ranks */
     block_errors errors;
     bool verified; /* the deviation is no more than rounding explains */

@@ -1,0 +1,122 @@
+#include "mem/exact.h"
+#include "api/enter.h"
+
+#include <stdlib.h>
+
+static hem_status need_doubles(const double *array, size_t count, const char *name)
+{
+    if (count > HEM_MAX_BYTES / sizeof *array)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "count is %zu: the limit is 2^53", count);
+    return hem_need_buffer(array, count * sizeof *array, name);
+}
+
+static hem_status add(hem_accumulator *accumulator, const double *values, size_t count)
+{
+    HEM_TRY(hem_need(accumulator, "accumulator"));
+    HEM_TRY(need_doubles(values, count, "values"));
+    hem_exact_add(accumulator, values, count);
+    return HEM_OK;
+}
+
+static hem_status add_products(hem_accumulator *accumulator, const double *x, const double *y,
+                               size_t count)
+{
+    HEM_TRY(hem_need(accumulator, "accumulator"));
+    HEM_TRY(need_doubles(x, count, "x"));
+    HEM_TRY(need_doubles(y, count, "y"));
+    hem_exact_add_products(accumulator, x, y, count);
+    return HEM_OK;
+}
+
+static hem_status total(hem_team *team, const hem_accumulator *accumulator, double *result)
+{
+    HEM_TRY(hem_need(accumulator, "accumulator"));
+    HEM_TRY(hem_need(result, "the result"));
+    hem_exact_share share;
+    hem_exact_export(accumulator, &share);
+    HEM_TRY(hem_allreduce(team, share.words, share.words, share.count, HEM_I64, HEM_SUM));
+    hem_exact_round(&share, result);
+    return HEM_OK;
+}
+
+static hem_status sum_exact(hem_team *team, const double *values, size_t count, double *sum)
+{
+    hem_accumulator mine;
+    hem_exact_clear(&mine, HEM_EXACT_VALUES);
+    HEM_TRY(add(&mine, values, count));
+    return total(team, &mine, sum);
+}
+
+hem_status hem_sum_exact(hem_team *team, const double *values, size_t count, double *sum)
+{
+    HEM_RETURN(team, HEM_WAITS, sum_exact(team, values, count, sum));
+}
+
+static hem_status dot_exact(hem_team *team, const double *x, const double *y, size_t count,
+                            double *dot)
+{
+    hem_accumulator mine;
+    hem_exact_clear(&mine, HEM_EXACT_PRODUCTS);
+    HEM_TRY(add_products(&mine, x, y, count));
+    return total(team, &mine, dot);
+}
+
+hem_status hem_dot_exact(hem_team *team, const double *x, const double *y, size_t count,
+                         double *dot)
+{
+    HEM_RETURN(team, HEM_WAITS, dot_exact(team, x, y, count, dot));
+}
+
+/* Ends a call that has no team. */
+static hem_status leave(const char *call, hem_status status)
+{
+    return status == HEM_OK ? HEM_OK : hem_report(NULL, call, status);
+}
+
+static hem_status reset(hem_accumulator *accumulator)
+{
+    HEM_TRY(hem_need(accumulator, "accumulator"));
+    hem_exact_clear(accumulator, HEM_EXACT_PRODUCTS);
+    return HEM_OK;
+}
+
+static hem_status create(hem_accumulator **accumulator)
+{
+    HEM_TRY(hem_need(accumulator, "accumulator"));
+    hem_accumulator *const made = malloc(sizeof *made);
+    if (!made)
+        return HEM_NO_MEMORY("an accumulator");
+    *accumulator = made;
+    return reset(made);
+}
+
+hem_status hem_accumulator_create(hem_accumulator **accumulator)
+{
+    return leave(__func__, create(accumulator));
+}
+
+hem_status hem_accumulator_add(hem_accumulator *accumulator, const double *values, size_t count)
+{
+    return leave(__func__, add(accumulator, values, count));
+}
+
+hem_status hem_accumulator_add_products(hem_accumulator *accumulator, const double *x,
+                                        const double *y, size_t count)
+{
+    return leave(__func__, add_products(accumulator, x, y, count));
+}
+
+hem_status hem_accumulator_total(hem_team *team, const hem_accumulator *accumulator, double *sum)
+{
+    HEM_RETURN(team, HEM_WAITS, total(team, accumulator, sum));
+}
+
+hem_status hem_accumulator_reset(hem_accumulator *accumulator)
+{
+    return leave(__func__, reset(accumulator));
+}
+
+void hem_accumulator_free(hem_accumulator *accumulator)
+{
+    free(accumulator);
+}

@@ -105,6 +105,19 @@ typedef enum {
     HEM_LANE_SELF    /* a copy; never a setting */
 } hem_lane;
 
+/* How a collective is carried out; the manual's page on collectives says which suits what. */
+typedef enum {
+    HEM_ALGORITHM_AUTO,
+    HEM_ALGORITHM_DISSEMINATION,
+    HEM_ALGORITHM_BINOMIAL,
+    HEM_ALGORITHM_DOUBLING,
+    HEM_ALGORITHM_HALVING, /* reduce-scatter plus allgather */
+    HEM_ALGORITHM_RING,
+    HEM_ALGORITHM_BRUCK,
+    HEM_ALGORITHM_PAIRWISE,
+    HEM_ALGORITHM_TWO_STAGE /* inside each node, and between nodes */
+} hem_algorithm;
+
 /* A field that is left zero takes its value from the variable named beside it. */
 typedef struct {
     size_t struct_size;
@@ -119,13 +132,15 @@ typedef struct {
     hem_lane lane;  /* HEM_LANE: auto, tag or am */
     double timeout; /* HEM_TIMEOUT: seconds that one wait may last; default or < 0: no limit */
     double stall_warning; /* HEM_STALL_WARNING: seconds until a wait is logged; 60; < 0: never */
+    /* HEM_ALGORITHM: forces it on every collective that it can carry out. The same on all ranks. */
+    hem_algorithm algorithm;
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
    (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
 hem_status hem_init(const hem_options *options, hem_team **world);
-/* Collective. Frees the world and every request, grid and plan left in it. It does so in a broken
-   world too, and then returns the status that broke it. */
+/* Collective. Frees the world and every team, request, grid and plan left in it. It does so in a
+   broken world too, and then returns the status that broke it. */
 hem_status hem_finalize(hem_team *world);
 /* Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);
@@ -142,6 +157,28 @@ typedef struct {
 hem_status hem_path_to(hem_team *team, int peer, hem_path *path);
 /* "auto", "shared", "tag", "am" or "self". */
 const char *hem_lane_name(hem_lane lane);
+/* Its value for HEM_ALGORITHM, such as "ring" or "two-stage". */
+const char *hem_algorithm_name(hem_algorithm algorithm);
+
+/* ---- Teams ----------------------------------------------------------------------------------- */
+
+/* A team is an ordered set of ranks; the world is the first. Traffic of different teams never
+   mixes. A team does not depend on the one that it was made from. A rank can be in 1,024 teams at
+   once. */
+
+/* Collective. Ranks of one color form a team, ordered by key and then by rank. With a negative
+   color, *part becomes NULL. */
+hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part);
+/* Collective. The same ranks in the same order. */
+hem_status hem_team_dup(hem_team *team, hem_team **copy);
+/* Collective. Those of the team's ranks that can share memory with this one. */
+hem_status hem_team_node(hem_team *team, hem_team **node);
+/* Collective. Frees the team with its grids and plans, and drops messages that were sent in it and
+   not received or handled. If a rank still has a request or a running plan there, it fails on all
+   and frees nothing. NULL is ignored. */
+hem_status hem_team_free(hem_team *team);
+/* The world's number for one of a team's ranks, as error texts use it; -1 if there is none. */
+int hem_rank_in_world(const hem_team *team, int rank);
 
 /* ---- Tagged messages ------------------------------------------------------------------------- */
 
@@ -263,16 +300,110 @@ typedef enum {
     HEM_LOGICAL_XOR,
     HEM_REPLACE,             /* only for hem_redistribute_plan */
     HEM_FIRST_USER_OP = 256, /* what hem_op_create gives lies between these two */
-    HEM_LAST_USER_OP = 4351
+    HEM_LAST_USER_OP = 0x7fffffff
 } hem_op;
+
+/* Sets out[i] to left[i] combined with right[i], for count values. out may be left or right. The
+   operation must be associative. The function must not call hem. */
+typedef void (*hem_op_function)(void *out, const void *left, const void *right, size_t count,
+                                void *arg);
+
+/* Makes an operator for the collectives of the team's world, on values of 1 to 2,048 bytes; their
+   `type` is then ignored. Unless it commutes, lower ranks' values always stay on the left. */
+hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, size_t value_bytes,
+                         bool commutes, hem_op *op);
+/* Plans made with the operator go on working. */
+hem_status hem_op_free(hem_team *team, hem_op op);
+
+/* Auto is the host's. This version has no CUDA support, and says so. */
+typedef enum { HEM_MEMORY_AUTO, HEM_HOST, HEM_CUDA } hem_memory;
 
 /* ---- Collectives ----------------------------------------------------------------------------- */
 
+/* All of these are collective, and the buffers are the caller's again on return.
+   - `bytes`, and `count` in hem_reduce_scatter, is the size of one rank's block.
+   - send == recv means in place, a rank's block lying at its own position in that buffer. Each rank
+     decides this for itself. Otherwise the two must not overlap.
+   - What only the root uses is ignored elsewhere, and may be NULL there.
+   - A reduction gives the same bits on every run with the same ranks, nodes and settings. */
+
 hem_status hem_barrier(hem_team *team);
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root);
-/* send == recv means in place. Every rank gets the same bits, and the same on every run. */
+hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                      hem_op op, int root);
+/* Every rank gets the same bits. */
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                          hem_op op);
+/* send holds a block for every rank; rank i gets the reduction of all ranks' block i. */
+hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size_t count,
+                              hem_type type, hem_op op);
+/* Rank i gets the reduction over ranks 0 to i; in hem_exscan over 0 to i - 1, and rank 0's recv
+   stays as it is. */
+hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                    hem_op op);
+hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                      hem_op op);
+hem_status hem_gather(hem_team *team, const void *send, void *recv, size_t bytes, int root);
+hem_status hem_scatter(hem_team *team, const void *send, void *recv, size_t bytes, int root);
+hem_status hem_allgather(hem_team *team, const void *send, void *recv, size_t bytes);
+hem_status hem_alltoall(hem_team *team, const void *send, void *recv, size_t bytes);
+
+/* With a size for each rank. Each list has an entry for every rank, and is in bytes; only the
+   counts of hem_reduce_scatterv are in values. With NULL offsets the blocks follow each other.
+   Blocks that are received must not overlap. A rank that works in place needs the lists, root or
+   not. */
+hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, const size_t *counts,
+                               hem_type type, hem_op op);
+hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *recv,
+                       const size_t *recv_bytes, const size_t *recv_offsets, int root);
+hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_bytes,
+                        const size_t *send_offsets, void *recv, size_t bytes, int root);
+hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const size_t *recv_bytes,
+                          const size_t *recv_offsets);
+/* In place, the lists for sending must be NULL or equal to those for receiving. */
+hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_bytes,
+                         const size_t *send_offsets, void *recv, const size_t *recv_bytes,
+                         const size_t *recv_offsets);
+
+typedef enum {
+    HEM_BARRIER = 1,
+    HEM_BCAST,
+    HEM_REDUCE,
+    HEM_ALLREDUCE,
+    HEM_REDUCE_SCATTER,
+    HEM_SCAN,
+    HEM_EXSCAN,
+    HEM_GATHER,
+    HEM_SCATTER,
+    HEM_ALLGATHER,
+    HEM_ALLTOALL,
+    HEM_REDUCE_SCATTERV,
+    HEM_GATHERV,
+    HEM_SCATTERV,
+    HEM_ALLGATHERV,
+    HEM_ALLTOALLV
+} hem_collective_kind;
+
+/* Any of the calls above, as data. Fields that the call does not have are ignored. */
+typedef struct {
+    size_t struct_size;
+    hem_collective_kind kind;
+    const void *send;
+    void *recv;    /* also the data of a broadcast */
+    size_t count;  /* this and the lists count values of `type` */
+    hem_type type; /* where nothing is reduced, 0 means bytes */
+    hem_op op;
+    int root;
+    const size_t *send_counts, *send_offsets;
+    const size_t *recv_counts, *recv_offsets; /* the first is also HEM_REDUCE_SCATTERV's */
+    hem_memory memory;                        /* of both buffers */
+} hem_collective;
+
+/* Collective. See also hem_collective_plan, which is the form that does not block. */
+hem_status hem_collective_run(hem_team *team, const hem_collective *collective);
+/* Tells which algorithm the collective would use. The buffers may be NULL. */
+hem_status hem_collective_algorithm(hem_team *team, const hem_collective *collective,
+                                    hem_algorithm *algorithm);
 
 /* ---- Exact sums ------------------------------------------------------------------------------ */
 
@@ -354,13 +485,13 @@ hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords);
    beyond the end of another lies HEM_NO_RANK. */
 hem_status hem_grid_rank_at(const hem_grid *grid, const int *coords, int *rank);
 hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank);
+/* Collective over the grid's team. The ranks that differ from this one only along an axis, in
+   order: a row or a column. Free it with hem_team_free. */
+hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
 typedef struct hem_plan hem_plan;
-
-/* Auto is the host's. This version has no CUDA support, and says so. */
-typedef enum { HEM_MEMORY_AUTO, HEM_HOST, HEM_CUDA } hem_memory;
 
 /* Ranks must agree on grid, type, components and staggered; the rest is each rank's own affair. On
    an unstructured grid, a field has no ghost, depth or staggered, and only stride[0]. */
@@ -371,7 +502,7 @@ typedef struct {
     void *const *blocks;  /* or: one such array for each block; the list is copied */
     hem_type type;
     int components;             /* adjacent values per cell; 0 means 1 */
-    int ghost[HEM_MAX_DIMS][2]; /* allocated, below and above; any width */
+    int ghost[HEM_MAX_DIMS][2]; /* allocated, below and above; up to 2^16 times the grid */
     int depth[HEM_MAX_DIMS][2]; /* exchanged; all 0: the whole ghost */
     bool corners;               /* edges and corners too */
     /* One more point per block along the axis, before the upper ghosts. It belongs to the block
@@ -385,7 +516,7 @@ typedef struct {
 } hem_field;
 
 /* Making a plan is collective, and gives one transfer for each peer however many fields there are.
-   If ranks disagree about it, all get HEM_ERR_MISMATCH and the world stays whole. */
+   If ranks disagree about its arguments, all get HEM_ERR_MISMATCH and the world stays whole. */
 
 /* Fills each ghost that some rank owns (after periodic wrap) and touches no other cell. */
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan);
@@ -394,8 +525,9 @@ hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, 
 hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t count, hem_op op,
                             bool update_ghosts, hem_plan **plan);
 /* Between two decompositions of the same cells: every cell of to[i] that from[i]'s grid has too is
-   replaced by it (HEM_REPLACE) or reduced with it. Ghosts take no part, and the arrays must not
-   overlap. For binding, from[i] is field i and to[i] is field count + i. */
+   replaced by it (HEM_REPLACE) or reduced with it. Ghosts take no part, but a staggered block's
+   last point is filled. The arrays must not overlap. For binding, from[i] is field i and to[i] is
+   field count + i. */
 hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const hem_field *to,
                                  size_t count, hem_op op, hem_plan **plan);
 
@@ -419,6 +551,11 @@ typedef struct {
    receive from it, which must have the same length. No receive may overlap another transfer. */
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
                             hem_plan **plan);
+
+/* The lists are copied. For binding, send is field 0 and recv is field 1. The plan works in place
+   if the two are equal now, and not NULL; both numbers then mean that one buffer. Ranks that
+   disagree about the size of a block of their own find out when the plan runs. */
+hem_status hem_collective_plan(hem_team *team, const hem_collective *collective, hem_plan **plan);
 
 /* Point a field or a transfer of an idle plan at other arrays of the same shape. */
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data);

@@ -3,39 +3,203 @@
 
 hem_status hem_barrier(hem_team *team)
 {
-    static const hem_purpose purpose = {.call = HEM_CALL_BARRIER};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &purpose, NULL, NULL));
-}
-
-static hem_status bcast(hem_team *team, void *data, size_t bytes, int root)
-{
-    HEM_TRY(hem_need_rank(team, root, "root"));
-    HEM_TRY(hem_need_buffer(data, bytes, "data"));
-    const hem_purpose purpose = {.call = HEM_CALL_BCAST, .root = root, .count = bytes};
-    return hem_coll_run(team, &purpose, data, data);
+    const hem_collective call = {.kind = HEM_BARRIER};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
 }
 
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root)
 {
-    HEM_RETURN(team, HEM_WAITS, bcast(team, data, bytes, root));
+    const hem_collective call = {.kind = HEM_BCAST, .recv = data, .count = bytes, .root = root};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
 }
 
-static hem_status allreduce(hem_team *team, const void *send, void *recv, size_t count,
-                            hem_type type, hem_op op)
+hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                      hem_op op, int root)
 {
-    const hem_reducer *reducer;
-    HEM_TRY(hem_reducer_for(type, op, &reducer));
-    const size_t bytes = count > HEM_MAX_BYTES ? count : count * reducer->size;
-    HEM_TRY(hem_need_buffer(send, bytes, "send"));
-    HEM_TRY(hem_need_buffer(recv, bytes, "recv"));
-    HEM_TRY(send == recv ? HEM_OK : hem_need_apart(send, bytes, recv, bytes));
-    const hem_purpose purpose = {
-        .call = HEM_CALL_ALLREDUCE, .type = type, .op = op, .count = count};
-    return hem_coll_run(team, &purpose, send, recv);
+    const hem_collective call = {.kind = HEM_REDUCE,
+                                 .send = send,
+                                 .recv = recv,
+                                 .count = count,
+                                 .type = type,
+                                 .op = op,
+                                 .root = root};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
 }
 
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                          hem_op op)
 {
-    HEM_RETURN(team, HEM_WAITS, allreduce(team, send, recv, count, type, op));
+    const hem_collective call = {
+        .kind = HEM_ALLREDUCE, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size_t count,
+                              hem_type type, hem_op op)
+{
+    const hem_collective call = {.kind = HEM_REDUCE_SCATTER,
+                                 .send = send,
+                                 .recv = recv,
+                                 .count = count,
+                                 .type = type,
+                                 .op = op};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                    hem_op op)
+{
+    const hem_collective call = {
+        .kind = HEM_SCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
+                      hem_op op)
+{
+    const hem_collective call = {
+        .kind = HEM_EXSCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_gather(hem_team *team, const void *send, void *recv, size_t bytes, int root)
+{
+    const hem_collective call = {
+        .kind = HEM_GATHER, .send = send, .recv = recv, .count = bytes, .root = root};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_scatter(hem_team *team, const void *send, void *recv, size_t bytes, int root)
+{
+    const hem_collective call = {
+        .kind = HEM_SCATTER, .send = send, .recv = recv, .count = bytes, .root = root};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_allgather(hem_team *team, const void *send, void *recv, size_t bytes)
+{
+    const hem_collective call = {.kind = HEM_ALLGATHER, .send = send, .recv = recv, .count = bytes};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_alltoall(hem_team *team, const void *send, void *recv, size_t bytes)
+{
+    const hem_collective call = {.kind = HEM_ALLTOALL, .send = send, .recv = recv, .count = bytes};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, const size_t *counts,
+                               hem_type type, hem_op op)
+{
+    const hem_collective call = {.kind = HEM_REDUCE_SCATTERV,
+                                 .send = send,
+                                 .recv = recv,
+                                 .type = type,
+                                 .op = op,
+                                 .recv_counts = counts};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *recv,
+                       const size_t *recv_bytes, const size_t *recv_offsets, int root)
+{
+    const hem_collective call = {.kind = HEM_GATHERV,
+                                 .send = send,
+                                 .recv = recv,
+                                 .count = bytes,
+                                 .root = root,
+                                 .recv_counts = recv_bytes,
+                                 .recv_offsets = recv_offsets};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_bytes,
+                        const size_t *send_offsets, void *recv, size_t bytes, int root)
+{
+    const hem_collective call = {.kind = HEM_SCATTERV,
+                                 .send = send,
+                                 .recv = recv,
+                                 .count = bytes,
+                                 .root = root,
+                                 .send_counts = send_bytes,
+                                 .send_offsets = send_offsets};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const size_t *recv_bytes,
+                          const size_t *recv_offsets)
+{
+    const hem_collective call = {.kind = HEM_ALLGATHERV,
+                                 .send = send,
+                                 .recv = recv,
+                                 .recv_counts = recv_bytes,
+                                 .recv_offsets = recv_offsets};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_bytes,
+                         const size_t *send_offsets, void *recv, const size_t *recv_bytes,
+                         const size_t *recv_offsets)
+{
+    const hem_collective call = {.kind = HEM_ALLTOALLV,
+                                 .send = send,
+                                 .recv = recv,
+                                 .send_counts = send_bytes,
+                                 .send_offsets = send_offsets,
+                                 .recv_counts = recv_bytes,
+                                 .recv_offsets = recv_offsets};
+    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+}
+
+static hem_status read_call(const hem_collective *given, hem_collective *call)
+{
+    HEM_TRY(hem_need(given, "collective"));
+    return hem_read_struct("hem_collective", given, 0, call, sizeof *call);
+}
+
+static hem_status run(hem_team *team, const hem_collective *given)
+{
+    hem_collective call;
+    HEM_TRY(read_call(given, &call));
+    return hem_coll_run(team, &call);
+}
+
+hem_status hem_collective_run(hem_team *team, const hem_collective *collective)
+{
+    HEM_RETURN(team, HEM_WAITS, run(team, collective));
+}
+
+static hem_status find_algorithm(hem_team *team, const hem_collective *given,
+                                 hem_algorithm *algorithm)
+{
+    hem_collective call;
+    HEM_TRY(read_call(given, &call));
+    HEM_TRY(hem_need(algorithm, "algorithm"));
+    return hem_coll_algorithm(team, &call, algorithm);
+}
+
+hem_status hem_collective_algorithm(hem_team *team, const hem_collective *collective,
+                                    hem_algorithm *algorithm)
+{
+    HEM_RETURN(team, HEM_WAITS, find_algorithm(team, collective, algorithm));
+}
+
+hem_status hem_collective_plan(hem_team *team, const hem_collective *collective, hem_plan **plan)
+{
+    hem_collective call;
+    const hem_status read = plan ? read_call(collective, &call) : hem_need(plan, "plan");
+    HEM_RETURN(team, HEM_WAITS, hem_coll_plan(team, read, &call, plan));
+}
+
+hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, size_t value_bytes,
+                         bool commutes, hem_op *op)
+{
+    const hem_reducer own = {
+        .size = value_bytes, .ordered = !commutes, .function = function, .arg = arg};
+    HEM_RETURN(team, HEM_POSTS, hem_operator_add(team->operators, own, op));
+}
+
+hem_status hem_op_free(hem_team *team, hem_op op)
+{
+    HEM_RETURN(team, HEM_RELEASES, hem_operator_remove(team->operators, op));
 }

@@ -46,34 +46,4 @@ static inline hem_status hem_leave(const hem_team *team, const char *call, hem_m
         return hem_leave(entered_, __func__, manner, admitted_ == HEM_OK ? (work) : admitted_);    \
     } while (0)
 
-static inline hem_status hem_need(const void *pointer, const char *name)
-{
-    return pointer ? HEM_OK : HEM_FAIL(HEM_ERR_ARGUMENT, "%s is NULL: give an address", name);
-}
-
-static inline hem_status hem_need_buffer(const void *data, size_t bytes, const char *name)
-{
-    if (bytes > HEM_MAX_BYTES)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is said to hold %zu bytes: the limit is 2^56", name,
-                        bytes);
-    return bytes > 0 ? hem_need(data, name) : HEM_OK;
-}
-
-static inline hem_status hem_need_apart(const void *send, size_t send_bytes, const void *recv,
-                                        size_t recv_bytes)
-{
-    const uintptr_t a = (uintptr_t)send, b = (uintptr_t)recv;
-    if (HEM_GREATER(a, b) >= HEM_LESSER(a + send_bytes, b + recv_bytes))
-        return HEM_OK;
-    return HEM_FAIL(HEM_ERR_ARGUMENT, "the send and receive buffers overlap: give separate ones");
-}
-
-static inline hem_status hem_need_rank(const hem_team *team, int rank, const char *name)
-{
-    if (rank >= 0 && rank < team->size)
-        return HEM_OK;
-    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is %d: give a rank from 0 to %d", name, rank,
-                    team->size - 1);
-}
-
 #endif

@@ -1,5 +1,6 @@
 #include "mem/exact.h"
 #include "api/enter.h"
+#include "coll/cache.h"
 
 #include <stdlib.h>
 
@@ -34,7 +35,14 @@ static hem_status total(hem_team *team, const hem_accumulator *accumulator, doub
     HEM_TRY(hem_need(result, "the result"));
     hem_exact_share share;
     hem_exact_export(accumulator, &share);
-    HEM_TRY(hem_allreduce(team, share.words, share.words, share.count, HEM_I64, HEM_SUM));
+    const hem_collective call = {.kind = HEM_ALLREDUCE,
+                                 .send = share.words,
+                                 .recv = share.words,
+                                 .count = share.count,
+                                 .type = HEM_I64,
+                                 .op = HEM_SUM,
+                                 .memory = HEM_HOST};
+    HEM_TRY(hem_coll_run(team, &call));
     hem_exact_round(&share, result);
     return HEM_OK;
 }

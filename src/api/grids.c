@@ -1,6 +1,7 @@
 #include "api/enter.h"
 #include "base/settings.h"
 #include "halo/layout.h"
+#include "team/setup.h"
 
 #include <string.h>
 
@@ -103,18 +104,41 @@ hem_status hem_grid_rank_at(const hem_grid *grid, const int *coords, int *rank)
     HEM_RETURN(team_of(grid), HEM_POSTS, rank_near(grid, coords, 0, 0, rank));
 }
 
-static hem_status neighbor(const hem_grid *grid, int axis, int distance, int *rank)
+static hem_status own_coords(const hem_grid *grid, int axis, int *coords)
 {
-    int coords[HEM_MAX_DIMS];
     HEM_TRY(coords_of(grid, grid->team->rank, coords));
     if (axis < 0 || axis >= grid->space.dims)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "axis is %d: give 0 to %d", axis, grid->space.dims - 1);
+    return HEM_OK;
+}
+
+static hem_status neighbor(const hem_grid *grid, int axis, int distance, int *rank)
+{
+    int coords[HEM_MAX_DIMS];
+    HEM_TRY(own_coords(grid, axis, coords));
     return rank_near(grid, coords, axis, distance, rank);
 }
 
 hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank)
 {
     HEM_RETURN(team_of(grid), HEM_POSTS, neighbor(grid, axis, distance, rank));
+}
+
+static hem_status line_team(const hem_grid *grid, int axis, hem_team **line)
+{
+    int coords[HEM_MAX_DIMS], first = 0;
+    hem_status status = line ? own_coords(grid, axis, coords) : hem_need(line, "line");
+    if (status == HEM_OK)
+        status = rank_near(grid, coords, axis, -coords[axis], &first);
+    hem_facts facts = {0};
+    hem_facts_add(&facts, "axis", 0, axis);
+    HEM_TRY(hem_team_compare(grid->team, HEM_CALL_TEAM_SPLIT, status, &facts));
+    return hem_team_divide(grid->team, HEM_OK, first, 0, line);
+}
+
+hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line)
+{
+    HEM_RETURN(team_of(grid), HEM_WAITS, line_team(grid, axis, line));
 }
 
 static hem_status field_parts(const hem_field *given, size_t block, hem_block_parts *parts)

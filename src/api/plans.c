@@ -59,13 +59,13 @@ static hem_status refuse_running(void)
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data)
 {
     HEM_RETURN(team_of(plan), HEM_POSTS,
-               plan->started ? refuse_running() : hem_plan_set_arrays(plan, field, &data, true));
+               plan->owned.busy ? refuse_running() : hem_plan_set_arrays(plan, field, &data, true));
 }
 
 static hem_status bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
 {
     HEM_TRY(hem_need(blocks, "blocks"));
-    return plan->started ? refuse_running() : hem_plan_set_arrays(plan, field, blocks, false);
+    return plan->owned.busy ? refuse_running() : hem_plan_set_arrays(plan, field, blocks, false);
 }
 
 hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
@@ -75,7 +75,8 @@ hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *block
 
 hem_status hem_plan_start(hem_plan *plan)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS, plan->started ? refuse_running() : hem_plan_begin(plan));
+    HEM_RETURN(team_of(plan), HEM_WAITS,
+               plan->owned.busy ? refuse_running() : hem_plan_begin(plan));
 }
 
 static hem_status refuse_idle(void)
@@ -86,13 +87,13 @@ static hem_status refuse_idle(void)
 hem_status hem_plan_wait(hem_plan *plan)
 {
     HEM_RETURN(team_of(plan), HEM_WAITS,
-               plan->started || plan->tested ? hem_plan_finish(plan) : refuse_idle());
+               plan->owned.busy || plan->tested ? hem_plan_finish(plan) : refuse_idle());
 }
 
 static hem_status test_plan(hem_plan *plan, bool *done)
 {
     HEM_TRY(hem_need(done, "done"));
-    return plan->started || plan->tested ? hem_plan_poll(plan, done) : refuse_idle();
+    return plan->owned.busy || plan->tested ? hem_plan_poll(plan, done) : refuse_idle();
 }
 
 hem_status hem_plan_test(hem_plan *plan, bool *done)
@@ -102,7 +103,8 @@ hem_status hem_plan_test(hem_plan *plan, bool *done)
 
 hem_status hem_plan_run(hem_plan *plan)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS, plan->started ? refuse_running() : hem_plan_execute(plan));
+    HEM_RETURN(team_of(plan), HEM_WAITS,
+               plan->owned.busy ? refuse_running() : hem_plan_execute(plan));
 }
 
 static hem_status free_plan(hem_plan *plan)
@@ -110,7 +112,7 @@ static hem_status free_plan(hem_plan *plan)
     hem_net *const net = plan->program.team->net;
     if (net->in_handler)
         return hem_refuse(plan->program.team);
-    if (plan->started && hem_net_check(net) == HEM_OK)
+    if (plan->owned.busy && hem_net_check(net) == HEM_OK)
         return refuse_running();
     hem_plan_destroy(plan);
     return HEM_OK;

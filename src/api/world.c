@@ -15,6 +15,8 @@ typedef struct {
     hem_lanes lanes;
     hem_mailbox mailbox;
     hem_engines engines;
+    hem_operators operators;
+    hem_team_ids ids_taken;
 } world_state;
 
 static hem_status attach(hem_net *net)
@@ -27,19 +29,26 @@ static hem_status attach(hem_net *net)
 static void destroy(world_state *world)
 {
     hem_net_disconnect(&world->net);
-    while (!hem_list_empty(&world->team.owned)) {
-        hem_owned *const owned = HEM_CONTAINER(world->team.owned.previous, hem_owned, node);
-        owned->release(owned);
-    }
+    hem_team_release_owned(&world->team);
+    free(world->operators.own.at);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);
     free(world);
 }
 
+static const char *spell_algorithm(int64_t algorithm)
+{
+    return hem_algorithm_name((hem_algorithm)algorithm);
+}
+
 static hem_status start(world_state *world, const hem_options *options, hem_status earlier)
 {
     world->team = (hem_team){.net = &world->net,
+                             .stride = 1,
+                             .world = &world->team,
+                             .ids_taken = &world->ids_taken,
+                             .operators = &world->operators,
                              .engines = &world->engines,
                              .mailbox = &world->mailbox,
                              .lanes = &world->lanes};
@@ -49,8 +58,12 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
     HEM_TRY(hem_net_open(&world->net, options, earlier, attach));
     world->team.rank = world->net.options.rank;
     world->team.size = world->net.options.size;
+    hem_facts facts = {0};
+    HEM_PUSH(
+        facts,
+        (hem_fact){.name = "HEM_ALGORITHM", .value = options->algorithm, .spell = spell_algorithm});
     /* This also links every rank to some others, who will notice its death and spread the news. */
-    return hem_team_agree(&world->team, HEM_CALL_INIT, HEM_OK);
+    return hem_team_compare(&world->team, HEM_CALL_INIT, HEM_OK, &facts);
 }
 
 static hem_status init(const hem_options *given, hem_team **team)
@@ -91,6 +104,9 @@ static hem_status say_goodbye(hem_team *team)
 
 hem_status hem_finalize(hem_team *world)
 {
+    if (world && world != world->world)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s: that team is not a world: use hem_team_free",
+                        __func__);
     hem_status status = hem_enter(world, __func__, HEM_WAITS);
     if (status == HEM_OK)
         status = say_goodbye(world);
@@ -99,16 +115,6 @@ hem_status hem_finalize(hem_team *world)
     if (world && !world->net->in_handler)
         destroy(HEM_CONTAINER(world, world_state, team));
     return status;
-}
-
-int hem_rank(const hem_team *team)
-{
-    return team ? team->rank : -1;
-}
-
-int hem_size(const hem_team *team)
-{
-    return team ? team->size : -1;
 }
 
 static hem_status path_to(hem_team *team, int peer, hem_path *path)

@@ -30,18 +30,38 @@ hem_status hem_read_struct(const char *name, const void *given, size_t index, vo
     return HEM_OK;
 }
 
+/* A setting's choices by number, the default first. */
+typedef struct {
+    const char *variable;
+    const char *const *names;
+    size_t count;
+} choices;
+
+static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
+static const char *const algorithm_names[] = {"auto",     "dissemination", "binomial",
+                                              "doubling", "halving",       "ring",
+                                              "bruck",    "pairwise",      "two-stage"};
+
 const char *hem_lane_name(hem_lane lane)
 {
-    static const char *const names[] = {"auto", "shared", "tag", "am", "self"};
-    return (size_t)lane < HEM_LENGTH(names) ? names[lane] : "not a hem_lane";
+    return (size_t)lane < HEM_LENGTH(lane_names) ? lane_names[lane] : "not a hem_lane";
 }
 
-static bool parse_lane(const char *text, hem_lane *lane)
+const char *hem_algorithm_name(hem_algorithm algorithm)
 {
-    for (*lane = HEM_LANE_AUTO; *lane < HEM_LANE_SELF; ++*lane)
-        if (strcasecmp(text, hem_lane_name(*lane)) == 0)
-            return true;
-    return false;
+    return (size_t)algorithm < HEM_LENGTH(algorithm_names) ? algorithm_names[algorithm]
+                                                           : "not a hem_algorithm";
+}
+
+/* Case and separators do not matter. */
+static bool is_spelling_of(const char *text, const char *name)
+{
+    for (;; text++, name++) {
+        text += strspn(text, "-_ ");
+        name += strspn(name, "-");
+        if (!*name || tolower((unsigned char)*text) != *name)
+            return !*name && !*text;
+    }
 }
 
 /* strtod would follow the host's locale, in which the point may be a comma. */
@@ -98,15 +118,24 @@ static bool read_variable(const char *name, char value[LONGEST_VALUE + 1])
     return length > 0;
 }
 
-static hem_status complete_lane(hem_lane *lane)
+static hem_status complete_choice(choices setting, unsigned *choice)
 {
-    char value[LONGEST_VALUE + 1];
-    if ((unsigned)*lane >= HEM_LANE_SELF)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "the lane option is %d: use HEM_LANE_AUTO, _TAG or _AM",
-                        (int)*lane);
-    if (*lane == HEM_LANE_AUTO && read_variable("HEM_LANE", value) && !parse_lane(value, lane))
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "HEM_LANE is \"%s\": use auto, tag or am", value);
-    return HEM_OK;
+    char value[LONGEST_VALUE + 1], list[LONGEST_VALUE + 1] = "";
+    if (*choice >= setting.count)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the option for %s is %d: give 0 to %zu",
+                        setting.variable, (int)*choice, setting.count - 1);
+    if (*choice != 0 || !read_variable(setting.variable, value))
+        return HEM_OK;
+    for (unsigned i = 0; i < setting.count; i++) {
+        if (is_spelling_of(value, setting.names[i])) {
+            *choice = i;
+            return HEM_OK;
+        }
+        const char *const before = i + 1 == setting.count ? " or " : ", ";
+        const size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? before : "", setting.names[i]);
+    }
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": use %s", setting.variable, value, list);
 }
 
 static hem_status complete_seconds(const char *name, double otherwise, double *seconds)
@@ -126,7 +155,10 @@ static hem_status complete_seconds(const char *name, double otherwise, double *s
 
 hem_status hem_settings_complete(hem_options *options)
 {
-    HEM_TRY(complete_lane(&options->lane));
+    HEM_TRY(complete_choice((choices){"HEM_LANE", lane_names, HEM_LANE_SELF}, &options->lane));
+    HEM_TRY(
+        complete_choice((choices){"HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names)},
+                        &options->algorithm));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
     return complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning);
 }

@@ -2,10 +2,7 @@
 #ifndef HEM_BASE_SETTINGS_H
 #define HEM_BASE_SETTINGS_H
 
-#include "base/error.h"
-
-/* The longest buffer. A length beyond it is some negative number, and sums of lengths stay safe. */
-#define HEM_MAX_BYTES ((size_t)1 << 56)
+#include "base/need.h"
 
 /* Copies item `index` of the caller's array of structs that begin with struct_size. */
 hem_status hem_read_struct(const char *name, const void *given, size_t index, void *copy,

@@ -1,35 +1,134 @@
 #include "coll/algorithm.h"
 
-static hem_place place_of(hem_ref ref)
+void hem_coll_step(const hem_coll *coll, hem_step_kind kind, int peer, const hem_move *move)
 {
-    return (hem_place){.buffer = ref.buffer, .offset = (ptrdiff_t)ref.offset};
+    if (coll->members)
+        peer = peer == coll->root ? coll->root_member : coll->members[peer];
+    hem_schedule_add(coll->schedule, kind, peer, move);
 }
 
 void hem_coll_send(const hem_coll *coll, int peer, hem_ref from, size_t bytes)
 {
-    hem_schedule_add(coll->schedule, HEM_STEP_SEND, peer,
-                     &(hem_move){.run = bytes, .from = place_of(from)});
+    hem_coll_step(coll, HEM_STEP_SEND, peer,
+                  &(hem_move){.run = bytes, .from = hem_ref_place(from, 0)});
 }
 
 void hem_coll_receive(const hem_coll *coll, int peer, hem_ref to, size_t bytes)
 {
-    hem_schedule_add(coll->schedule, HEM_STEP_RECEIVE, peer,
-                     &(hem_move){.run = bytes, .to = place_of(to)});
+    hem_coll_step(coll, HEM_STEP_RECEIVE, peer,
+                  &(hem_move){.run = bytes, .to = hem_ref_place(to, 0)});
 }
 
 void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref with, size_t bytes)
 {
-    hem_schedule_add(coll->schedule, HEM_STEP_RECEIVE, peer,
-                     &(hem_move){.run = bytes,
-                                 .to = place_of(to),
-                                 .reducer = coll->reducer,
-                                 .source_first = peer < coll->rank,
-                                 .with = {with.buffer, (ptrdiff_t)with.offset}});
+    hem_coll_step(coll, HEM_STEP_RECEIVE, peer,
+                  &(hem_move){.run = bytes,
+                              .to = hem_ref_place(to, 0),
+                              .reducer = bytes > 0 ? coll->reducer : NULL,
+                              .source_first = peer < coll->rank,
+                              .with = {with.buffer, (ptrdiff_t)with.offset}});
 }
 
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes)
 {
-    if (to.buffer != from.buffer || to.offset != from.offset)
-        hem_schedule_add(coll->schedule, HEM_STEP_LOCAL, 0,
-                         &(hem_move){.run = bytes, .to = place_of(to), .from = place_of(from)});
+    if (bytes > 0 && !hem_ref_same(to, from))
+        hem_coll_step(
+            coll, HEM_STEP_LOCAL, 0,
+            &(hem_move){.run = bytes, .to = hem_ref_place(to, 0), .from = hem_ref_place(from, 0)});
+}
+
+hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes)
+{
+    const hem_ref ref = {HEM_SCRATCH_BUFFER, coll->scratch_taken};
+    coll->scratch_taken += hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT);
+    coll->schedule->scratch_bytes = HEM_GREATER(coll->schedule->scratch_bytes, coll->scratch_taken);
+    return ref;
+}
+
+void hem_coll_in_slices(hem_coll coll, hem_coll_method *method)
+{
+    const size_t longest = HEM_SLICE_BYTES / coll.unit * coll.unit;
+    size_t left = coll.bytes;
+    do {
+        coll.bytes = HEM_LESSER(left, longest);
+        method(coll);
+        hem_coll_next_round(&coll);
+        coll.send.offset += coll.bytes;
+        coll.recv.offset += coll.bytes;
+    } while ((left -= coll.bytes) > 0);
+}
+
+void hem_coll_keep_own_block(hem_coll coll, hem_coll_method *allreduce)
+{
+    hem_coll whole = coll;
+    whole.bytes = hem_coll_all_blocks(&coll);
+    whole.recv = hem_coll_scratch(&whole, whole.bytes);
+    allreduce(whole);
+    hem_coll_next_round(&coll);
+    const hem_span own = hem_coll_block(&coll, coll.recv_spans, coll.rank);
+    hem_coll_copy(&coll, coll.recv, hem_ref_at(whole.recv, own.offset), own.bytes);
+}
+
+hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank)
+{
+    return spans ? spans[rank] : (hem_span){(size_t)rank * coll->bytes, coll->bytes};
+}
+
+size_t hem_coll_all_blocks(const hem_coll *coll)
+{
+    if (!coll->recv_spans)
+        return (size_t)coll->size * coll->bytes;
+    size_t bytes = 0;
+    for (int rank = 0; rank < coll->size; rank++)
+        bytes += coll->recv_spans[rank].bytes;
+    return bytes;
+}
+
+hem_span hem_coll_part(const hem_coll *coll, hem_span whole, size_t parts, size_t which)
+{
+    const size_t values = whole.bytes / coll->unit, each = values / parts, more = values % parts;
+    return (hem_span){whole.offset + (which * each + HEM_LESSER(which, more)) * coll->unit,
+                      (each + (which < more)) * coll->unit};
+}
+
+int hem_core_place(const hem_core *core, int rank)
+{
+    return rank < 2 * core->pairs ? rank / 2 : rank - core->pairs;
+}
+
+int hem_core_rank(const hem_core *core, int place)
+{
+    if (place >= core->pairs)
+        return place + core->pairs;
+    return place == core->root / 2 ? core->root : 2 * place + 1;
+}
+
+hem_core hem_coll_core(const hem_coll *coll)
+{
+    hem_core core = {.size = 1 << (31 - __builtin_clz((unsigned)coll->size)), .root = coll->root};
+    core.pairs = coll->size - core.size;
+    core.place = hem_core_place(&core, coll->rank);
+    core.twin = core.place < core.pairs ? coll->rank ^ 1 : -1;
+    core.acts = hem_core_rank(&core, core.place) == coll->rank;
+    return core;
+}
+
+hem_ref hem_core_fold(const hem_coll *coll, const hem_core *core, hem_ref into)
+{
+    if (core->twin < 0)
+        return coll->send;
+    if (core->acts)
+        hem_coll_receive_reduce(coll, core->twin, into, coll->send, coll->bytes);
+    else
+        hem_coll_send(coll, core->twin, coll->send, coll->bytes);
+    hem_coll_next_round(coll);
+    return into;
+}
+
+void hem_core_unfold(const hem_coll *coll, const hem_core *core)
+{
+    if (core->twin >= 0 && core->acts)
+        hem_coll_send(coll, core->twin, coll->recv, coll->bytes);
+    else if (core->twin >= 0)
+        hem_coll_receive(coll, core->twin, coll->recv, coll->bytes);
 }

@@ -1,10 +1,17 @@
-/* An algorithm is a pure function: it adds one rank's steps of one collective to a schedule. */
+/* An algorithm is a pure function: it adds one rank's steps of one collective to a schedule. In the
+   files' comments p is the number of ranks, L is ceil(log2 p), n is `bytes`, and costs are the most
+   of any rank. */
 #ifndef HEM_COLL_ALGORITHM_H
 #define HEM_COLL_ALGORITHM_H
 
+#include "coll/nodes.h"
 #include "plan/schedule.h"
 
 enum { HEM_SEND_BUFFER, HEM_RECV_BUFFER, HEM_SCRATCH_BUFFER, HEM_COLL_BUFFERS };
+
+/* An algorithm whose scratch grows with the message works on slices of at most this length, or is
+   not chosen beyond it. None holds more than two. */
+enum { HEM_SLICE_BYTES = 8 << 20 };
 
 typedef struct {
     int buffer;
@@ -12,17 +19,47 @@ typedef struct {
 } hem_ref;
 
 typedef struct {
+    size_t offset, bytes;
+} hem_span;
+
+/* It is passed by value, so an algorithm can hand a changed one to another. */
+typedef struct {
     hem_schedule *schedule;
+    hem_collective_kind kind; /* never one of the V forms, which differ only by their spans */
     int rank, size, root;
-    size_t bytes;
+    size_t bytes; /* of the vector; or of this rank's block, where there is one for each rank */
+    size_t unit;  /* vectors are cut only at multiples of this */
     const hem_reducer *reducer;
-    hem_ref send, recv; /* the same when in place */
+    hem_ref send, recv; /* in place, both lie in the receive buffer */
+    bool varied;
+    const hem_span *send_spans, *recv_spans; /* if varied, and where this rank needs them */
+    size_t scratch_taken;
+    hem_algorithm forced;
+    const hem_nodes *nodes; /* NULL where two stages would make no sense */
+    /* Within a stage: the team's numbers for its ranks, and the one that takes the root's place. */
+    const int *members;
+    int root_member;
 } hem_coll;
 
-typedef void hem_algorithm(const hem_coll *coll);
+typedef void hem_coll_method(hem_coll coll);
 
-hem_algorithm hem_barrier_dissemination, hem_bcast_binomial, hem_allreduce_doubling;
+hem_coll_method hem_barrier_dissemination;
+hem_coll_method hem_bcast_binomial, hem_reduce_binomial, hem_gather_binomial, hem_scatter_binomial;
+hem_coll_method hem_allreduce_doubling, hem_reduce_scatter_doubling, hem_scan_doubling;
+hem_coll_method hem_bcast_halving, hem_reduce_halving, hem_allreduce_halving,
+    hem_reduce_scatter_halving;
+hem_coll_method hem_bcast_ring, hem_reduce_ring, hem_allreduce_ring, hem_allgather_ring;
+hem_coll_method hem_allgather_bruck, hem_alltoall_bruck;
+hem_coll_method hem_gather_pairwise, hem_scatter_pairwise, hem_alltoall_pairwise,
+    hem_reduce_scatter_pairwise;
+hem_coll_method hem_bcast_two_stage, hem_reduce_two_stage, hem_allreduce_two_stage,
+    hem_allgather_two_stage;
 
+/* The table: which algorithm it picks, and adding that one's steps. */
+hem_algorithm hem_coll_choose(const hem_coll *coll);
+void hem_coll_add(hem_coll coll);
+
+void hem_coll_step(const hem_coll *coll, hem_step_kind kind, int peer, const hem_move *move);
 void hem_coll_send(const hem_coll *coll, int peer, hem_ref from, size_t bytes);
 void hem_coll_receive(const hem_coll *coll, int peer, hem_ref to, size_t bytes);
 /* Stores the reduction of `with` and what the peer sends; the lower rank's value is on the left. */
@@ -30,10 +67,58 @@ void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref
                              size_t bytes);
 /* Nothing if the two are the same. */
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes);
+hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes);
+
+/* Carries out a method on one slice of the vector after another. */
+void hem_coll_in_slices(hem_coll coll, hem_coll_method *method);
+/* A reduce-scatter as an allreduce of all blocks in scratch, of which each rank keeps one. */
+void hem_coll_keep_own_block(hem_coll coll, hem_coll_method *allreduce);
+
+/* A rank's block among those that `spans` lists, or among equal ones if that is NULL. */
+hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank);
+size_t hem_coll_all_blocks(const hem_coll *coll);
+/* One of several nearly equal parts. */
+hem_span hem_coll_part(const hem_coll *coll, hem_span whole, size_t parts, size_t which);
+
+/* The largest power of two among the ranks. The first 2 * pairs ranks count as one for each two:
+   the root, or else the odd one, acts for both. */
+typedef struct {
+    int size, pairs, root;
+    int place; /* this rank's or its pair's */
+    int twin;  /* the other rank of the pair, or -1 */
+    bool acts;
+} hem_core;
+hem_core hem_coll_core(const hem_coll *coll);
+int hem_core_rank(const hem_core *core, int place);
+int hem_core_place(const hem_core *core, int rank);
+/* Before and after the core's work. The first returns where this rank's part then lies. */
+hem_ref hem_core_fold(const hem_coll *coll, const hem_core *core, hem_ref into);
+void hem_core_unfold(const hem_coll *coll, const hem_core *core);
 
 static inline void hem_coll_next_round(const hem_coll *coll)
 {
     hem_schedule_next_round(coll->schedule);
+}
+
+/* The rank at a distance from -p to p around the ring. */
+static inline int hem_coll_around(const hem_coll *coll, int distance)
+{
+    return (coll->rank + distance + coll->size) % coll->size;
+}
+
+static inline hem_ref hem_ref_at(hem_ref ref, size_t offset)
+{
+    return (hem_ref){ref.buffer, ref.offset + offset};
+}
+
+static inline bool hem_ref_same(hem_ref a, hem_ref b)
+{
+    return a.buffer == b.buffer && a.offset == b.offset;
+}
+
+static inline hem_place hem_ref_place(hem_ref ref, ptrdiff_t stride)
+{
+    return (hem_place){.buffer = ref.buffer, .offset = (ptrdiff_t)ref.offset, .stride = {stride}};
 }
 
 #endif

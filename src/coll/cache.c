@@ -1,112 +1,131 @@
 #include "coll/cache.h"
 
-#include "coll/algorithm.h"
-
-enum { ENTRIES = 32 };
-
-typedef struct {
-    hem_purpose purpose;
-    bool in_place;
-    hem_program program;
-} entry;
-
-typedef struct hem_coll_cache {
-    hem_owned owned;
-    hem_team *team;
-    hem_lane_set lanes;
-    char *buffers[HEM_COLL_BUFFERS];
-    size_t count;
-    entry *recent[ENTRIES]; /* the latest first */
-} hem_coll_cache;
+static void free_entry(hem_cached *entry)
+{
+    if (!entry)
+        return;
+    hem_shape_release(&entry->shape);
+    hem_program_release(&entry->program);
+    free(entry);
+}
 
 static void release(hem_owned *owned)
 {
     hem_coll_cache *const cache = HEM_CONTAINER(owned, hem_coll_cache, owned);
     hem_list_remove(&owned->node);
-    for (size_t i = 0; i < cache->count; i++) {
-        hem_program_release(&cache->recent[i]->program);
-        free(cache->recent[i]);
-    }
+    for (size_t i = 0; i < cache->count; i++)
+        free_entry(cache->recent[i]);
+    free_entry(cache->spare);
     hem_lane_set_release(&cache->lanes);
+    hem_nodes_release(&cache->nodes);
+    free(cache->buffers[HEM_SCRATCH_BUFFER]);
     cache->team->collectives = NULL;
     free(cache);
 }
 
-static bool serves(const entry *known, const hem_purpose *purpose, bool in_place)
+static uint64_t node_of(const void *arg, int rank)
 {
-    return known->purpose.count == purpose->count && known->purpose.call == purpose->call &&
-           known->purpose.type == purpose->type && known->purpose.op == purpose->op &&
-           known->purpose.root == purpose->root && known->in_place == in_place;
+    const hem_team *const team = arg;
+    return team->net->peers[hem_world_rank(team, rank)].node;
 }
 
-static hem_status build(hem_coll_cache *cache, entry *made)
+hem_status hem_coll_open(hem_team *team)
 {
-    const hem_purpose *const purpose = &made->purpose;
-    hem_team *const team = cache->team;
-    hem_coll coll = {.schedule = &made->program.schedule,
-                     .rank = team->rank,
-                     .size = team->size,
-                     .root = purpose->root,
-                     .bytes = purpose->count * (purpose->type ? hem_type_size(purpose->type) : 1),
-                     .send = {made->in_place ? HEM_RECV_BUFFER : HEM_SEND_BUFFER},
-                     .recv = {HEM_RECV_BUFFER}};
-    made->program.team = team;
-    made->program.buffers = cache->buffers;
-    hem_schedule_clear(coll.schedule);
-    if (purpose->call == HEM_CALL_BARRIER) {
-        hem_barrier_dissemination(&coll);
-    } else if (purpose->call == HEM_CALL_BCAST) {
-        hem_bcast_binomial(&coll);
-    } else {
-        HEM_TRY(hem_reducer_for(purpose->type, purpose->op, &coll.reducer));
-        hem_allreduce_doubling(&coll);
-    }
-    HEM_TRY(hem_schedule_seal(coll.schedule));
-    return hem_program_connect(&made->program, purpose, purpose->call, &cache->lanes, true);
+    if (team->collectives)
+        return HEM_OK;
+    hem_coll_cache *const cache = calloc(1, sizeof *cache);
+    if (!cache)
+        return HEM_NO_MEMORY("a team's collectives");
+    team->collectives = cache;
+    cache->team = team;
+    hem_team_own(team, &cache->owned, release);
+    const hem_status status =
+        hem_nodes_survey(&cache->nodes, team->rank, team->size, node_of, team);
+    if (status != HEM_OK)
+        release(&cache->owned);
+    return status;
 }
 
-/* Brings the program for this call to the front, making it in the oldest entry if need be. */
-static hem_status prepare(hem_team *team, const hem_purpose *purpose, bool in_place)
+/* Leaves the call's shape in the spare entry. */
+static hem_status read_call(hem_team *team, const hem_collective *call)
 {
-    if (!team->collectives) {
-        if (!(team->collectives = calloc(1, sizeof *team->collectives)))
-            return HEM_NO_MEMORY("a team's collectives");
-        team->collectives->team = team;
-        hem_team_own(team, &team->collectives->owned, release);
-    }
+    HEM_TRY(hem_coll_open(team));
     hem_coll_cache *const cache = team->collectives;
-    size_t at = 0;
-    while (at < cache->count && !serves(cache->recent[at], purpose, in_place))
-        at++;
-    const bool missing = at == cache->count;
-    if (missing && at < ENTRIES) {
-        if (!(cache->recent[at] = calloc(1, sizeof(entry))))
-            return HEM_NO_MEMORY("a collective");
-        cache->count++;
-    }
-    at = HEM_LESSER(at, ENTRIES - 1);
-    entry *const found = cache->recent[at];
+    if (!cache->spare && !(cache->spare = calloc(1, sizeof *cache->spare)))
+        return HEM_NO_MEMORY("a collective");
+    return hem_shape_read(&cache->spare->shape, team, call);
+}
+
+static hem_status grow_scratch(hem_coll_cache *cache, size_t bytes)
+{
+    if (bytes <= cache->scratch_bytes)
+        return HEM_OK;
+    char **const scratch = &cache->buffers[HEM_SCRATCH_BUFFER];
+    free(*scratch);
+    *scratch = aligned_alloc(HEM_SCRATCH_ALIGNMENT, bytes);
+    cache->scratch_bytes = *scratch ? bytes : 0;
+    return *scratch ? HEM_OK : HEM_NO_MEMORY("a collective's scratch");
+}
+
+static hem_status build(hem_coll_cache *cache, hem_cached *made)
+{
+    hem_team *const team = cache->team;
+    hem_program *const program = &made->program;
+    program->team = team;
+    program->buffers = cache->buffers;
+    HEM_TRY(hem_program_set_memory(program, made->shape.given.memory));
+    hem_schedule_clear(&program->schedule);
+    const hem_coll coll = hem_shape_coll(&made->shape, team, &cache->nodes, &program->schedule);
+    program->schedule.unit = coll.unit;
+    hem_coll_add(coll);
+    HEM_TRY(hem_schedule_seal(&program->schedule));
+    HEM_TRY(grow_scratch(cache, program->schedule.scratch_bytes));
+    return hem_program_connect(program, &made->shape.purpose, made->shape.purpose.call,
+                               &cache->lanes, true);
+}
+
+static void bring_to_front(hem_coll_cache *cache, size_t at, hem_cached *entry)
+{
     for (; at > 0; at--)
         cache->recent[at] = cache->recent[at - 1];
-    cache->recent[0] = found;
-    if (!missing)
-        return HEM_OK;
-    found->purpose = *purpose;
-    found->in_place = in_place;
-    return build(cache, found);
+    cache->recent[0] = entry;
 }
 
-hem_status hem_coll_run(hem_team *team, const hem_purpose *purpose, const void *send, void *recv)
+static hem_status add(hem_team *team, const hem_collective *call)
 {
-    const bool in_place = send == recv;
-    if (!team->collectives || !serves(team->collectives->recent[0], purpose, in_place)) {
-        const hem_status status = prepare(team, purpose, in_place);
-        /* The other ranks are on their way in, and would wait for ever. */
-        if (status != HEM_OK)
-            return hem_net_abort(team->net, status);
-    }
+    HEM_TRY(read_call(team, call));
     hem_coll_cache *const cache = team->collectives;
-    cache->buffers[HEM_SEND_BUFFER] = (char *)send;
-    cache->buffers[HEM_RECV_BUFFER] = recv;
-    return hem_program_run(&cache->recent[0]->program);
+    hem_cached *const made = cache->spare;
+    HEM_TRY(hem_shape_check_buffers(&made->shape, call->send, call->recv));
+    HEM_TRY(build(cache, made));
+    cache->count += cache->count < HEM_CACHED_COLLECTIVES;
+    cache->spare = cache->recent[cache->count - 1];
+    bring_to_front(cache, cache->count - 1, made);
+    return HEM_OK;
+}
+
+hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
+{
+    hem_coll_cache *const cache = team->collectives;
+    for (size_t at = 0; cache && at < cache->count; at++) {
+        hem_shape *const shape = &cache->recent[at]->shape;
+        if (!hem_shape_matches(shape, call))
+            continue;
+        if (shape->reducer.function)
+            HEM_TRY(hem_operator_find(team->operators, call->type, call->op, &shape->reducer));
+        bring_to_front(cache, at, cache->recent[at]);
+        return HEM_OK;
+    }
+    const hem_status status = add(team, call);
+    /* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
+    return status == HEM_ERR_MEMORY ? hem_net_abort(team->net, status) : status;
+}
+
+hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm)
+{
+    HEM_TRY(read_call(team, call));
+    const hem_coll_cache *const cache = team->collectives;
+    const hem_coll coll = hem_shape_coll(&cache->spare->shape, team, &cache->nodes, NULL);
+    *algorithm = hem_coll_choose(&coll);
+    return HEM_OK;
 }

@@ -1,9 +1,53 @@
-/* Blocking collectives: a team keeps its latest programs, which share its standing lanes. */
+/* Running and planning collectives. For the blocking ones a team keeps its latest programs, which
+   share its standing lanes and its scratch. */
 #ifndef HEM_COLL_CACHE_H
 #define HEM_COLL_CACHE_H
 
+#include "coll/shape.h"
 #include "plan/program.h"
 
-hem_status hem_coll_run(hem_team *team, const hem_purpose *purpose, const void *send, void *recv);
+enum { HEM_CACHED_COLLECTIVES = 32 };
+
+typedef struct {
+    hem_shape shape;
+    hem_program program;
+} hem_cached;
+
+typedef struct hem_coll_cache {
+    hem_owned owned;
+    hem_team *team;
+    hem_nodes nodes;
+    hem_lane_set lanes;
+    char *buffers[HEM_COLL_BUFFERS];
+    size_t scratch_bytes;
+    size_t count;
+    hem_cached *recent[HEM_CACHED_COLLECTIVES]; /* the latest first */
+    hem_cached *spare;                          /* or NULL; a new call is read into it */
+} hem_coll_cache;
+
+/* Makes team->collectives if need be. */
+hem_status hem_coll_open(hem_team *team);
+/* Checks the call, and brings its program to the front, making it if need be. */
+hem_status hem_coll_prepare(hem_team *team, const hem_collective *call);
+
+static inline hem_status hem_coll_run(hem_team *team, const hem_collective *call)
+{
+    const hem_coll_cache *const known = team->collectives;
+    /* The caller's operator may have been freed since. */
+    if (!known || known->count == 0 || call->op >= HEM_FIRST_USER_OP ||
+        !hem_shape_matches(&known->recent[0]->shape, call))
+        HEM_TRY(hem_coll_prepare(team, call));
+    hem_coll_cache *const cache = team->collectives;
+    hem_cached *const latest = cache->recent[0];
+    HEM_TRY(hem_shape_check_buffers(&latest->shape, call->send, call->recv));
+    cache->buffers[HEM_SEND_BUFFER] = (char *)call->send;
+    cache->buffers[HEM_RECV_BUFFER] = call->recv;
+    return hem_program_run(&latest->program);
+}
+
+hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm);
+/* Collective, also where `mine` is a failure. */
+hem_status hem_coll_plan(hem_team *team, hem_status mine, const hem_collective *call,
+                         hem_plan **result);
 
 #endif

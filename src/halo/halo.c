@@ -129,6 +129,9 @@ static hem_status add_field(making *make, size_t number)
         HEM_TRY(read_field(make, request->wanters, index, &coupling->wanter));
         HEM_TRY(check_alike(&coupling->owner.field, &coupling->wanter.field));
     }
+    if (request->op == HEM_MINLOC || request->op == HEM_MAXLOC || request->op >= HEM_FIRST_USER_OP)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "that operator is only for collectives: give one that "
+                                          "works on a field's values, such as HEM_SUM");
     if (request->op != HEM_REPLACE || request->call == HEM_CALL_REVERSE_PLAN)
         HEM_TRY(hem_reducer_for(coupling->owner.field.type, request->op, &coupling->reducer));
     return hem_match_wants(make->couplings, (int)index, make->team->rank, &make->matches,
@@ -151,9 +154,8 @@ static hem_status add_fields(making *make)
         if (status != HEM_OK)
             return HEM_FAIL(status, "field %zu: %s", number, hem_last_error());
     }
-    return hem_engine_open(make->team->engines,
-                           fields > 0 ? make->couplings->owner.field.memory : HEM_HOST,
-                           &make->plan->program.engine);
+    return hem_program_set_memory(&make->plan->program,
+                                  fields > 0 ? make->couplings->owner.field.memory : HEM_HOST);
 }
 
 static hem_status find_owners(making *make)

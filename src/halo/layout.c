@@ -1,5 +1,7 @@
 #include "halo/layout.h"
 
+#include "mem/engine.h"
+
 #include "base/settings.h"
 #include "halo/box.h"
 
@@ -62,8 +64,7 @@ hem_status hem_layout_init(hem_layout *layout, const hem_field *given)
     HEM_TRY(hem_check_type(field->type));
     if (field->components < 0)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "components is %d: give 1 or more", field->components);
-    if ((unsigned)field->memory > HEM_CUDA)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "memory is %d: give a hem_memory", (int)field->memory);
+    HEM_TRY(hem_check_memory(field->memory));
     field->memory = field->memory == HEM_MEMORY_AUTO ? HEM_HOST : field->memory;
     field->components = HEM_GREATER(field->components, 1);
     layout->value_bytes = hem_type_size(field->type);

@@ -99,7 +99,8 @@ static hem_place list_place(hem_schedule *schedule, const hem_layout *layout,
     while (in_row < count && position_of(&matches[in_row], wanted) == first + (int64_t)in_row)
         in_row++;
     hem_place place = hem_layout_place(layout, 0, &first, layout->order);
-    int64_t *const index = in_row < count ? hem_schedule_list(schedule, count) : NULL;
+    int64_t *const index =
+        in_row < count ? hem_schedule_keep(schedule, count * sizeof *index) : NULL;
     for (size_t i = 0; index && i < count; i++)
         index[i] = position_of(&matches[i], wanted) - first;
     place.index = index;

@@ -77,9 +77,9 @@ static bool drained(hem_lane_end *end)
     return !lane->am.receipt_post.pending && hem_ucp_drained(end);
 }
 
-static void expect(hem_lane_end *end, size_t bytes, char *place)
+static void expect(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
 {
-    (void)end, (void)bytes, (void)place;
+    (void)end, (void)bytes, (void)chunk_bytes, (void)place;
 }
 
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)

@@ -18,8 +18,9 @@ typedef struct {
     /* data is that room; or, on a lane that is `direct`, memory that stays until it has drained. */
     void (*post)(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature);
     bool (*drained)(hem_lane_end *end);
-    /* Announces the next incoming transfer. The lane may put it at `place`, if that is not NULL. */
-    void (*expect)(hem_lane_end *end, size_t bytes, char *place);
+    /* Announces the next incoming transfer, and the length of all but its last chunk. The lane may
+       put it at `place`, if that is not NULL. */
+    void (*expect)(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place);
     /* The next chunk, or NULL until it is here. The caller must compare the signature first. */
     const char *(*peek)(hem_lane_end *end, size_t bytes, uint64_t *signature);
     void (*release)(hem_lane_end *end);

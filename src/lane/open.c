@@ -2,6 +2,7 @@
    whether it could. The lane is shared if both could. */
 #include "lane/shared.h"
 #include "lane/ucp.h"
+#include "mem/reduce.h"
 #include "team/setup.h"
 
 /* A shared chunk stays in the first-level cache between packing and use; a UCP chunk is long enough
@@ -11,7 +12,7 @@ enum {
     UCP_CHUNK = 256 << 10,
     STANDING_SLOTS = 7,
     STANDING_BUDGET = 24,
-    LEAN_SHARED_CHUNK = 2 << 10,
+    LEAN_SHARED_CHUNK = HEM_LONGEST_VALUE,
     LEAN_UCP_CHUNK = 16 << 10,
     LEAST_SLOTS = 2,
     CHUNK_UNIT = 128

@@ -58,9 +58,9 @@ static bool always_drained(hem_lane_end *end)
     return true;
 }
 
-static void expect_nothing(hem_lane_end *end, size_t bytes, char *place)
+static void expect_nothing(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
 {
-    (void)end, (void)bytes, (void)place;
+    (void)end, (void)bytes, (void)chunk_bytes, (void)place;
 }
 
 static void close_shared(hem_lane_end *end)

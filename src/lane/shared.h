@@ -20,10 +20,10 @@ enum { HEM_CELLS = 32, HEM_CELL_BYTES = 40, HEM_MOST_SLOTS = 32 /* a side */, HE
 
 /* Every other line, since a processor that fetches one line also takes its neighbour. */
 typedef struct {
-    _Alignas(128) _Atomic uint64_t number; /* of the chunk, from 1; never reset */
-    uint64_t taken;                        /* the writer's count of chunks that it has read */
-    uint64_t label;                        /* the signature, and above it the slot */
-    char data[HEM_CELL_BYTES];
+    _Alignas(128) char data[HEM_CELL_BYTES];
+    _Atomic uint64_t number; /* of the chunk, from 1; never reset */
+    uint64_t taken;          /* the writer's count of chunks that it has read */
+    uint64_t label;          /* the signature, and above it the slot */
 } hem_cell;
 
 /* The start of each side's block; its slots follow. */

@@ -19,13 +19,13 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)
 {
-    return lane->tag.place ? lane->tag.place + (number - lane->tag.first) * lane->end.chunk_bytes
+    return lane->tag.place ? lane->tag.place + (number - lane->tag.first) * lane->tag.chunk_bytes
                            : hem_ucp_incoming(lane, number);
 }
 
 static void post_receives(hem_ucp_end *lane)
 {
-    const size_t chunk_bytes = lane->end.chunk_bytes;
+    const size_t chunk_bytes = lane->tag.chunk_bytes;
     while (lane->tag.posted < HEM_LESSER(lane->tag.end, lane->taken + HEM_WINDOW)) {
         const uint64_t number = lane->tag.posted++;
         const size_t left = lane->tag.bytes - (number - lane->tag.first) * chunk_bytes;
@@ -35,14 +35,14 @@ static void post_receives(hem_ucp_end *lane)
     }
 }
 
-static void expect(hem_lane_end *end, size_t bytes, char *place)
+static void expect(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
     lane->tag.place = place;
     lane->tag.bytes = bytes;
+    lane->tag.chunk_bytes = chunk_bytes;
     lane->tag.first = lane->taken;
-    lane->tag.end =
-        lane->taken + 1 + (bytes > end->chunk_bytes ? (bytes - 1) / end->chunk_bytes : 0);
+    lane->tag.end = lane->taken + 1 + (bytes > chunk_bytes ? (bytes - 1) / chunk_bytes : 0);
     post_receives(lane);
 }
 

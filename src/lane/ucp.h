@@ -22,7 +22,7 @@ typedef struct hem_ucp_end {
     hem_post sends[HEM_WINDOW], receives[HEM_WINDOW];
     struct {
         char *place;
-        size_t bytes;
+        size_t bytes, chunk_bytes;
         uint64_t first, posted, end; /* numbers of the expected transfer's chunks */
     } tag;
     struct {

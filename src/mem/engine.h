@@ -17,6 +17,7 @@ typedef struct hem_engines {
     hem_status (*open_cuda)(hem_engine **engine);
 } hem_engines;
 
+hem_status hem_check_memory(hem_memory memory);
 /* Host memory needs no engine, and gets NULL. */
 hem_status hem_engine_open(const hem_engines *engines, hem_memory memory, hem_engine **engine);
 

@@ -6,10 +6,22 @@
 #define OP(op) [op] = #op
 #define TYPE(type, size) [type] = {#type, size}
 
-static const char *const op_names[] = {
-    "no operator",       OP(HEM_SUM),        OP(HEM_PRODUCT),     OP(HEM_MIN),    OP(HEM_MAX),
-    OP(HEM_MINLOC),      OP(HEM_MAXLOC),     OP(HEM_BIT_AND),     OP(HEM_BIT_OR), OP(HEM_BIT_XOR),
-    OP(HEM_LOGICAL_AND), OP(HEM_LOGICAL_OR), OP(HEM_LOGICAL_XOR), OP(HEM_REPLACE)};
+static const char *const op_names[] = {"no operator",
+                                       OP(HEM_SUM),
+                                       OP(HEM_PRODUCT),
+                                       OP(HEM_MIN),
+                                       OP(HEM_MAX),
+                                       OP(HEM_MINLOC),
+                                       OP(HEM_MAXLOC),
+                                       OP(HEM_BIT_AND),
+                                       OP(HEM_BIT_OR),
+                                       OP(HEM_BIT_XOR),
+                                       OP(HEM_LOGICAL_AND),
+                                       OP(HEM_LOGICAL_OR),
+                                       OP(HEM_LOGICAL_XOR),
+                                       OP(HEM_REPLACE),
+                                       "the caller's commuting operator",
+                                       "the caller's ordered operator"};
 
 static const struct {
     const char *name;
@@ -53,5 +65,62 @@ hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer
         return HEM_FAIL(HEM_ERR_ARGUMENT, "%s does not apply to %s: use %s", hem_op_name(op),
                         hem_type_name(type),
                         type >= HEM_COMPLEX_F32 ? "HEM_SUM or HEM_PRODUCT" : "an integer type");
+    return HEM_OK;
+}
+
+static void apply_own(void *out, const void *left, const void *right, size_t bytes,
+                      const hem_reducer *self)
+{
+    self->function(out, left, right, bytes / self->size, self->arg);
+}
+
+hem_status hem_operator_add(hem_operators *operators, hem_reducer own, hem_op *op)
+{
+    HEM_TRY(own.function ? hem_need(op, "op") : hem_need(NULL, "function"));
+    if (own.size == 0 || own.size > HEM_LONGEST_VALUE)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "value_bytes is %zu: give 1 to %d", own.size,
+                        HEM_LONGEST_VALUE);
+    if (operators->made > HEM_LAST_USER_OP - HEM_FIRST_USER_OP)
+        return HEM_FAIL(HEM_ERR_UNSUPPORTED, "a world can make 2^31 operators: reuse them");
+    operators->own.failed = false;
+    if (!HEM_RESERVE(operators->own, 1))
+        return HEM_NO_MEMORY("an operator");
+    own.apply = apply_own;
+    *op = (hem_op)(HEM_FIRST_USER_OP + operators->made++);
+    HEM_PUSH(operators->own, (hem_own_operator){*op, own});
+    return HEM_OK;
+}
+
+static hem_status find_own(const hem_operators *operators, hem_op op, hem_own_operator **found)
+{
+    HEM_EACH (next, operators->own)
+        if ((*found = next)->op == op)
+            return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT,
+                    "the operator is %d: give one that hem_op_create has made in this world, and "
+                    "that has not been freed",
+                    (int)op);
+}
+
+hem_status hem_operator_remove(hem_operators *operators, hem_op op)
+{
+    hem_own_operator *found;
+    HEM_TRY(find_own(operators, op, &found));
+    *found = operators->own.at[--operators->own.count];
+    return HEM_OK;
+}
+
+hem_status hem_operator_find(const hem_operators *operators, hem_type type, hem_op op,
+                             hem_reducer *reducer)
+{
+    const hem_reducer *built_in;
+    hem_own_operator *own;
+    if (op >= HEM_FIRST_USER_OP) {
+        HEM_TRY(find_own(operators, op, &own));
+        *reducer = own->reducer;
+    } else {
+        HEM_TRY(hem_reducer_for(type, op, &built_in));
+        *reducer = *built_in;
+    }
     return HEM_OK;
 }

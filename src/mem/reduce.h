@@ -2,15 +2,34 @@
 #ifndef HEM_MEM_REDUCE_H
 #define HEM_MEM_REDUCE_H
 
-#include "base/error.h"
+#include "base/need.h"
 
 typedef struct hem_reducer {
     /* out may be left or right, and otherwise overlaps neither. */
     void (*apply)(void *out, const void *left, const void *right, size_t bytes,
                   const struct hem_reducer *self);
-    size_t size;  /* of one value */
-    bool ordered; /* it does not commute, so lower ranks must stay on the left */
+    size_t size;              /* of one value */
+    bool ordered;             /* it does not commute, so lower ranks must stay on the left */
+    hem_op_function function; /* only in the caller's own */
+    void *arg;
 } hem_reducer;
+
+/* Where ranks compare operators, these stand for any of the caller's. */
+#define HEM_OWN_OP ((hem_op)(HEM_REPLACE + 1))
+#define HEM_OWN_ORDERED_OP ((hem_op)(HEM_REPLACE + 2))
+/* A value is never cut, so it must fit the shortest chunk of a lane. */
+enum { HEM_LONGEST_VALUE = 2048 };
+
+typedef struct {
+    hem_op op;
+    hem_reducer reducer;
+} hem_own_operator;
+
+/* A world's. A number is never given twice. */
+typedef struct hem_operators {
+    HEM_VEC(hem_own_operator) own;
+    int made;
+} hem_operators;
 
 /* 0 if it is not a type. Every size is a power of two. */
 size_t hem_type_size(hem_type type);
@@ -19,5 +38,10 @@ const char *hem_op_name(hem_op op);
 
 hem_status hem_check_type(hem_type type);
 hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer);
+/* The same, and also for the caller's operators. */
+hem_status hem_operator_find(const hem_operators *operators, hem_type type, hem_op op,
+                             hem_reducer *reducer);
+hem_status hem_operator_add(hem_operators *operators, hem_reducer own, hem_op *op);
+hem_status hem_operator_remove(hem_operators *operators, hem_op op);
 
 #endif

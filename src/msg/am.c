@@ -70,6 +70,7 @@ static void run_handler(const hem_handlers *handlers, const envelope *sealed, co
                          .payload = contents + padded(header_bytes),
                          .header_bytes = header_bytes,
                          .payload_bytes = payload_bytes};
+    handlers->team->unreceived--;
     handlers->of[sealed->id].run(&view, handlers->of[sealed->id].arg);
 }
 
@@ -208,10 +209,24 @@ hem_status hem_am_set_handler(hem_team *team, unsigned id, hem_am_handler handle
     return HEM_OK;
 }
 
+void hem_am_drop(hem_team *team)
+{
+    hem_mailbox *const mailbox = team->mailbox;
+    free(mailbox->handlers[team->id]);
+    mailbox->handlers[team->id] = NULL;
+    HEM_LIST_EACH (node, &mailbox->parked) {
+        if (arrival_at(node)->envelope.team != team->id)
+            continue;
+        team->unreceived--;
+        hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
+    }
+}
+
 /* Returns how much of the front is used. */
 static size_t write_front(const hem_am *message, hem_link *link, front *out)
 {
-    const hem_team *const team = message->team;
+    hem_team *const team = message->team;
+    team->unreceived++;
     const bool long_header = message->header_bytes > sizeof out->header;
     out->envelope =
         (envelope){.number = link->am_sent++,

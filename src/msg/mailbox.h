@@ -32,6 +32,10 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net);
 /* The worker must be gone. */
 void hem_mailbox_release(hem_mailbox *mailbox);
 
+/* Collective. Removes the team's handlers and drops all its messages, wherever they are, so that
+   another team can have its id. */
+hem_status hem_mailbox_drain(hem_team *team);
+
 /* NULL if memory ran out. The parcel is in no list. */
 hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes);
 /* Also takes it off its list. */

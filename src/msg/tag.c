@@ -21,11 +21,13 @@ hem_status hem_request_create(hem_team *team, hem_request **request)
     }
     (*request)->team = team;
     hem_team_own(team, &(*request)->owned, release_request);
+    (*request)->owned.busy = true;
     return HEM_OK;
 }
 
 void hem_request_free(hem_request *request)
 {
+    request->team->unreceived += request->receives && request->post.status == UCS_ERR_CANCELED;
     hem_list_remove(&request->owned.node);
     hem_list_append(&request->team->mailbox->spare_requests, &request->owned.node);
 }
@@ -48,6 +50,7 @@ static hem_status send_copy(hem_team *team, const hem_link *link, const void *da
         return HEM_NO_MEMORY("a copy of the message to this rank itself");
     if (bytes > 0)
         memcpy(parcel->data, data, bytes);
+    team->unreceived++;
     hem_post_send(&parcel->post, link, parcel->data, bytes, tag);
     hem_parcel_forget(team->mailbox, parcel);
     return HEM_OK;
@@ -64,6 +67,7 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
     const uint64_t full_tag = hem_team_tag(team, HEM_TAG_USER, team->rank, tag);
     if (blocks && dest == team->rank)
         return send_copy(team, link, data, bytes, full_tag);
+    team->unreceived++;
     hem_post_send(&request->post, link, data, bytes, full_tag);
     return HEM_OK;
 }
@@ -92,6 +96,7 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
     prepare(request, team, source != HEM_NO_RANK, source, tag);
     request->capacity = capacity;
     HEM_TRY(watch(team, source));
+    team->unreceived -= request->receives;
     if (request->receives)
         hem_post_receive(&request->post, team->net, data, capacity, wanted_tag(request),
                          wanted_mask(request));
@@ -175,7 +180,8 @@ hem_status hem_request_result(const hem_request *request, hem_message *got)
     return HEM_FAIL(HEM_ERR_TRUNCATED,
                     "rank %d sent %zu bytes with tag %" PRIu32 ", but the buffer holds %zu: give a "
                     "larger one, or ask hem_probe for the size first",
-                    message.source, message.bytes, message.tag, request->capacity);
+                    hem_world_rank(request->team, message.source), message.bytes, message.tag,
+                    request->capacity);
 }
 
 static hem_motion look_for_message(void *arg)
@@ -202,4 +208,15 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
         HEM_TRY(hem_wait_for(team->net, &arrived, &wish));
     }
     return !found || *found ? hem_request_result(&wish, got) : HEM_OK;
+}
+
+hem_status hem_tag_drop(hem_team *team)
+{
+    hem_request any = {0};
+    prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
+    while (look_for_message(&any) == HEM_READY) {
+        HEM_TRY(hem_tag_receive(&any, team, NULL, 0, HEM_ANY_SOURCE, HEM_ANY_TAG));
+        HEM_TRY(hem_request_await(&any));
+    }
+    return HEM_OK;
 }

@@ -36,4 +36,7 @@ hem_status hem_request_result(const hem_request *request, hem_message *got);
 /* Waits for a message if found is NULL. */
 hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got);
 
+/* Receives the messages that have arrived for the team, into nothing. */
+hem_status hem_tag_drop(hem_team *team);
+
 #endif

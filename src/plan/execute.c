@@ -60,7 +60,7 @@ static void open_flow(hem_flow *flow, const hem_stream *stream, char *direct)
 
 static size_t next_chunk(const hem_passage *passage, const hem_stream *stream, const hem_flow *flow)
 {
-    return HEM_LESSER(stream->bytes - flow->position, passage->lane->chunk_bytes);
+    return HEM_LESSER(stream->bytes - flow->position, passage->chunk_bytes);
 }
 
 /* Once the chunk in hand has been packed or unpacked. */
@@ -146,7 +146,7 @@ static void enter_round(const hem_program *program, const hem_round *round)
         open_flow(&passage->in, &exchange->in,
                   direct_place(program, exchange, &exchange->in, lane));
         if (passage->in.open)
-            lane->ops->expect(lane, exchange->in.bytes, passage->in.direct);
+            lane->ops->expect(lane, exchange->in.bytes, passage->chunk_bytes, passage->in.direct);
     }
     for (size_t i = round->first; has_locals && i < round->end; i++)
         push(program, &exchanges[i], &program->passages.at[i]);

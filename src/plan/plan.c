@@ -85,7 +85,7 @@ hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays
                         field, binding->count);
     for (size_t i = 0; i < binding->count; i++) {
         plan->buffers.at[binding->first + i] = arrays[i];
-        plan->bound &= arrays[i] != NULL;
+        plan->bound &= arrays[i] && plan->apart.first == 0;
     }
     return HEM_OK;
 }
@@ -110,6 +110,9 @@ HEM_COLD static hem_status check_bound(hem_plan *plan)
         if (step->move.bytes > 0 && step->kind != HEM_STEP_RECEIVE)
             HEM_TRY(check_buffer(plan, step->move.from.buffer));
     }
+    if (plan->apart.first > 0)
+        HEM_TRY(hem_need_apart(plan->buffers.at[0], plan->apart.first, plan->buffers.at[1],
+                               plan->apart.second));
     plan->bound = true;
     return HEM_OK;
 }
@@ -117,7 +120,7 @@ HEM_COLD static hem_status check_bound(hem_plan *plan)
 hem_status hem_plan_begin(hem_plan *plan)
 {
     HEM_TRY(plan->bound ? HEM_OK : check_bound(plan));
-    plan->started = true;
+    plan->owned.busy = true;
     hem_program_begin(&plan->program);
     if (hem_program_advance(&plan->program) != HEM_READY)
         hem_hook_add(plan->program.team->net, &plan->hook);
@@ -129,14 +132,14 @@ hem_status hem_plan_poll(hem_plan *plan, bool *done)
     if (!hem_list_empty(&plan->hook.node))
         HEM_TRY(hem_net_test(plan->program.team->net));
     *done = plan->tested = hem_list_empty(&plan->hook.node);
-    plan->started = !*done;
+    plan->owned.busy = !*done;
     return HEM_OK;
 }
 
 hem_status hem_plan_finish(hem_plan *plan)
 {
     hem_list_remove(&plan->hook.node);
-    plan->started = plan->tested = false;
+    plan->owned.busy = plan->tested = false;
     return hem_program_finish(&plan->program);
 }
 

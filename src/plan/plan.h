@@ -10,6 +10,11 @@ typedef struct {
     size_t first, count;
 } hem_binding;
 
+typedef struct {
+    size_t first, second;
+} hem_extents;
+
+/* owned.busy says that it has been started. */
 struct hem_plan {
     hem_owned owned;
     hem_hook hook;
@@ -17,9 +22,9 @@ struct hem_plan {
     hem_lane_set lanes;
     HEM_VEC(char *) buffers;
     HEM_VEC(hem_binding) fields;
-    bool bound; /* every buffer that the schedule uses is known to be there */
-    bool started;
-    bool tested; /* a test ended its last run, so a wait is no mistake */
+    hem_extents apart; /* so much of the first two buffers must not overlap */
+    bool bound;        /* every buffer that the schedule uses is known to be there, and apart */
+    bool tested;       /* a test ended its last run, so a wait is no mistake */
 };
 
 /* NULL if memory ran out. The maker then adds fields and fills the schedule. */

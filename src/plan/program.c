@@ -59,7 +59,7 @@ static hem_flow signed_flow(const hem_program *program, hem_purpose purpose,
                             const hem_stream *stream)
 {
     if (purpose.count == HEM_BY_TRANSFER)
-        purpose.count = stream->bytes / (purpose.type ? hem_type_size(purpose.type) : 1);
+        purpose.count = stream->bytes / (purpose.type ? program->schedule.unit : 1);
     return (hem_flow){.signature = hem_signature(&purpose, program->team->size)};
 }
 
@@ -73,15 +73,25 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
     program->round = program->schedule.rounds.count;
     HEM_EACH (exchange, program->schedule.exchanges) {
         hem_lane_end *const lane = find_lane(lanes, lanes->count, exchange->peer);
+        const size_t unit = HEM_GREATER(program->schedule.unit, 1);
+        const size_t chunk_bytes = lane ? lane->chunk_bytes / unit * unit : 0;
         HEM_PUSH(program->passages,
                  (hem_passage){.lane = lane,
+                               .chunk_bytes = chunk_bytes,
                                .out = signed_flow(program, *purpose, &exchange->out),
                                .in = signed_flow(program, *purpose, &exchange->in)});
         program->all_shared &= lane && lane->ops == &hem_shared_ops;
-        program->straight &= program->all_shared && longer_way(exchange) <= lane->chunk_bytes;
+        program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
     }
     return program->passages.failed ? hem_net_abort(program->team->net, HEM_NO_MEMORY("a plan"))
                                     : HEM_OK;
+}
+
+hem_status hem_program_set_memory(hem_program *program, hem_memory memory)
+{
+    if (program->engine)
+        program->engine->close(program->engine);
+    return hem_engine_open(program->team->engines, memory, &program->engine);
 }
 
 void hem_program_release(hem_program *program)

@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     hem_lane_end *lane;
+    size_t chunk_bytes;
     hem_flow out, in;
 } hem_passage;
 
@@ -38,12 +39,13 @@ typedef struct {
     bool entered;  /* that round has begun */
 } hem_program;
 
+/* Before hem_program_connect. */
+hem_status hem_program_set_memory(hem_program *program, hem_memory memory);
 /* Takes the sealed schedule's lanes from the set, first opening those that it lacks together with
    those peers. With purpose->count at HEM_BY_TRANSFER, each transfer is signed with its own length.
    Failure breaks the world. */
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing);
-#define HEM_BY_TRANSFER SIZE_MAX
 void hem_program_release(hem_program *program);
 void hem_lane_set_release(hem_lane_set *lanes);
 

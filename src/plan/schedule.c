@@ -33,13 +33,16 @@ void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to
         hem_schedule_add(schedule, HEM_STEP_RECEIVE, from, move);
 }
 
-int64_t *hem_schedule_list(hem_schedule *schedule, size_t count)
+void *hem_schedule_keep(hem_schedule *schedule, size_t bytes)
 {
-    int64_t *const list = HEM_RESERVE(schedule->lists, 1) ? malloc(count * sizeof *list) : NULL;
-    if (list)
-        HEM_PUSH(schedule->lists, list);
-    schedule->steps.failed |= !list;
-    return list;
+    void *const memory =
+        HEM_RESERVE(schedule->kept, 1)
+            ? aligned_alloc(HEM_SCRATCH_ALIGNMENT, hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT))
+            : NULL;
+    if (memory)
+        HEM_PUSH(schedule->kept, memory);
+    schedule->steps.failed |= !memory;
+    return memory;
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -118,9 +121,9 @@ void hem_schedule_clear(hem_schedule *schedule)
 
 void hem_schedule_release(hem_schedule *schedule)
 {
-    HEM_EACH (list, schedule->lists)
-        free(*list);
-    free(schedule->lists.at);
+    HEM_EACH (memory, schedule->kept)
+        free(*memory);
+    free(schedule->kept.at);
     free(schedule->steps.at);
     free(schedule->exchanges.at);
     free(schedule->rounds.at);

@@ -15,6 +15,8 @@
 #include "base/vec.h"
 #include "mem/move.h"
 
+enum { HEM_SCRATCH_ALIGNMENT = 64 };
+
 typedef enum { HEM_STEP_LOCAL, HEM_STEP_SEND, HEM_STEP_RECEIVE } hem_step_kind;
 
 typedef struct {
@@ -46,7 +48,8 @@ typedef struct {
     HEM_VEC(hem_step) steps;
     unsigned round; /* being added to */
     size_t scratch_bytes;
-    HEM_VEC(int64_t *) lists; /* index lists that its moves use, and that it owns */
+    size_t unit; /* if not 0, transfers are cut only at multiples of it */
+    HEM_VEC(void *) kept;
     /* Made by hem_schedule_seal. */
     HEM_VEC(hem_exchange) exchanges;
     HEM_VEC(hem_round) rounds;
@@ -58,10 +61,10 @@ void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, cons
 /* Adds the part that `rank` plays in a move from one rank to another, or to itself. */
 void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
                               const hem_move *move);
-/* Room for an index list that lasts as long as the schedule, or NULL. */
-int64_t *hem_schedule_list(hem_schedule *schedule, size_t count);
+/* Memory that lasts as long as the schedule, such as for an index list; or NULL. */
+void *hem_schedule_keep(hem_schedule *schedule, size_t bytes);
 hem_status hem_schedule_seal(hem_schedule *schedule);
-/* Empties one that has no index lists, and keeps its memory. */
+/* Empties one that keeps nothing, to be filled again. */
 void hem_schedule_clear(hem_schedule *schedule);
 void hem_schedule_release(hem_schedule *schedule);
 

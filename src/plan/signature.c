@@ -22,8 +22,7 @@ uint64_t hem_signature(const hem_purpose *purpose, int team_size)
     if (number >= HASHED || purpose->count >= HASHED)
         number = HASHED | number % 268435399;
     const uint64_t fields = (uint64_t)purpose->call << 2 * FIELD_BITS |
-                            (uint64_t)purpose->type << FIELD_BITS |
-                            HEM_LESSER((unsigned)purpose->op, FIELD_MASK);
+                            (uint64_t)purpose->type << FIELD_BITS | (uint64_t)purpose->op;
     return fields << (NUMBER_BITS + 1) | number;
 }
 
@@ -43,7 +42,7 @@ void hem_signature_describe(uint64_t signature, int team_size, char *text, size_
         if (hem_call_has_root(call))
             snprintf(root, sizeof root, " with root %u", number % ranks);
     }
-    if (call == HEM_CALL_BARRIER)
+    if (call == (hem_call)HEM_BARRIER)
         snprintf(text, bytes, "%s", hem_call_name(call));
     else
         snprintf(text, bytes, "%s of %s %s%s%s%s", hem_call_name(call), amount,

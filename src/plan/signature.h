@@ -13,6 +13,7 @@ typedef struct {
     int root; /* 0 where there is none */
     size_t count;
 } hem_purpose;
+#define HEM_BY_TRANSFER SIZE_MAX
 
 uint64_t hem_signature(const hem_purpose *purpose, int team_size);
 void hem_signature_describe(uint64_t signature, int team_size, char *text, size_t bytes);

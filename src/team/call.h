@@ -2,15 +2,16 @@
 #ifndef HEM_TEAM_CALL_H
 #define HEM_TEAM_CALL_H
 
-#include <stdbool.h>
+#include "base/public.h"
 
 typedef enum {
     HEM_CALL_PLAN_RUN,
-    HEM_CALL_BARRIER,
-    HEM_CALL_BCAST,
-    HEM_CALL_ALLREDUCE,
-    HEM_CALL_INIT,
+    /* Between these two, each hem_collective_kind stands for itself. */
+    HEM_CALL_INIT = HEM_ALLTOALLV + 1,
     HEM_CALL_FINALIZE,
+    HEM_CALL_TEAM_SPLIT,
+    HEM_CALL_TEAM_FREE,
+    HEM_CALL_COLLECTIVE_PLAN,
     HEM_CALL_GRID_CREATE,
     HEM_CALL_ID_GRID_CREATE,
     HEM_CALL_HALO_PLAN,
@@ -24,7 +25,9 @@ const char *hem_call_name(hem_call call);
 
 static inline bool hem_call_has_root(hem_call call)
 {
-    return call == HEM_CALL_BCAST;
+    const hem_collective_kind kind = (hem_collective_kind)call;
+    return kind == HEM_BCAST || kind == HEM_REDUCE || kind == HEM_GATHER || kind == HEM_SCATTER ||
+           kind == HEM_GATHERV || kind == HEM_SCATTERV;
 }
 
 #endif

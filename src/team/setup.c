@@ -100,6 +100,23 @@ hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spar
     return HEM_OK;
 }
 
+hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, size_t bytes,
+                            hem_bytes *all)
+{
+    if (!HEM_RESERVE(*all, (size_t)team->size * bytes))
+        return hem_net_abort(team->net, HEM_NO_MEMORY("a set-up message"));
+    memcpy(all->at, record, bytes);
+    all->count = bytes;
+    for (int distance = 1; distance < team->size; distance *= 2) {
+        const size_t more = (size_t)HEM_LESSER(distance, team->size - distance) * bytes;
+        HEM_TRY(
+            shift(team, call, distance,
+                  (hem_letter){.data = all->at, .bytes = more, .answer = all->at + all->count}));
+        all->count += more;
+    }
+    return HEM_OK;
+}
+
 typedef struct {
     int rank;
     hem_status status;

@@ -24,6 +24,10 @@ hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, siz
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
                           void (*merge)(void *state, const void *other));
 
+/* Appends every rank's record to an empty `all`, in no particular order. The caller frees it. */
+hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, size_t bytes,
+                            hem_bytes *all);
+
 /* Returns HEM_OK only if every rank gave it. Otherwise the world stays whole, and a rank that had
    no failure of its own gets the first one's status and text. */
 hem_status hem_team_agree(hem_team *team, hem_call call, hem_status mine);

@@ -2,35 +2,52 @@
 #ifndef HEM_TEAM_TEAM_H
 #define HEM_TEAM_TEAM_H
 
+#include "base/need.h"
 #include "net/net.h"
 
 /* Something made from a team that goes with it unless the user frees it first. */
 typedef struct hem_owned {
     hem_list node;
     void (*release)(struct hem_owned *owned); /* also takes it off the list */
+    bool busy;                                /* the user has yet to wait for it */
 } hem_owned;
+
+enum { HEM_MAX_RANKS = 1 << 20, HEM_MAX_TEAMS = 1024 };
+
+typedef struct {
+    uint64_t words[HEM_MAX_TEAMS / 64];
+} hem_team_ids;
 
 struct hem_team {
     hem_net *net;
     int rank, size;
     unsigned id; /* in tags */
+    /* Rank i is the world's first + i * stride, or else members[i]. */
+    int first, stride;
+    int *members;
+    hem_team *world;
+    hem_owned in_world; /* unless it is the world */
     hem_list owned;
     int64_t grids_made;
-    /* The state of the layers above: the first three are the world's, the last is this team's. */
+    int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
+    /* The world's, for this layer and the others. */
+    hem_team_ids *ids_taken;
     struct hem_engines *engines;
+    struct hem_operators *operators;
     struct hem_mailbox *mailbox;
     struct hem_lanes *lanes;
-    struct hem_coll_cache *collectives;
+    struct hem_coll_cache *collectives; /* this team's */
 };
+
+/* Collective, also where `mine` is a failure. */
+hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, hem_team **part);
+void hem_team_release_owned(hem_team *team);
+/* Of a team that is not the world. */
+void hem_team_destroy(hem_team *team);
 
 /* A tag of the user or set-up class: 2 bits of class, 10 of team, 20 of source, 32 for the sender.
  */
-enum {
-    HEM_TAG_TEAM_SHIFT = 52,
-    HEM_TAG_SOURCE_SHIFT = 32,
-    HEM_MAX_RANKS = 1 << 20,
-    HEM_MAX_TEAMS = 1024
-};
+enum { HEM_TAG_TEAM_SHIFT = 52, HEM_TAG_SOURCE_SHIFT = 32 };
 #define HEM_TAG_SOURCE_MASK ((uint64_t)(HEM_MAX_RANKS - 1) << HEM_TAG_SOURCE_SHIFT)
 #define HEM_TAG_VALUE_MASK ((uint64_t)UINT32_MAX)
 
@@ -43,8 +60,15 @@ static inline uint64_t hem_team_tag(const hem_team *team, hem_tag_class class, i
 
 static inline int hem_world_rank(const hem_team *team, int rank)
 {
-    (void)team;
-    return rank;
+    return team->members ? team->members[rank] : team->first + rank * team->stride;
+}
+
+static inline hem_status hem_need_rank(const hem_team *team, int rank, const char *name)
+{
+    if (rank >= 0 && rank < team->size)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is %d: give a rank from 0 to %d", name, rank,
+                    team->size - 1);
 }
 
 static inline hem_status hem_team_link(const hem_team *team, int rank, hem_link **link)
@@ -55,6 +79,7 @@ static inline hem_status hem_team_link(const hem_team *team, int rank, hem_link 
 static inline void hem_team_own(hem_team *team, hem_owned *owned, void (*release)(hem_owned *owned))
 {
     owned->release = release;
+    owned->busy = false;
     hem_list_append(&team->owned, &owned->node);
 }
 

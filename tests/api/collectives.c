@@ -115,11 +115,11 @@ static void reduce(size_t count, hem_type type, hem_op op, bool in_place)
 START_TEST(allreduce_of_every_type_and_operator)
 {
     static const size_t counts[] = {1, 3, 67, 2051};
-    for (hem_type type = HEM_I32; type <= HEM_F64; type++)
-        for (hem_op op = HEM_SUM; op <= HEM_MAX; op++)
+    for (int type = 0; type < VALUE_TYPES; type++)
+        for (int op = 0; op < VALUE_OPS; op++)
             for (size_t i = 0; i < COUNT(counts); i++) {
-                reduce(counts[i], type, op, false);
-                reduce(counts[i], type, op, true);
+                reduce(counts[i], value_types[type], value_ops[op], false);
+                reduce(counts[i], value_types[type], value_ops[op], true);
             }
 }
 
@@ -204,7 +204,8 @@ START_TEST(mixed_collectives_run_back_to_back)
         else if (kind < 3)
             broadcast(bytes, root, round);
         else
-            reduce(bytes / 4, (hem_type)(1 + round % 4), (hem_op)(1 + round % 3), kind == 3);
+            reduce(bytes / 4, value_types[round % VALUE_TYPES], value_ops[round % VALUE_OPS],
+                   kind == 3);
     }
 }
 

@@ -1,5 +1,6 @@
 /* Which cells a halo plan fills, on grids of every shape. */
 #include "suites.h"
+#include "support/value.h"
 
 enum { MAX_FIELDS = 4 };
 
@@ -58,11 +59,12 @@ START_TEST(one_layer_in_every_dimension)
 
 START_TEST(every_type_with_several_components)
 {
-    for (hem_type type = HEM_I32; type <= HEM_F64; type++)
+    for (int type = 0; type < VALUE_TYPES; type++)
         for (int components = 1; components <= 3; components += 2)
-            exchange(
-                (hem_grid_options){.ndims = 2, .cells = {11, 17}, .periodic = {false, true}},
-                (hem_field){.type = type, .components = components, .ghost = {{2, 2}, {1, 1}}});
+            exchange((hem_grid_options){.ndims = 2, .cells = {11, 17}, .periodic = {false, true}},
+                     (hem_field){.type = value_types[type],
+                                 .components = components,
+                                 .ghost = {{2, 2}, {1, 1}}});
 }
 
 START_TEST(ghosts_on_one_side_or_on_none)
@@ -113,7 +115,7 @@ START_TEST(faces_of_many_chunks)
 static test_field random_field(uint64_t *state, int ndims)
 {
     hem_grid_options options = {.ndims = ndims};
-    hem_field field = {.type = (hem_type)(1 + draw(state, 4))};
+    hem_field field = {.type = value_types[draw(state, VALUE_TYPES)]};
     field.components = draw(state, 3);
     field.corners = draw(state, 2);
     for (int axis = 0; axis < ndims; axis++)

@@ -1,8 +1,12 @@
-/* Arrays of any hem_type, holding whole numbers that the type represents exactly. */
+/* Arrays of the commonest types, holding whole numbers that the type represents exactly. */
 #ifndef TESTS_VALUE_H
 #define TESTS_VALUE_H
 
 #include <hem.h>
+
+enum { VALUE_TYPES = 4, VALUE_OPS = 3 };
+static const hem_type value_types[VALUE_TYPES] = {HEM_I32, HEM_I64, HEM_F32, HEM_F64};
+static const hem_op value_ops[VALUE_OPS] = {HEM_SUM, HEM_MIN, HEM_MAX};
 
 static inline size_t type_bytes(hem_type type)
 {

@@ -86,7 +86,8 @@ static void describe(int rank, bool bricks)
     ck_assert(hem_layout_init(&state->coupling.owner, &field) == HEM_OK);
     state->coupling.wanter = state->coupling.owner;
     ck_assert(hem_reducer_for(HEM_I64, HEM_SUM, &state->coupling.reducer) == HEM_OK);
-    state->array = calloc((size_t)array_cells(rank) * sizeof(int64_t), 1);
+    int64_t *const cells = calloc((size_t)array_cells(rank), sizeof *cells);
+    state->array = (char *)cells;
     ranks[rank].buffers = &state->array;
 }
 

@@ -1,0 +1,75 @@
+#include "api/enter.h"
+#include "msg/mailbox.h"
+#include "team/setup.h"
+
+hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part)
+{
+    HEM_RETURN(team, HEM_WAITS, hem_team_divide(team, hem_need(part, "part"), color, key, part));
+}
+
+hem_status hem_team_dup(hem_team *team, hem_team **copy)
+{
+    HEM_RETURN(team, HEM_WAITS, hem_team_divide(team, hem_need(copy, "copy"), 0, 0, copy));
+}
+
+static int lowest_on_node(const hem_team *team)
+{
+    int rank = 0;
+    while (!hem_shares_node(team->net, hem_world_rank(team, rank)))
+        rank++;
+    return rank;
+}
+
+hem_status hem_team_node(hem_team *team, hem_team **node)
+{
+    HEM_RETURN(team, HEM_WAITS,
+               hem_team_divide(team, hem_need(node, "node"), lowest_on_node(team), 0, node));
+}
+
+static hem_status need_idle(const hem_team *team)
+{
+    HEM_LIST_EACH (node, &team->owned)
+        if (HEM_CONTAINER(node, hem_owned, node)->busy)
+            return HEM_FAIL(HEM_ERR_ARGUMENT,
+                            "the team has a request or a running plan: wait for it first");
+    return HEM_OK;
+}
+
+/* In a broken world the team is freed all the same. */
+static hem_status dissolve(hem_team *team)
+{
+    hem_net *const net = team->net;
+    if (team == team->world)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "that team is the world: end it with hem_finalize");
+    if (net->in_handler)
+        return hem_refuse(team);
+    net->call = "hem_team_free";
+    hem_status status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
+    if (status != HEM_OK && net->fault.status == HEM_OK)
+        return status;
+    status = hem_mailbox_drain(team);
+    hem_team_destroy(team);
+    return status;
+}
+
+hem_status hem_team_free(hem_team *team)
+{
+    if (!team)
+        return HEM_OK;
+    HEM_RETURN(team->world, HEM_RELEASES, dissolve(team));
+}
+
+int hem_rank(const hem_team *team)
+{
+    return team ? team->rank : -1;
+}
+
+int hem_size(const hem_team *team)
+{
+    return team ? team->size : -1;
+}
+
+int hem_rank_in_world(const hem_team *team, int rank)
+{
+    return team && rank >= 0 && rank < team->size ? hem_world_rank(team, rank) : -1;
+}

@@ -1,0 +1,234 @@
+#include "coll/shape.h"
+
+#include "mem/engine.h"
+
+/* What a buffer holds. */
+typedef enum { NOTHING, ONE, ONE_AT_ROOT, ALL, ALL_AT_ROOT } contents;
+
+typedef struct {
+    hem_collective_kind base;
+    contents send, recv;
+    bool reduces;
+} form;
+
+static const form forms[] = {
+    [HEM_BARRIER] = {HEM_BARRIER, NOTHING, NOTHING, false},
+    [HEM_BCAST] = {HEM_BCAST, NOTHING, ONE, false},
+    [HEM_REDUCE] = {HEM_REDUCE, ONE, ONE_AT_ROOT, true},
+    [HEM_ALLREDUCE] = {HEM_ALLREDUCE, ONE, ONE, true},
+    [HEM_REDUCE_SCATTER] = {HEM_REDUCE_SCATTER, ALL, ONE, true},
+    [HEM_SCAN] = {HEM_SCAN, ONE, ONE, true},
+    [HEM_EXSCAN] = {HEM_EXSCAN, ONE, ONE, true},
+    [HEM_GATHER] = {HEM_GATHER, ONE, ALL_AT_ROOT, false},
+    [HEM_SCATTER] = {HEM_SCATTER, ALL_AT_ROOT, ONE, false},
+    [HEM_ALLGATHER] = {HEM_ALLGATHER, ONE, ALL, false},
+    [HEM_ALLTOALL] = {HEM_ALLTOALL, ALL, ALL, false},
+    [HEM_REDUCE_SCATTERV] = {HEM_REDUCE_SCATTER, ALL, ONE, true},
+    [HEM_GATHERV] = {HEM_GATHER, ONE, ALL_AT_ROOT, false},
+    [HEM_SCATTERV] = {HEM_SCATTER, ALL_AT_ROOT, ONE, false},
+    [HEM_ALLGATHERV] = {HEM_ALLGATHER, ONE, ALL, false},
+    [HEM_ALLTOALLV] = {HEM_ALLTOALL, ALL, ALL, false},
+};
+
+typedef struct {
+    const size_t *counts, *offsets;
+} lists;
+
+static lists send_lists(const hem_collective *call)
+{
+    if (call->kind == HEM_ALLTOALLV && hem_is_in_place(call) && !call->send_counts)
+        return (lists){call->recv_counts, call->recv_offsets};
+    return (lists){call->send_counts, call->send_offsets};
+}
+
+static lists recv_lists(const hem_collective *call)
+{
+    return (lists){call->recv_counts,
+                   call->kind == HEM_REDUCE_SCATTERV ? NULL : call->recv_offsets};
+}
+
+static hem_status scale(size_t count, size_t unit, const char *name, size_t *bytes)
+{
+    if (count > HEM_MAX_BYTES / unit)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is %zu: a buffer is limited to 2^56 bytes", name,
+                        count);
+    *bytes = count * unit;
+    return HEM_OK;
+}
+
+static hem_status read_spans(hem_spans *spans, lists given, int size, size_t unit, const char *name)
+{
+    HEM_TRY(hem_need(given.counts, name));
+    spans->failed = false;
+    if (!HEM_RESERVE(*spans, (size_t)size))
+        return HEM_NO_MEMORY("a collective's lists");
+    size_t next = 0;
+    for (int rank = 0; rank < size; rank++) {
+        hem_span *const span = &spans->at[spans->count++];
+        const size_t offset = given.offsets ? given.offsets[rank] : next;
+        HEM_TRY(scale(given.counts[rank], unit, "a block's size", &span->bytes));
+        HEM_TRY(scale(offset, unit, "a block's offset", &span->offset));
+        next = offset + given.counts[rank];
+    }
+    return HEM_OK;
+}
+
+static bool spans_match(const hem_spans *spans, lists given, size_t unit)
+{
+    if (spans->count > 0 && !given.counts)
+        return false;
+    size_t next = 0;
+    for (size_t rank = 0; rank < spans->count; next += given.counts[rank++])
+        if (spans->at[rank].bytes / unit != given.counts[rank] ||
+            spans->at[rank].offset / unit != (given.offsets ? given.offsets[rank] : next))
+            return false;
+    return true;
+}
+
+bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call)
+{
+    return spans_match(&shape->send_spans, send_lists(call), shape->unit) &&
+           spans_match(&shape->recv_spans, recv_lists(call), shape->unit);
+}
+
+static hem_status check_own_block(const hem_shape *shape, const hem_spans *spans, int rank)
+{
+    if (spans->count == 0 || spans->at[rank].bytes == shape->own_bytes)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT,
+                    "this rank sends itself a block of another size than it receives (%zu and %zu "
+                    "bytes): make the two equal",
+                    shape->own_bytes, spans->at[rank].bytes);
+}
+
+static hem_status read_lists(hem_shape *shape, const hem_team *team, const hem_collective *call)
+{
+    const hem_collective_kind kind = call->kind;
+    const bool rooted = hem_call_has_root((hem_call)kind);
+    if (rooted && team->rank != call->root && !shape->in_place)
+        return HEM_OK;
+    if (kind != HEM_SCATTERV)
+        HEM_TRY(read_spans(&shape->recv_spans, recv_lists(call), team->size, shape->unit,
+                           "the list of sizes to receive"));
+    if (kind == HEM_SCATTERV || kind == HEM_ALLTOALLV)
+        HEM_TRY(read_spans(&shape->send_spans, send_lists(call), team->size, shape->unit,
+                           "the list of sizes to send"));
+    if (kind == HEM_ALLTOALLV && shape->in_place &&
+        !spans_match(&shape->recv_spans, send_lists(call), shape->unit))
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "send == recv means in place, but the lists for sending "
+                                          "differ from those for receiving: give two buffers");
+    if (!rooted)
+        shape->own_bytes = shape->recv_spans.at[team->rank].bytes;
+    HEM_TRY(check_own_block(shape, &shape->send_spans, team->rank));
+    return check_own_block(shape, &shape->recv_spans, team->rank);
+}
+
+static size_t reach(const hem_shape *shape, const hem_team *team, contents holds,
+                    const hem_spans *spans)
+{
+    const bool at_root = holds == ONE_AT_ROOT || holds == ALL_AT_ROOT;
+    if (holds == NOTHING || (at_root && team->rank != shape->given.root))
+        return 0;
+    if (holds < ALL)
+        return shape->own_bytes;
+    size_t end = spans->count == 0 ? (size_t)team->size * shape->own_bytes : 0;
+    HEM_EACH (span, *spans)
+        end = HEM_GREATER(end, span->bytes > 0 ? span->offset + span->bytes : 0);
+    return end;
+}
+
+static hem_status read_values(hem_shape *shape, const hem_team *team, const hem_collective *call)
+{
+    shape->reducer = (hem_reducer){.size = 1};
+    if (forms[call->kind].reduces) {
+        HEM_TRY(hem_operator_find(team->operators, call->type, call->op, &shape->reducer));
+    } else if (call->kind != HEM_BARRIER && call->type != 0) {
+        HEM_TRY(hem_check_type(call->type));
+        shape->reducer.size = hem_type_size(call->type);
+    }
+    shape->unit = shape->reducer.size;
+    shape->own_bytes = 0;
+    const bool varied = call->kind >= HEM_REDUCE_SCATTERV;
+    if (call->kind == HEM_BARRIER || (varied && !hem_call_has_root((hem_call)call->kind)))
+        return HEM_OK;
+    const bool blocks =
+        !varied && HEM_GREATER(forms[call->kind].send, forms[call->kind].recv) >= ALL;
+    size_t all;
+    HEM_TRY(scale(call->count, shape->unit * (blocks ? (size_t)team->size : 1), "the size", &all));
+    shape->own_bytes = call->count * shape->unit;
+    return HEM_OK;
+}
+
+/* Ranks may count the same bytes in different types, unless hem reduces them by their type. */
+static hem_purpose purpose_of(const hem_shape *shape, const hem_collective *call)
+{
+    hem_purpose purpose = {.call = (hem_call)call->kind, .count = shape->own_bytes};
+    if (hem_call_has_root(purpose.call))
+        purpose.root = call->root;
+    if (shape->reducer.function) {
+        purpose.op = shape->reducer.ordered ? HEM_OWN_ORDERED_OP : HEM_OWN_OP;
+    } else if (shape->reducer.apply) {
+        purpose.op = call->op;
+        purpose.type = call->type;
+        purpose.count = call->count;
+    }
+    if (call->kind >= HEM_REDUCE_SCATTERV)
+        purpose.count = HEM_BY_TRANSFER;
+    return purpose;
+}
+
+hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_collective *call)
+{
+    if (call->kind < HEM_BARRIER || (size_t)call->kind >= HEM_LENGTH(forms))
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "kind is %d: give a hem_collective_kind, such as HEM_ALLREDUCE",
+                        (int)call->kind);
+    HEM_TRY(hem_check_memory(call->memory));
+    HEM_TRY(hem_call_has_root((hem_call)call->kind) ? hem_need_rank(team, call->root, "root")
+                                                    : HEM_OK);
+    shape->given = *call;
+    shape->in_place = hem_is_in_place(call);
+    shape->send_spans.count = shape->recv_spans.count = 0;
+    HEM_TRY(read_values(shape, team, call));
+    HEM_TRY(call->kind >= HEM_REDUCE_SCATTERV ? read_lists(shape, team, call) : HEM_OK);
+    const form *const buffers = &forms[call->kind];
+    shape->send_bytes = reach(shape, team, buffers->send,
+                              buffers->reduces ? &shape->recv_spans : &shape->send_spans);
+    const bool gets_nothing = call->kind == HEM_EXSCAN && team->rank == 0;
+    shape->recv_bytes = gets_nothing ? 0 : reach(shape, team, buffers->recv, &shape->recv_spans);
+    shape->purpose = purpose_of(shape, call);
+    return HEM_OK;
+}
+
+void hem_shape_release(hem_shape *shape)
+{
+    free(shape->send_spans.at);
+    free(shape->recv_spans.at);
+}
+
+hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_nodes *nodes,
+                        hem_schedule *schedule)
+{
+    const form *const buffers = &forms[shape->given.kind];
+    hem_coll coll = {.schedule = schedule,
+                     .kind = buffers->base,
+                     .rank = team->rank,
+                     .size = team->size,
+                     .root = shape->purpose.root,
+                     .bytes = shape->own_bytes,
+                     .unit = shape->reducer.apply ? shape->unit : 1,
+                     .reducer = shape->reducer.apply ? &shape->reducer : NULL,
+                     .send = {shape->in_place ? HEM_RECV_BUFFER : HEM_SEND_BUFFER},
+                     .recv = {HEM_RECV_BUFFER},
+                     .varied = shape->given.kind != buffers->base,
+                     .send_spans = shape->send_spans.count > 0 ? shape->send_spans.at : NULL,
+                     .recv_spans = shape->recv_spans.count > 0 ? shape->recv_spans.at : NULL,
+                     .forced = team->net->options.algorithm,
+                     .nodes = hem_nodes_matter(nodes, team->size) ? nodes : NULL};
+    if (shape->in_place && (buffers->send >= ALL) != (buffers->recv >= ALL)) {
+        const hem_span *const spans = coll.recv_spans ? coll.recv_spans : coll.send_spans;
+        (buffers->send >= ALL ? &coll.recv : &coll.send)->offset =
+            hem_coll_block(&coll, spans, team->rank).offset;
+    }
+    return coll;
+}

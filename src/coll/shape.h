@@ -1,0 +1,54 @@
+/* A shape is a collective that has been checked: all of it but the addresses of its buffers. */
+#ifndef HEM_COLL_SHAPE_H
+#define HEM_COLL_SHAPE_H
+
+#include "coll/algorithm.h"
+#include "plan/signature.h"
+#include "team/team.h"
+
+typedef HEM_VEC(hem_span) hem_spans;
+
+/* All zero at first. It may be read into again, and keeps its memory. */
+typedef struct {
+    hem_collective given; /* its pointers are not to be followed */
+    bool in_place;
+    hem_purpose purpose;
+    hem_reducer reducer;              /* apply is NULL where nothing is reduced */
+    hem_spans send_spans, recv_spans; /* empty unless a list was read */
+    size_t unit, own_bytes;
+    size_t send_bytes, recv_bytes; /* how far into each buffer this rank reaches */
+} hem_shape;
+
+hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_collective *call);
+void hem_shape_release(hem_shape *shape);
+bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call);
+/* The shape must outlive the schedule, whose steps point to its reducer. */
+hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_nodes *nodes,
+                        hem_schedule *schedule);
+
+static inline bool hem_is_in_place(const hem_collective *call)
+{
+    return call->send == call->recv && call->recv;
+}
+
+static inline bool hem_shape_matches(const hem_shape *shape, const hem_collective *call)
+{
+    const hem_collective *const known = &shape->given;
+    return known->count == call->count && known->kind == call->kind && known->type == call->type &&
+           known->op == call->op && known->root == call->root && known->memory == call->memory &&
+           shape->in_place == hem_is_in_place(call) &&
+           (call->kind < HEM_REDUCE_SCATTERV || hem_shape_lists_match(shape, call));
+}
+
+static inline hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send,
+                                                 const void *recv)
+{
+    if (shape->in_place)
+        return HEM_OK;
+    HEM_TRY(shape->send_bytes > 0 ? hem_need(send, "send") : HEM_OK);
+    HEM_TRY(shape->recv_bytes > 0 ? hem_need(recv, shape->given.kind == HEM_BCAST ? "data" : "recv")
+                                  : HEM_OK);
+    return hem_need_apart(send, shape->send_bytes, recv, shape->recv_bytes);
+}
+
+#endif

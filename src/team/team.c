@@ -1,0 +1,124 @@
+/* Making and ending teams. */
+#include "team/setup.h"
+
+typedef struct {
+    int color, key, rank;
+} applicant;
+
+static int compare_applicants(const void *left, const void *right)
+{
+    const applicant *const a = left, *const b = right;
+    return a->key != b->key ? HEM_COMPARE(a->key, b->key) : HEM_COMPARE(a->rank, b->rank);
+}
+
+/* Keeps a list of members only where they are not evenly spaced. */
+static hem_status enrol(const hem_team *team, hem_bytes *all, int color, hem_team *part)
+{
+    applicant *const chosen = (void *)all->at;
+    part->size = 0;
+    for (int i = 0; i < team->size; i++)
+        if (chosen[i].color == color)
+            chosen[part->size++] = chosen[i];
+    qsort(chosen, (size_t)part->size, sizeof *chosen, compare_applicants);
+    part->first = hem_world_rank(team, chosen[0].rank);
+    part->stride = part->size > 1 ? hem_world_rank(team, chosen[1].rank) - part->first : 0;
+    bool even = true;
+    for (int i = 0; i < part->size; i++) {
+        even &= hem_world_rank(team, chosen[i].rank) == part->first + (int64_t)i * part->stride;
+        if (chosen[i].rank == team->rank)
+            part->rank = i;
+    }
+    if (!even && !(part->members = calloc((size_t)part->size, sizeof *part->members)))
+        return HEM_NO_MEMORY("a team");
+    for (int i = 0; !even && i < part->size; i++)
+        part->members[i] = hem_world_rank(team, chosen[i].rank);
+    return HEM_OK;
+}
+
+static void merge_ids(void *state, const void *other)
+{
+    hem_team_ids *const mine = state;
+    const hem_team_ids *const theirs = other;
+    for (size_t i = 0; i < HEM_LENGTH(mine->words); i++)
+        mine->words[i] |= theirs->words[i];
+}
+
+static void flip_id(hem_team_ids *ids, unsigned id)
+{
+    ids->words[id / 64] ^= (uint64_t)1 << id % 64;
+}
+
+/* The parts of one split have no rank in common, so they can all have the same id. */
+static hem_status choose_id(hem_team *team, bool joins, unsigned *id)
+{
+    hem_team_ids taken = joins ? *team->ids_taken : (hem_team_ids){0}, spare;
+    HEM_TRY(hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &taken, &spare, sizeof taken, merge_ids));
+    for (*id = 1; *id < HEM_MAX_TEAMS; ++*id)
+        if (!(taken.words[*id / 64] >> *id % 64 & 1))
+            return HEM_OK;
+    return HEM_FAIL(HEM_ERR_UNSUPPORTED,
+                    "these ranks are in %d teams, which is the limit: free some with hem_team_free",
+                    HEM_MAX_TEAMS);
+}
+
+static void release(hem_owned *owned)
+{
+    hem_team_destroy(HEM_CONTAINER(owned, hem_team, in_world));
+}
+
+static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id, hem_team **made)
+{
+    hem_team *const part = *made = malloc(sizeof *part);
+    if (!part)
+        return HEM_NO_MEMORY("a team");
+    *part = (hem_team){.net = team->net,
+                       .id = id,
+                       .world = team->world,
+                       .ids_taken = team->ids_taken,
+                       .engines = team->engines,
+                       .operators = team->operators,
+                       .mailbox = team->mailbox,
+                       .lanes = team->lanes};
+    hem_list_init(&part->owned);
+    hem_team_own(team->world, &part->in_world, release);
+    flip_id(part->ids_taken, id);
+    return enrol(team, all, color, part);
+}
+
+hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, hem_team **part)
+{
+    HEM_TRY(hem_team_agree(team, HEM_CALL_TEAM_SPLIT, mine));
+    const applicant own = {color, key, team->rank};
+    hem_bytes all = {0};
+    hem_team *made = NULL;
+    unsigned id = 0;
+    hem_status status = hem_team_collect(team, HEM_CALL_TEAM_SPLIT, &own, sizeof own, &all);
+    if (status == HEM_OK)
+        status = choose_id(team, color >= 0, &id);
+    if (status == HEM_OK && color >= 0)
+        status = create(team, &all, color, id, &made);
+    free(all.at);
+    status = hem_team_agree(team, HEM_CALL_TEAM_SPLIT, status);
+    if (status == HEM_OK)
+        *part = made;
+    else if (made)
+        hem_team_destroy(made);
+    return status;
+}
+
+void hem_team_release_owned(hem_team *team)
+{
+    while (!hem_list_empty(&team->owned)) {
+        hem_owned *const owned = HEM_CONTAINER(team->owned.previous, hem_owned, node);
+        owned->release(owned);
+    }
+}
+
+void hem_team_destroy(hem_team *team)
+{
+    hem_team_release_owned(team);
+    hem_list_remove(&team->in_world.node);
+    flip_id(team->ids_taken, team->id);
+    free(team->members);
+    free(team);
+}

@@ -9,71 +9,71 @@ enum {
     EQUAL = 2,     /* blocks */
     SHORT = 4,     /* all blocks together fit a slice */
     NODES = 8,     /* several, and consecutive ones unless the operator commutes */
-    CONSECUTIVE = 16
+    BLOCKED = 16   /* several nodes, each of consecutive ranks */
 };
 
 #define KiB ((size_t)1024)
 #define ANY_BYTES SIZE_MAX
-#define ANY_RANKS INT_MAX
+#define ANY INT_MAX
 
 typedef struct {
     hem_collective_kind kind;
-    size_t most_bytes; /* of the vector, or of the mean block */
     int most_ranks;
+    size_t most_bytes; /* of the vector, or of the mean block */
     hem_algorithm algorithm;
-    hem_coll_method *method;
     unsigned needs;
+    hem_coll_method *method;
 } row;
 
 /* The first row that fits is taken. */
 // clang-format off
 #define USE(name) HEM_ALGORITHM_##name
 static const row table[] = {
-    {HEM_BARRIER,        ANY_BYTES, ANY_RANKS, USE(TWO_STAGE),     hem_allreduce_two_stage,     NODES},
-    {HEM_BARRIER,        ANY_BYTES, ANY_RANKS, USE(DISSEMINATION), hem_barrier_dissemination,   0},
+    {HEM_BARRIER,        ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
+    {HEM_BARRIER,        ANY,   ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
 
-    {HEM_BCAST,          ANY_BYTES, ANY_RANKS, USE(TWO_STAGE),     hem_bcast_two_stage,         NODES},
-    {HEM_BCAST,          ANY_BYTES, 2,         USE(BINOMIAL),      hem_bcast_binomial,          0},
-    {HEM_BCAST,          64 * KiB,  ANY_RANKS, USE(BINOMIAL),      hem_bcast_binomial,          0},
-    {HEM_BCAST,          ANY_BYTES, 12,        USE(RING),          hem_bcast_ring,              0},
-    {HEM_BCAST,          ANY_BYTES, ANY_RANKS, USE(HALVING),       hem_bcast_halving,           0},
+    {HEM_BCAST,          ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_bcast_two_stage},
+    {HEM_BCAST,          2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_bcast_binomial},
+    {HEM_BCAST,          ANY,   64 * KiB,  USE(BINOMIAL),      0,               hem_bcast_binomial},
+    {HEM_BCAST,          12,    ANY_BYTES, USE(RING),          0,               hem_bcast_ring},
+    {HEM_BCAST,          ANY,   ANY_BYTES, USE(HALVING),       0,               hem_bcast_halving},
 
-    {HEM_REDUCE,         ANY_BYTES, ANY_RANKS, USE(TWO_STAGE),     hem_reduce_two_stage,        NODES},
-    {HEM_REDUCE,         ANY_BYTES, 2,         USE(BINOMIAL),      hem_reduce_binomial,         0},
-    {HEM_REDUCE,         64 * KiB,  ANY_RANKS, USE(BINOMIAL),      hem_reduce_binomial,         0},
-    {HEM_REDUCE,         ANY_BYTES, 12,        USE(RING),          hem_reduce_ring,             COMMUTING},
-    {HEM_REDUCE,         ANY_BYTES, ANY_RANKS, USE(HALVING),       hem_reduce_halving,          0},
+    {HEM_REDUCE,         ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_reduce_two_stage},
+    {HEM_REDUCE,         2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_reduce_binomial},
+    {HEM_REDUCE,         ANY,   64 * KiB,  USE(BINOMIAL),      0,               hem_reduce_binomial},
+    {HEM_REDUCE,         12,    ANY_BYTES, USE(RING),          COMMUTING,       hem_reduce_ring},
+    {HEM_REDUCE,         ANY,   ANY_BYTES, USE(HALVING),       0,               hem_reduce_halving},
 
-    {HEM_ALLREDUCE,      ANY_BYTES, ANY_RANKS, USE(TWO_STAGE),     hem_allreduce_two_stage,     NODES},
-    {HEM_ALLREDUCE,      ANY_BYTES, 2,         USE(DOUBLING),      hem_allreduce_doubling,      0},
-    {HEM_ALLREDUCE,      16 * KiB,  ANY_RANKS, USE(DOUBLING),      hem_allreduce_doubling,      0},
-    {HEM_ALLREDUCE,      ANY_BYTES, 12,        USE(RING),          hem_allreduce_ring,          COMMUTING},
-    {HEM_ALLREDUCE,      ANY_BYTES, ANY_RANKS, USE(HALVING),       hem_allreduce_halving,       0},
+    {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
+    {HEM_ALLREDUCE,      2,     ANY_BYTES, USE(DOUBLING),      0,               hem_allreduce_doubling},
+    {HEM_ALLREDUCE,      ANY,   16 * KiB,  USE(DOUBLING),      0,               hem_allreduce_doubling},
+    {HEM_ALLREDUCE,      12,    ANY_BYTES, USE(RING),          COMMUTING,       hem_allreduce_ring},
+    {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(HALVING),       0,               hem_allreduce_halving},
 
-    {HEM_REDUCE_SCATTER, ANY_BYTES, 4,         USE(PAIRWISE),      hem_reduce_scatter_pairwise, 0},
-    {HEM_REDUCE_SCATTER, 256,       64,        USE(DOUBLING),      hem_reduce_scatter_doubling, SHORT},
-    {HEM_REDUCE_SCATTER, 4 * KiB,   ANY_RANKS, USE(HALVING),       hem_reduce_scatter_halving,  SHORT},
-    {HEM_REDUCE_SCATTER, ANY_BYTES, ANY_RANKS, USE(PAIRWISE),      hem_reduce_scatter_pairwise, 0},
+    {HEM_REDUCE_SCATTER, 4,     ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
+    {HEM_REDUCE_SCATTER, 64,    256,       USE(DOUBLING),      SHORT,           hem_reduce_scatter_doubling},
+    {HEM_REDUCE_SCATTER, ANY,   4 * KiB,   USE(HALVING),       SHORT,           hem_reduce_scatter_halving},
+    {HEM_REDUCE_SCATTER, ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
 
-    {HEM_SCAN,           ANY_BYTES, ANY_RANKS, USE(DOUBLING),      hem_scan_doubling,           0},
-    {HEM_EXSCAN,         ANY_BYTES, ANY_RANKS, USE(DOUBLING),      hem_scan_doubling,           0},
+    {HEM_SCAN,           ANY,   ANY_BYTES, USE(DOUBLING),      0,               hem_scan_doubling},
+    {HEM_EXSCAN,         ANY,   ANY_BYTES, USE(DOUBLING),      0,               hem_scan_doubling},
 
-    {HEM_GATHER,         ANY_BYTES, 8,         USE(PAIRWISE),      hem_gather_pairwise,         0},
-    {HEM_GATHER,         2 * KiB,   ANY_RANKS, USE(BINOMIAL),      hem_gather_binomial,         EQUAL | SHORT},
-    {HEM_GATHER,         ANY_BYTES, ANY_RANKS, USE(PAIRWISE),      hem_gather_pairwise,         0},
+    {HEM_GATHER,         8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_gather_pairwise},
+    {HEM_GATHER,         ANY,   2 * KiB,   USE(BINOMIAL),      EQUAL | SHORT,   hem_gather_binomial},
+    {HEM_GATHER,         ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_gather_pairwise},
 
-    {HEM_SCATTER,        ANY_BYTES, 8,         USE(PAIRWISE),      hem_scatter_pairwise,        0},
-    {HEM_SCATTER,        2 * KiB,   ANY_RANKS, USE(BINOMIAL),      hem_scatter_binomial,        EQUAL | SHORT},
-    {HEM_SCATTER,        ANY_BYTES, ANY_RANKS, USE(PAIRWISE),      hem_scatter_pairwise,        0},
+    {HEM_SCATTER,        8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_scatter_pairwise},
+    {HEM_SCATTER,        ANY,   2 * KiB,   USE(BINOMIAL),      EQUAL | SHORT,   hem_scatter_binomial},
+    {HEM_SCATTER,        ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_scatter_pairwise},
 
-    {HEM_ALLGATHER,      4 * KiB,   ANY_RANKS, USE(TWO_STAGE),     hem_allgather_two_stage,     EQUAL | NODES | CONSECUTIVE},
-    {HEM_ALLGATHER,      ANY_BYTES, 4,         USE(PAIRWISE),      hem_alltoall_pairwise,       0},
-    {HEM_ALLGATHER,      32 * KiB,  ANY_RANKS, USE(BRUCK),         hem_allgather_bruck,         0},
-    {HEM_ALLGATHER,      ANY_BYTES, ANY_RANKS, USE(RING),          hem_allgather_ring,          0},
+    {HEM_ALLGATHER,      ANY,   4 * KiB,   USE(TWO_STAGE),     EQUAL | BLOCKED, hem_allgather_two_stage},
+    {HEM_ALLGATHER,      4,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
+    {HEM_ALLGATHER,      ANY,   32 * KiB,  USE(BRUCK),         0,               hem_allgather_bruck},
+    {HEM_ALLGATHER,      ANY,   ANY_BYTES, USE(RING),          0,               hem_allgather_ring},
 
-    {HEM_ALLTOALL,       ANY_BYTES, 8,         USE(PAIRWISE),      hem_alltoall_pairwise,       0},
-    {HEM_ALLTOALL,       256,       ANY_RANKS, USE(BRUCK),         hem_alltoall_bruck,          EQUAL | SHORT},
-    {HEM_ALLTOALL,       ANY_BYTES, ANY_RANKS, USE(PAIRWISE),      hem_alltoall_pairwise,       0},
+    {HEM_ALLTOALL,       8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
+    {HEM_ALLTOALL,       ANY,   256,       USE(BRUCK),         EQUAL | SHORT,   hem_alltoall_bruck},
+    {HEM_ALLTOALL,       ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
 };
 // clang-format on
 
@@ -83,7 +83,7 @@ static unsigned offers(const hem_coll *coll, size_t all_blocks)
     const bool consecutive = coll->nodes && coll->nodes->consecutive;
     return (commutes ? COMMUTING : 0) | (coll->varied ? 0 : EQUAL) |
            (all_blocks <= HEM_SLICE_BYTES ? SHORT : 0) |
-           (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? CONSECUTIVE : 0);
+           (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0);
 }
 
 /* Where only some ranks know the blocks' sizes, pairwise is all that the needs leave. */

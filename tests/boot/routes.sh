@@ -38,6 +38,7 @@ assert_contains "$err" "HEM_ERR_PEER: rank 1 ended while rank 0 needed it"
 
 # The server survives nonsense, and answers it.
 assert_ok ranks 1 bash -c '
+    trap "" PIPE # the launcher hangs up in the middle of the last line
     printf "what\ncmd=put key=k\ncmd=get key=k\ncmd=get_maxes\n%9999s" "" >&"$PMI_FD"
     head -n 4 <&"$PMI_FD" | cut -d " " -f 1,2'
 assert_equal "$out" $'cmd=error rc=-1\ncmd=put_result rc=-1\ncmd=get_result rc=-1\ncmd=maxes rc=0'

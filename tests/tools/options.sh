@@ -29,7 +29,7 @@ refused "--size may have at most" hem_stencil --size 9999999999x9999999999
 refused "--iterations needs a whole number" hem_stencil --iterations -5
 refused "--iterations must be at least 1" hem_stencil -i 0
 refused "--tolerance needs a number above 0" hem_stencil --tolerance 0
-refused "l2-exact" hem_stencil --norm l1
+refused "--norm needs max, l2 or l2-exact" hem_stencil --norm l1
 refused "--mode needs tag, am or plan, not 'rma'" hem_pingpong --mode rma
 refused "--max-size needs a whole number of bytes" hem_pingpong --max-size 64q
 refused "--size must be at most" hem_pingpong --size 1T

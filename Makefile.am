@@ -17,6 +17,7 @@ include examples/build.am
 
 if HAVE_TOOLS
 include tools/common/build.am
+include tools/collbench/build.am
 include tools/dev_query/build.am
 include tools/pingpong/build.am
 include tools/run/build.am

@@ -30,5 +30,13 @@ for count in 1 3 4; do
     assert_contains "$out" "Charge $((16 * 16 * 15)).000000 on the nodes"
 done
 
+# It fails if the product is wrong. Of size 1, most ranks own nothing.
+for run in 1:263 2:263 4:263 6:263 6:1; do
+    count=${run%:*} size=${run#*:}
+    OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive assert_ok ranks "$count" examples/matmul "$size"
+    assert_matches "$out" "^Verified $size x $size: [0-9.]+ GFLOP/s on $count rank.* speed-up [0-9.]+$"
+done
+assert_status 2 limited examples/matmul 12x
+
 HEM_LANE=none assert_status 1 limited examples/hello
 assert_matches "$err" '^hello: .*HEM_LANE'

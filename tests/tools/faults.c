@@ -7,6 +7,7 @@
 __typeof__(hem_send) __real_hem_send, __wrap_hem_send;
 __typeof__(hem_am_send) __real_hem_am_send, __wrap_hem_am_send;
 __typeof__(hem_plan_run) __real_hem_plan_run, __wrap_hem_plan_run;
+__typeof__(hem_collective_run) __real_hem_collective_run, __wrap_hem_collective_run;
 
 static bool is_due(void)
 {
@@ -34,4 +35,13 @@ hem_status __wrap_hem_am_send(hem_team *team, int dest, unsigned id, const void 
 hem_status __wrap_hem_plan_run(hem_plan *plan)
 {
     return is_due() ? HEM_OK : __real_hem_plan_run(plan);
+}
+
+/* Flips a bit in byte 94 of the result, on rank 1. */
+hem_status __wrap_hem_collective_run(hem_team *team, const hem_collective *collective)
+{
+    const hem_status status = __real_hem_collective_run(team, collective);
+    if (hem_rank(team) == 1 && is_due())
+        ((uint8_t *)collective->recv)[94] ^= 1;
+    return status;
 }

@@ -22,9 +22,16 @@ static bool take(const char **text, const char *word)
     return true;
 }
 
+/* A hyphen in word may be typed as an underscore, or left out. */
 static bool is_word(const char *text, const char *word)
 {
-    return take(&text, word) && *text == '\0';
+    for (; *word != '\0'; word++) {
+        if (*word == '-')
+            text += *text == '-' || *text == '_';
+        else if (tolower((unsigned char)*text++) != tolower((unsigned char)*word))
+            return false;
+    }
+    return *after_blanks(text) == '\0';
 }
 
 /* Appends one or more digits to value. */

@@ -22,7 +22,7 @@ bool parse_bytes(const char *text, int64_t *bytes);
 bool parse_extents(const char *text, parse_shape *shape);
 /* A finite number. */
 bool parse_real(const char *text, double *real);
-/* The index of text among choices, which a NULL ends. */
+/* The index of text among choices, which a NULL ends. A hyphen may be _ or left out. */
 bool parse_choice(const char *text, const char *const *choices, int *index);
 
 #endif

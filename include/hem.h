@@ -7,9 +7,10 @@
  * - A "collective" call is made by every rank of the team, in the same order. The rest are local.
  * - In an options struct zero means the default. Set struct_size to the struct's sizeof; it lets
  *   the struct grow, and is the stride of an array of them. Zero stands for version 1.0's size.
- * - A dead rank, a timeout or a mismatch in flight breaks the whole world for good: every later
- *   call returns that status, hem touches no buffer again, and only the calls that free still work.
- * - One thread at a time may use a world and what was made from it.
+ * - A dead rank, a timeout, a mismatch in flight or an abort breaks the whole world for good: every
+ *   later call returns that status, hem touches no buffer again, and only the calls that free work.
+ * - One thread at a time may use a world and what was made from it, unless its `threads` option is
+ *   set. A forked child may not use it at all.
  */
 #ifndef HEM_H
 #define HEM_H
@@ -35,7 +36,8 @@ typedef enum {
     HEM_ERR_MISMATCH,    /* ranks disagree about a collective call */
     HEM_ERR_PEER,        /* another rank is gone */
     HEM_ERR_TIMEOUT,     /* a wait outlasted the timeout setting */
-    HEM_ERR_CANCELED     /* the receive was canceled */
+    HEM_ERR_CANCELED,    /* the receive was canceled */
+    HEM_ERR_ABORTED      /* some rank called hem_abort */
 } hem_status;
 
 /* The text of this thread's last failure, valid until its next one. Never NULL. */
@@ -129,11 +131,22 @@ typedef struct {
     /* Called during long waits, so that the host's own transfers advance. It must not call hem. */
     void (*idle)(void *arg);
     void *idle_arg;
+    /* Takes each warning, as a line without its end; default: stderr. It must not call hem. */
+    void (*log)(const char *text, void *arg);
+    void *log_arg;
     hem_lane lane;  /* HEM_LANE: auto, tag or am */
     double timeout; /* HEM_TIMEOUT: seconds that one wait may last; default or < 0: no limit */
     double stall_warning; /* HEM_STALL_WARNING: seconds until a wait is logged; 60; < 0: never */
     /* HEM_ALGORITHM: forces it on every collective that it can carry out. The same on all ranks. */
     hem_algorithm algorithm;
+    /* HEM_CHECK: ranks compare their arguments before each collective. The same on all ranks. */
+    bool check;
+    /* HEM_THREADS: any thread may call at any time. Still, one at a time may make collective calls
+       on a team, or use a plan or a request; and hem_finalize comes after all other calls. */
+    bool threads;
+    /* HEM_PROGRESS_THREAD: as `threads`, and a thread of hem's advances transfers and runs handlers
+       while the caller is elsewhere. */
+    bool progress_thread;
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
@@ -142,6 +155,10 @@ hem_status hem_init(const hem_options *options, hem_team **world);
 /* Collective. Frees the world and every team, request, grid and plan left in it. It does so in a
    broken world too, and then returns the status that broke it. */
 hem_status hem_finalize(hem_team *world);
+/* Breaks the world: calls on every rank return HEM_ERR_ABORTED with the reason, which may be NULL.
+   Any thread may call it, with or without `threads`, until hem_finalize has begun; a signal handler
+   may not. It ends no process. In a world that is already broken, the first cause stays. */
+hem_status hem_abort(hem_team *team, const char *reason);
 /* Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);
 int hem_size(const hem_team *team);
@@ -243,8 +260,9 @@ typedef struct {
     size_t header_bytes, payload_bytes;
 } hem_am;
 
-/* Runs inside any hem call that waits or tests, one handler at a time. It may call hem_am_send,
-   hem_am_register, hem_isend and hem_irecv; a call that waits or tests gives HEM_ERR_ARGUMENT. */
+/* Runs inside any hem call that waits or tests, or on the progress thread, one handler at a time.
+   It may call hem_am_send, hem_am_register, hem_isend, hem_irecv and hem_abort; a call that waits
+   or tests gives HEM_ERR_ARGUMENT. */
 typedef void (*hem_am_handler)(const hem_am *message, void *arg);
 
 /* Sets the handler of an id below HEM_AM_IDS, or with NULL removes it. A message that finds no
@@ -257,7 +275,8 @@ hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header
 
 /* Advances the world's requests and started plans and runs its handlers, without waiting. */
 hem_status hem_progress(hem_team *team);
-/* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem. */
+/* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem.
+   It may run on any thread that is inside hem, but never at the same time as a handler. */
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
 
 /* ---- Types and operators --------------------------------------------------------------------- */

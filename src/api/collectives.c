@@ -4,13 +4,13 @@
 hem_status hem_barrier(hem_team *team)
 {
     const hem_collective call = {.kind = HEM_BARRIER};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root)
 {
     const hem_collective call = {.kind = HEM_BCAST, .recv = data, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
@@ -23,7 +23,7 @@ hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count
                                  .type = type,
                                  .op = op,
                                  .root = root};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
@@ -31,7 +31,7 @@ hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t co
 {
     const hem_collective call = {
         .kind = HEM_ALLREDUCE, .send = send, .recv = recv, .count = count, .type = type, .op = op};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size_t count,
@@ -43,7 +43,7 @@ hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size
                                  .count = count,
                                  .type = type,
                                  .op = op};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
@@ -51,7 +51,7 @@ hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, 
 {
     const hem_collective call = {
         .kind = HEM_SCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
@@ -59,33 +59,33 @@ hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count
 {
     const hem_collective call = {
         .kind = HEM_EXSCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_gather(hem_team *team, const void *send, void *recv, size_t bytes, int root)
 {
     const hem_collective call = {
         .kind = HEM_GATHER, .send = send, .recv = recv, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_scatter(hem_team *team, const void *send, void *recv, size_t bytes, int root)
 {
     const hem_collective call = {
         .kind = HEM_SCATTER, .send = send, .recv = recv, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_allgather(hem_team *team, const void *send, void *recv, size_t bytes)
 {
     const hem_collective call = {.kind = HEM_ALLGATHER, .send = send, .recv = recv, .count = bytes};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_alltoall(hem_team *team, const void *send, void *recv, size_t bytes)
 {
     const hem_collective call = {.kind = HEM_ALLTOALL, .send = send, .recv = recv, .count = bytes};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, const size_t *counts,
@@ -97,7 +97,7 @@ hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, con
                                  .type = type,
                                  .op = op,
                                  .recv_counts = counts};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *recv,
@@ -110,7 +110,7 @@ hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *rec
                                  .root = root,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_bytes,
@@ -123,7 +123,7 @@ hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_byt
                                  .root = root,
                                  .send_counts = send_bytes,
                                  .send_offsets = send_offsets};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const size_t *recv_bytes,
@@ -134,7 +134,7 @@ hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const si
                                  .recv = recv,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_bytes,
@@ -148,7 +148,7 @@ hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_by
                                  .send_offsets = send_offsets,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_WAITS, hem_coll_run(team, &call));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 static hem_status read_call(const hem_collective *given, hem_collective *call)
@@ -166,7 +166,7 @@ static hem_status run(hem_team *team, const hem_collective *given)
 
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective)
 {
-    HEM_RETURN(team, HEM_WAITS, run(team, collective));
+    HEM_RETURN(team, HEM_JOINS, run(team, collective));
 }
 
 static hem_status find_algorithm(hem_team *team, const hem_collective *given,
@@ -188,7 +188,7 @@ hem_status hem_collective_plan(hem_team *team, const hem_collective *collective,
 {
     hem_collective call;
     const hem_status read = plan ? read_call(collective, &call) : hem_need(plan, "plan");
-    HEM_RETURN(team, HEM_WAITS, hem_coll_plan(team, read, &call, plan));
+    HEM_RETURN(team, HEM_JOINS, hem_coll_plan(team, read, &call, plan));
 }
 
 hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, size_t value_bytes,

@@ -1,17 +1,63 @@
 #include "api/enter.h"
 
-hem_status hem_refuse(const hem_team *team)
+#include "net/threads.h"
+
+hem_status hem_refuse_handler(void)
 {
-    if (team->net->fault.status != HEM_OK)
-        return team->net->fault.status;
     return HEM_FAIL(HEM_ERR_ARGUMENT,
                     "a handler may not wait or test: note what is to be done, and "
                     "do it once the handler has returned");
 }
 
-hem_status hem_report(const hem_team *team, const char *call, hem_status status)
+hem_status hem_check_caller(const hem_team *team)
 {
-    if (team && team->net->fault.status != HEM_OK)
-        status = hem_net_collapse(team->net);
-    return HEM_FAIL(status, "%s: %s", call, hem_last_error());
+    if (!team)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL: give one that hem has made");
+    if (hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "this process was forked from the one that made the "
+                                          "world: leave hem to the parent, or exec a program");
+    return HEM_OK;
+}
+
+hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner)
+{
+    HEM_TRY(hem_check_caller(team));
+    hem_net *const net = team->net;
+    hem_gate_lock(&net->gate);
+    hem_net_heed_abort(net);
+    if (net->fault.status != HEM_OK) {
+        const hem_status status = hem_net_collapse(net);
+        return manner == HEM_RELEASES ? HEM_OK : status;
+    }
+    if (net->in_handler)
+        return manner == HEM_WAITS || manner == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
+    if (manner == HEM_JOINS && team->joined)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is in a collective call on this team: "
+                                          "give each thread a team of its own, by hem_team_dup");
+    if (manner == HEM_JOINS) {
+        team->joined = true;
+        team->joined_by = pthread_self();
+    }
+    net->call = call;
+    return HEM_OK;
+}
+
+hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner, hem_status status)
+{
+    if (!team || hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
+        return hem_report(call, status);
+    hem_net *const net = team->net;
+    hem_net_heed_abort(net);
+    if (net->fault.status != HEM_OK && (status != HEM_OK || manner != HEM_RELEASES))
+        status = hem_net_collapse(net);
+    if (manner == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
+        team->joined = false;
+    hem_gate_leave(&net->gate, net->in_handler);
+    hem_net_unlock(net);
+    return hem_report(call, status);
+}
+
+hem_status hem_report(const char *call, hem_status status)
+{
+    return status == HEM_OK ? HEM_OK : HEM_FAIL(status, "%s: %s", call, hem_last_error());
 }

@@ -8,40 +8,51 @@
 
 typedef enum {
     HEM_WAITS,   /* or tests: either may run handlers, so a handler may not call it */
+    HEM_JOINS,   /* waits, and is collective */
     HEM_POSTS,   /* returns at once */
     HEM_RELEASES /* works in a broken world too */
 } hem_manner;
 
-HEM_COLD hem_status hem_refuse(const hem_team *team);
-/* Collapses the world if a fault is noted, and puts the call's name before the text. */
-HEM_COLD hem_status hem_report(const hem_team *team, const char *call, hem_status status);
+/* Refuses NULL, and a forked child. */
+hem_status hem_check_caller(const hem_team *team);
+hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner);
+hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner,
+                             hem_status status);
+/* Puts the call's name before the text of a failure. */
+hem_status hem_report(const char *call, hem_status status);
+HEM_COLD hem_status hem_refuse_handler(void);
 
-static inline hem_status hem_enter(const hem_team *team, const char *call, hem_manner manner)
+/* Whatever it returns, hem_leave must follow. */
+static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner manner)
 {
-    if (!team)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL: give one that hem has made");
-    hem_net *const net = team->net;
-    if (manner == HEM_RELEASES)
-        return HEM_OK;
-    if (net->fault.status != HEM_OK || (manner == HEM_WAITS && net->in_handler))
-        return hem_refuse(team);
-    if (!net->in_handler)
-        net->call = call;
+    if (__builtin_expect(!team || !hem_gate_pass(&team->net->gate), 0))
+        return hem_enter_guarded(team, call, manner);
+    if (!team->net->in_handler)
+        team->net->call = call;
+    else if (manner == HEM_WAITS || manner == HEM_JOINS)
+        return hem_refuse_handler();
     return HEM_OK;
 }
 
-static inline hem_status hem_leave(const hem_team *team, const char *call, hem_manner manner,
+static inline hem_status hem_leave(hem_team *team, const char *call, hem_manner manner,
                                    hem_status status)
 {
-    if (status == HEM_OK && (manner == HEM_RELEASES || team->net->fault.status == HEM_OK))
-        return HEM_OK;
-    return hem_report(team, call, status);
+    if (__builtin_expect(status != HEM_OK || hem_gate_look(&team->net->gate) != HEM_GATE_OPEN, 0))
+        return hem_leave_guarded(team, call, manner, status);
+    hem_gate_leave(&team->net->gate, team->net->in_handler);
+    return HEM_OK;
+}
+
+/* Between the two: false in a forked child and in a handler, where nothing is freed. */
+static inline bool hem_may_end(const hem_team *team)
+{
+    return hem_gate_look(&team->net->gate) != HEM_GATE_FORKED && !team->net->in_handler;
 }
 
 /* The whole body of a public call. `work` is evaluated only if the call may go ahead. */
 #define HEM_RETURN(team, manner, work)                                                             \
     do {                                                                                           \
-        const hem_team *const entered_ = (team);                                                   \
+        hem_team *const entered_ = (team);                                                         \
         const hem_status admitted_ = hem_enter(entered_, __func__, manner);                        \
         return hem_leave(entered_, __func__, manner, admitted_ == HEM_OK ? (work) : admitted_);    \
     } while (0)

@@ -57,7 +57,7 @@ static hem_status sum_exact(hem_team *team, const double *values, size_t count, 
 
 hem_status hem_sum_exact(hem_team *team, const double *values, size_t count, double *sum)
 {
-    HEM_RETURN(team, HEM_WAITS, sum_exact(team, values, count, sum));
+    HEM_RETURN(team, HEM_JOINS, sum_exact(team, values, count, sum));
 }
 
 static hem_status dot_exact(hem_team *team, const double *x, const double *y, size_t count,
@@ -72,13 +72,7 @@ static hem_status dot_exact(hem_team *team, const double *x, const double *y, si
 hem_status hem_dot_exact(hem_team *team, const double *x, const double *y, size_t count,
                          double *dot)
 {
-    HEM_RETURN(team, HEM_WAITS, dot_exact(team, x, y, count, dot));
-}
-
-/* Ends a call that has no team. */
-static hem_status leave(const char *call, hem_status status)
-{
-    return status == HEM_OK ? HEM_OK : hem_report(NULL, call, status);
+    HEM_RETURN(team, HEM_JOINS, dot_exact(team, x, y, count, dot));
 }
 
 static hem_status reset(hem_accumulator *accumulator)
@@ -100,28 +94,28 @@ static hem_status create(hem_accumulator **accumulator)
 
 hem_status hem_accumulator_create(hem_accumulator **accumulator)
 {
-    return leave(__func__, create(accumulator));
+    return hem_report(__func__, create(accumulator));
 }
 
 hem_status hem_accumulator_add(hem_accumulator *accumulator, const double *values, size_t count)
 {
-    return leave(__func__, add(accumulator, values, count));
+    return hem_report(__func__, add(accumulator, values, count));
 }
 
 hem_status hem_accumulator_add_products(hem_accumulator *accumulator, const double *x,
                                         const double *y, size_t count)
 {
-    return leave(__func__, add_products(accumulator, x, y, count));
+    return hem_report(__func__, add_products(accumulator, x, y, count));
 }
 
 hem_status hem_accumulator_total(hem_team *team, const hem_accumulator *accumulator, double *sum)
 {
-    HEM_RETURN(team, HEM_WAITS, total(team, accumulator, sum));
+    HEM_RETURN(team, HEM_JOINS, total(team, accumulator, sum));
 }
 
 hem_status hem_accumulator_reset(hem_accumulator *accumulator)
 {
-    return leave(__func__, reset(accumulator));
+    return hem_report(__func__, reset(accumulator));
 }
 
 void hem_accumulator_free(hem_accumulator *accumulator)

@@ -22,21 +22,27 @@ hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_
 {
     hem_grid_options copy;
     const hem_status read = read_options("hem_grid_options", options, grid, &copy, sizeof copy);
-    HEM_RETURN(team, HEM_WAITS, hem_grid_make(team, read, &copy, grid));
+    HEM_RETURN(team, HEM_JOINS, hem_grid_make(team, read, &copy, grid));
 }
 
 hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options, hem_grid **grid)
 {
     hem_id_grid_options copy;
     const hem_status read = read_options("hem_id_grid_options", options, grid, &copy, sizeof copy);
-    HEM_RETURN(team, HEM_WAITS, hem_id_grid_make(team, read, &copy, grid));
+    HEM_RETURN(team, HEM_JOINS, hem_id_grid_make(team, read, &copy, grid));
+}
+
+static hem_status free_grid(hem_grid *grid)
+{
+    hem_grid_destroy(grid);
+    return HEM_OK;
 }
 
 hem_status hem_grid_free(hem_grid *grid)
 {
-    if (grid)
-        hem_grid_destroy(grid);
-    return HEM_OK;
+    if (!grid)
+        return HEM_OK;
+    HEM_RETURN(grid->team, HEM_RELEASES, free_grid(grid));
 }
 
 hem_box hem_grid_block(const hem_grid *grid, size_t block)
@@ -138,7 +144,7 @@ static hem_status line_team(const hem_grid *grid, int axis, hem_team **line)
 
 hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line)
 {
-    HEM_RETURN(team_of(grid), HEM_WAITS, line_team(grid, axis, line));
+    HEM_RETURN(team_of(grid), HEM_JOINS, line_team(grid, axis, line));
 }
 
 static hem_status field_parts(const hem_field *given, size_t block, hem_block_parts *parts)
@@ -163,6 +169,5 @@ static hem_status field_parts(const hem_field *given, size_t block, hem_block_pa
 
 hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts)
 {
-    const hem_status status = field_parts(field, block, parts);
-    return status == HEM_OK ? HEM_OK : hem_report(NULL, __func__, status);
+    return hem_report(__func__, field_parts(field, block, parts));
 }

@@ -16,7 +16,7 @@ static hem_status check_list(const void *items, size_t count, const char *name,
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan)
 {
     const hem_halo_request request = {HEM_CALL_HALO_PLAN, fields, fields, count, HEM_REPLACE, true};
-    HEM_RETURN(team, HEM_WAITS,
+    HEM_RETURN(team, HEM_JOINS,
                hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
 }
 
@@ -25,7 +25,7 @@ hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t coun
 {
     const hem_halo_request request = {HEM_CALL_REVERSE_PLAN, fields, fields, count, op,
                                       update_ghosts};
-    HEM_RETURN(team, HEM_WAITS,
+    HEM_RETURN(team, HEM_JOINS,
                hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
 }
 
@@ -33,7 +33,7 @@ hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const he
                                  size_t count, hem_op op, hem_plan **plan)
 {
     const hem_halo_request request = {HEM_CALL_REDISTRIBUTE_PLAN, from, to, count, op, true};
-    HEM_RETURN(team, HEM_WAITS,
+    HEM_RETURN(team, HEM_JOINS,
                hem_halo_make(team, check_list(from ? to : from, count, "the list of fields", plan),
                              &request, plan));
 }
@@ -41,7 +41,7 @@ hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const he
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
                             hem_plan **plan)
 {
-    HEM_RETURN(team, HEM_WAITS,
+    HEM_RETURN(team, HEM_JOINS,
                hem_messages_make(team, check_list(transfers, count, "transfers", plan), transfers,
                                  count, plan));
 }
@@ -111,7 +111,7 @@ static hem_status free_plan(hem_plan *plan)
 {
     hem_net *const net = plan->program.team->net;
     if (net->in_handler)
-        return hem_refuse(plan->program.team);
+        return hem_refuse_handler();
     if (plan->owned.busy && hem_net_check(net) == HEM_OK)
         return refuse_running();
     hem_plan_destroy(plan);

@@ -4,18 +4,17 @@
 
 #include <stdio.h>
 
-/* `waited` is how the wait or the test went. */
+/* Also leaves the call. `waited` is how the wait or the test went. */
 static hem_status end(hem_request **request, const char *call, hem_status waited, hem_message *got)
 {
     hem_request *const ended = *request;
     hem_team *const team = ended->team;
-    const hem_status status = hem_leave(team, call, HEM_WAITS,
-                                        waited == HEM_OK ? hem_request_result(ended, got) : waited);
-    if (!team->net->in_handler) {
+    const hem_status status = waited == HEM_OK ? hem_request_result(ended, got) : waited;
+    if (hem_may_end(team)) {
         hem_request_free(ended);
         *request = NULL;
     }
-    return status;
+    return hem_leave(team, call, HEM_WAITS, status);
 }
 
 static hem_status nothing(hem_message *got)
@@ -36,21 +35,22 @@ static hem_status wait_one(hem_request **request, const char *call, hem_message 
 hem_status hem_wait(hem_request **request, hem_message *got)
 {
     if (!request)
-        return hem_report(NULL, __func__, hem_need(request, "request"));
+        return hem_report(__func__, hem_need(request, "request"));
     return wait_one(request, __func__, got);
 }
 
 hem_status hem_test(hem_request **request, bool *done, hem_message *got)
 {
     if (!request || !done)
-        return hem_report(NULL, __func__, hem_need(NULL, request ? "done" : "request"));
+        return hem_report(__func__, hem_need(NULL, request ? "done" : "request"));
     hem_status status = HEM_OK;
     if (*request) {
         status = hem_enter((*request)->team, __func__, HEM_WAITS);
         if (status == HEM_OK && (*request)->post.pending)
             status = hem_net_test((*request)->team->net);
-        if (status != HEM_OK || !(*request)->post.pending)
-            status = end(request, __func__, status, got);
+        status = status != HEM_OK || !(*request)->post.pending
+                     ? end(request, __func__, status, got)
+                     : hem_leave((*request)->team, __func__, HEM_WAITS, HEM_OK);
     } else {
         nothing(got);
     }
@@ -61,7 +61,7 @@ hem_status hem_test(hem_request **request, bool *done, hem_message *got)
 hem_status hem_wait_all(hem_request **requests, size_t count, hem_message *got)
 {
     if (count > 0 && !requests)
-        return hem_report(NULL, __func__, hem_need(requests, "requests"));
+        return hem_report(__func__, hem_need(requests, "requests"));
     hem_status first = HEM_OK;
     char text[HEM_TEXT_BYTES];
     for (size_t i = 0; i < count; i++) {
@@ -77,7 +77,7 @@ hem_status hem_wait_all(hem_request **requests, size_t count, hem_message *got)
 hem_status hem_wait_any(hem_request **requests, size_t count, size_t *index, hem_message *got)
 {
     if ((count > 0 && !requests) || !index)
-        return hem_report(NULL, __func__, hem_need(NULL, index ? "requests" : "index"));
+        return hem_report(__func__, hem_need(NULL, index ? "requests" : "index"));
     size_t at = 0;
     while (at < count && !requests[at])
         at++;
@@ -85,7 +85,7 @@ hem_status hem_wait_any(hem_request **requests, size_t count, size_t *index, hem
         *index = count;
         return nothing(got);
     }
-    const hem_team *const team = requests[at]->team;
+    hem_team *const team = requests[at]->team;
     for (size_t i = at + 1; i < count; i++)
         if (requests[i] && requests[i]->team->net != team->net)
             return HEM_FAIL(HEM_ERR_ARGUMENT,

@@ -4,12 +4,12 @@
 
 hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_team_divide(team, hem_need(part, "part"), color, key, part));
+    HEM_RETURN(team, HEM_JOINS, hem_team_divide(team, hem_need(part, "part"), color, key, part));
 }
 
 hem_status hem_team_dup(hem_team *team, hem_team **copy)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_team_divide(team, hem_need(copy, "copy"), 0, 0, copy));
+    HEM_RETURN(team, HEM_JOINS, hem_team_divide(team, hem_need(copy, "copy"), 0, 0, copy));
 }
 
 static int lowest_on_node(const hem_team *team)
@@ -22,7 +22,7 @@ static int lowest_on_node(const hem_team *team)
 
 hem_status hem_team_node(hem_team *team, hem_team **node)
 {
-    HEM_RETURN(team, HEM_WAITS,
+    HEM_RETURN(team, HEM_JOINS,
                hem_team_divide(team, hem_need(node, "node"), lowest_on_node(team), 0, node));
 }
 
@@ -42,8 +42,7 @@ static hem_status dissolve(hem_team *team)
     if (team == team->world)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "that team is the world: end it with hem_finalize");
     if (net->in_handler)
-        return hem_refuse(team);
-    net->call = "hem_team_free";
+        return hem_refuse_handler();
     hem_status status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
     if (status != HEM_OK && net->fault.status == HEM_OK)
         return status;

@@ -4,6 +4,7 @@
 #include "lane/lane.h"
 #include "mem/engine.h"
 #include "msg/am.h"
+#include "net/threads.h"
 #include "team/setup.h"
 
 /* Bounds the last barrier of hem_finalize, in which a peer's death goes unnoticed. */
@@ -28,12 +29,17 @@ static hem_status attach(hem_net *net)
 
 static void destroy(world_state *world)
 {
+    hem_threads_stop(&world->net);
+    /* A thread in hem_abort may have yet to see that its work is done. */
+    pthread_mutex_lock(&world->net.gate.aborting);
+    pthread_mutex_unlock(&world->net.gate.aborting);
     hem_net_disconnect(&world->net);
     hem_team_release_owned(&world->team);
     free(world->operators.own.at);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);
+    hem_gate_destroy(&world->net.gate);
     free(world);
 }
 
@@ -55,15 +61,21 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
     hem_list_init(&world->team.owned);
     world->lanes.net = &world->net;
     hem_mailbox_init(&world->mailbox, &world->net);
-    HEM_TRY(hem_net_open(&world->net, options, earlier, attach));
+    const hem_status gated = hem_gate_create(&world->net.gate, options->threads);
+    HEM_TRY(hem_net_open(&world->net, options, earlier != HEM_OK ? earlier : gated, attach));
     world->team.rank = world->net.options.rank;
     world->team.size = world->net.options.size;
     hem_facts facts = {0};
     HEM_PUSH(
         facts,
         (hem_fact){.name = "HEM_ALGORITHM", .value = options->algorithm, .spell = spell_algorithm});
+    hem_facts_add(&facts, "HEM_CHECK", 0, options->check);
+    hem_gate_lock(&world->net.gate);
     /* This also links every rank to some others, who will notice its death and spread the news. */
-    return hem_team_compare(&world->team, HEM_CALL_INIT, HEM_OK, &facts);
+    const hem_status status =
+        hem_team_compare(&world->team, HEM_CALL_INIT, hem_threads_start(&world->net), &facts);
+    hem_net_unlock(&world->net);
+    return status;
 }
 
 static hem_status init(const hem_options *given, hem_team **team)
@@ -86,8 +98,7 @@ static hem_status init(const hem_options *given, hem_team **team)
 
 hem_status hem_init(const hem_options *options, hem_team **world)
 {
-    const hem_status status = init(options, world);
-    return status == HEM_OK ? HEM_OK : hem_report(NULL, __func__, status);
+    return hem_report(__func__, init(options, world));
 }
 
 /* A clean exit looks like a crash to UCX. After the first barrier every rank knows that all are
@@ -99,6 +110,10 @@ static hem_status say_goodbye(hem_team *team)
     team->net->options.timeout = GOODBYE_SECONDS;
     team->net->options.stall_warning = -1;
     (void)hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK);
+    /* With the worker gone, nothing else will be noted. */
+    team->net->threads.background_stops = true;
+    hem_net_disconnect(team->net);
+    team->net->fault.status = HEM_OK;
     return HEM_OK;
 }
 
@@ -107,14 +122,19 @@ hem_status hem_finalize(hem_team *world)
     if (world && world != world->world)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "%s: that team is not a world: use hem_team_free",
                         __func__);
-    hem_status status = hem_enter(world, __func__, HEM_WAITS);
-    if (status == HEM_OK)
-        status = say_goodbye(world);
-    if (status != HEM_OK)
-        status = hem_report(world, __func__, status);
-    if (world && !world->net->in_handler)
+    hem_status status = hem_enter(world, __func__, HEM_JOINS);
+    const bool ends = world && hem_may_end(world) && status != HEM_ERR_ARGUMENT;
+    status = hem_leave(world, __func__, HEM_JOINS, status == HEM_OK ? say_goodbye(world) : status);
+    if (ends)
         destroy(HEM_CONTAINER(world, world_state, team));
     return status;
+}
+
+hem_status hem_abort(hem_team *team, const char *reason)
+{
+    HEM_TRY(hem_report(__func__, hem_check_caller(team)));
+    hem_net_abort(team->net, reason);
+    return HEM_OK;
 }
 
 static hem_status path_to(hem_team *team, int peer, hem_path *path)

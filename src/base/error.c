@@ -33,7 +33,8 @@ const char *hem_status_name(hem_status status)
                                         "HEM_ERR_MISMATCH",
                                         "HEM_ERR_PEER",
                                         "HEM_ERR_TIMEOUT",
-                                        "HEM_ERR_CANCELED"};
+                                        "HEM_ERR_CANCELED",
+                                        "HEM_ERR_ABORTED"};
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "not a hem_status";
 }
 

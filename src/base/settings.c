@@ -1,12 +1,13 @@
 #include "base/settings.h"
 
-#include "base/vec.h"
+#include "base/log.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { LARGEST_STRUCT = 1 << 16, LONGEST_VALUE = 255 };
 
@@ -153,6 +154,22 @@ static hem_status complete_seconds(const char *name, double otherwise, double *s
     return HEM_OK;
 }
 
+static hem_status complete_flag(const char *name, bool *flag)
+{
+    static const char *const words[] = {"0",   "1",   "n",  "y",     "no",
+                                        "yes", "off", "on", "false", "true"};
+    char value[LONGEST_VALUE + 1];
+    if (*flag || !read_variable(name, value))
+        return HEM_OK;
+    for (size_t i = 0; i < HEM_LENGTH(words); i++)
+        if (strcasecmp(value, words[i]) == 0) {
+            *flag = i % 2;
+            return HEM_OK;
+        }
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": give 1 or 0, yes or no, on or off", name,
+                    value);
+}
+
 hem_status hem_settings_complete(hem_options *options)
 {
     HEM_TRY(complete_choice((choices){"HEM_LANE", lane_names, HEM_LANE_SELF}, &options->lane));
@@ -160,5 +177,24 @@ hem_status hem_settings_complete(hem_options *options)
         complete_choice((choices){"HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names)},
                         &options->algorithm));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
-    return complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning);
+    HEM_TRY(complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning));
+    HEM_TRY(complete_flag("HEM_CHECK", &options->check));
+    HEM_TRY(complete_flag("HEM_THREADS", &options->threads));
+    HEM_TRY(complete_flag("HEM_PROGRESS_THREAD", &options->progress_thread));
+    options->threads |= options->progress_thread;
+    return HEM_OK;
+}
+
+void hem_settings_warn_of_unknown(const hem_options *options)
+{
+    static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
+                                "HEM_THREADS HEM_PROGRESS_THREAD ";
+    for (char *const *entry = environ; entry && *entry; entry++) {
+        const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
+        char word[LONGEST_VALUE + 3];
+        snprintf(word, sizeof word, " %.*s ", length, *entry);
+        if (strncasecmp(*entry, "HEM_", strlen("HEM_")) == 0 && !strstr(known, word))
+            hem_log(options, "%.*s is ignored, since hem has no such setting; it has%.*s", length,
+                    *entry, (int)strlen(known) - 1, known);
+    }
 }

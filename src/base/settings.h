@@ -10,5 +10,6 @@ hem_status hem_read_struct(const char *name, const void *given, size_t index, vo
 
 /* Fills each setting that is zero from its variable, or else with its default. */
 hem_status hem_settings_complete(hem_options *options);
+void hem_settings_warn_of_unknown(const hem_options *options);
 
 #endif

@@ -20,6 +20,7 @@ static void release(hem_owned *owned)
     hem_nodes_release(&cache->nodes);
     free(cache->buffers[HEM_SCRATCH_BUFFER]);
     cache->team->collectives = NULL;
+    cache->team->repeatable = NULL;
     free(cache);
 }
 
@@ -104,7 +105,7 @@ static hem_status add(hem_team *team, const hem_collective *call)
     return HEM_OK;
 }
 
-hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
+static hem_status find_or_add(hem_team *team, const hem_collective *call)
 {
     hem_coll_cache *const cache = team->collectives;
     for (size_t at = 0; cache && at < cache->count; at++) {
@@ -116,9 +117,32 @@ hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
         bring_to_front(cache, at, cache->recent[at]);
         return HEM_OK;
     }
-    const hem_status status = add(team, call);
+    return add(team, call);
+}
+
+static hem_status compare_with_others(hem_team *team, const hem_collective *call)
+{
+    hem_status mine = read_call(team, call);
+    if (mine == HEM_ERR_MEMORY)
+        return mine;
+    const hem_shape *const shape = &team->collectives->spare->shape;
+    if (mine == HEM_OK)
+        mine = hem_shape_check_buffers(shape, call->send, call->recv);
+    return hem_shape_compare(team, HEM_CALL_CHECK, mine, shape);
+}
+
+hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
+{
+    const bool check = team->net->options.check;
+    team->repeatable = NULL;
+    hem_status status = check ? compare_with_others(team, call) : HEM_OK;
+    if (status == HEM_OK)
+        status = find_or_add(team, call);
+    /* The caller's operator may be freed before the next call. */
+    if (status == HEM_OK && !check && call->op < HEM_FIRST_USER_OP)
+        team->repeatable = team->collectives->recent[0];
     /* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
-    return status == HEM_ERR_MEMORY ? hem_net_abort(team->net, status) : status;
+    return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
 }
 
 hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm)

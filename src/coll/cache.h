@@ -8,7 +8,7 @@
 
 enum { HEM_CACHED_COLLECTIVES = 32 };
 
-typedef struct {
+typedef struct hem_cached {
     hem_shape shape;
     hem_program program;
 } hem_cached;
@@ -32,16 +32,14 @@ hem_status hem_coll_prepare(hem_team *team, const hem_collective *call);
 
 static inline hem_status hem_coll_run(hem_team *team, const hem_collective *call)
 {
-    const hem_coll_cache *const known = team->collectives;
-    /* The caller's operator may have been freed since. */
-    if (!known || known->count == 0 || call->op >= HEM_FIRST_USER_OP ||
-        !hem_shape_matches(&known->recent[0]->shape, call))
+    hem_cached *latest = team->repeatable;
+    if (!latest || !hem_shape_matches(&latest->shape, call)) {
         HEM_TRY(hem_coll_prepare(team, call));
-    hem_coll_cache *const cache = team->collectives;
-    hem_cached *const latest = cache->recent[0];
+        latest = team->collectives->recent[0];
+    }
     HEM_TRY(hem_shape_check_buffers(&latest->shape, call->send, call->recv));
-    cache->buffers[HEM_SEND_BUFFER] = (char *)call->send;
-    cache->buffers[HEM_RECV_BUFFER] = call->recv;
+    latest->program.buffers[HEM_SEND_BUFFER] = (char *)call->send;
+    latest->program.buffers[HEM_RECV_BUFFER] = call->recv;
     return hem_program_run(&latest->program);
 }
 

@@ -2,36 +2,6 @@
 #include "plan/plan.h"
 
 #include "coll/cache.h"
-#include "team/setup.h"
-
-static const char *spell_kind(int64_t kind)
-{
-    return hem_call_name((hem_call)kind);
-}
-
-static const char *spell_type(int64_t type)
-{
-    return hem_type_name((hem_type)type);
-}
-
-static const char *spell_op(int64_t op)
-{
-    return hem_op_name((hem_op)op);
-}
-
-static hem_status compare(hem_team *team, hem_status mine, const hem_shape *shape)
-{
-    const hem_purpose *const purpose = &shape->purpose;
-    hem_facts facts = {0};
-    HEM_PUSH(facts, (hem_fact){.name = "kind", .value = purpose->call, .spell = spell_kind});
-    HEM_PUSH(facts, (hem_fact){.name = "op", .value = purpose->op, .spell = spell_op});
-    HEM_PUSH(facts, (hem_fact){.name = "type", .value = purpose->type, .spell = spell_type});
-    hem_facts_add(&facts, "root", 0, purpose->root);
-    hem_facts_add(&facts, purpose->type ? "count" : "the size in bytes", 0,
-                  (int64_t)purpose->count);
-    hem_facts_add(&facts, "the size of a value", 0, purpose->op ? (int64_t)shape->unit : 1);
-    return hem_team_compare(team, HEM_CALL_COLLECTIVE_PLAN, mine, &facts);
-}
 
 static void add_buffers(hem_plan *plan, const hem_shape *shape, const hem_collective *call)
 {
@@ -73,7 +43,8 @@ hem_status hem_coll_plan(hem_team *team, hem_status mine, const hem_collective *
 {
     hem_shape shape = {0};
     hem_status status =
-        compare(team, mine == HEM_OK ? hem_shape_read(&shape, team, call) : mine, &shape);
+        hem_shape_compare(team, HEM_CALL_COLLECTIVE_PLAN,
+                          mine == HEM_OK ? hem_shape_read(&shape, team, call) : mine, &shape);
     if (status == HEM_OK) {
         hem_plan *const plan = hem_plan_create(team);
         status = hem_plan_complete(team, HEM_CALL_COLLECTIVE_PLAN,

@@ -1,6 +1,7 @@
 #include "coll/shape.h"
 
 #include "mem/engine.h"
+#include "team/setup.h"
 
 /* What a buffer holds. */
 typedef enum { NOTHING, ONE, ONE_AT_ROOT, ALL, ALL_AT_ROOT } contents;
@@ -204,6 +205,39 @@ void hem_shape_release(hem_shape *shape)
 {
     free(shape->send_spans.at);
     free(shape->recv_spans.at);
+}
+
+static const char *spell_kind(int64_t kind)
+{
+    return hem_call_name((hem_call)kind);
+}
+
+static const char *spell_type(int64_t type)
+{
+    return hem_type_name((hem_type)type);
+}
+
+static const char *spell_op(int64_t op)
+{
+    return hem_op_name((hem_op)op);
+}
+
+hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine, const hem_shape *shape)
+{
+    const hem_purpose *const purpose = &shape->purpose;
+    hem_facts facts = {0};
+    HEM_PUSH(facts, (hem_fact){.name = "kind", .value = purpose->call, .spell = spell_kind});
+    HEM_PUSH(facts, (hem_fact){.name = "op", .value = purpose->op, .spell = spell_op});
+    HEM_PUSH(facts, (hem_fact){.name = "type", .value = purpose->type, .spell = spell_type});
+    hem_facts_add(&facts, "root", 0, purpose->root);
+    hem_facts_add(&facts, purpose->type ? "count" : "the size in bytes", 0,
+                  (int64_t)purpose->count);
+    hem_facts_add(&facts, "the size of a value", 0, purpose->op ? (int64_t)shape->unit : 1);
+    if (shape->given.kind == HEM_ALLGATHERV || shape->given.kind == HEM_REDUCE_SCATTERV)
+        for (size_t rank = 0; rank < shape->recv_spans.count; rank++)
+            hem_facts_add(&facts, "the size in bytes of block %d", (int)rank,
+                          (int64_t)shape->recv_spans.at[rank].bytes);
+    return hem_team_compare(team, call, mine, &facts);
 }
 
 hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_nodes *nodes,

@@ -22,6 +22,9 @@ typedef struct {
 hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_collective *call);
 void hem_shape_release(hem_shape *shape);
 bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call);
+/* Collective, also where `mine` is a failure; as hem_team_compare. */
+hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine,
+                             const hem_shape *shape);
 /* The shape must outlive the schedule, whose steps point to its reducer. */
 hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_nodes *nodes,
                         hem_schedule *schedule);

@@ -156,7 +156,7 @@ static hem_status send_to_keepers(hem_team *team, hem_call call, const hem_id_ce
                                   hem_id_cells *kept)
 {
     if (!HEM_RESERVE(*kept, cells->count))
-        return hem_net_abort(team->net, HEM_NO_MEMORY("the ids"));
+        return hem_net_give_up(team->net, HEM_NO_MEMORY("the ids"));
     if ((kept->count = cells->count) > 0)
         memcpy(kept->at, cells->at, cells->count * sizeof *cells->at);
     return HEM_ROUTE(team, call, *kept);

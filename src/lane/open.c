@@ -56,7 +56,7 @@ static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshak
     hem_link *link;
     HEM_TRY(hem_team_link(team, wish->peer, &link));
     if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
-        return hem_net_abort(net, HEM_ERR_MEMORY);
+        return hem_net_give_up(net, HEM_ERR_MEMORY);
     offer *const mine = &shake->mine;
     *mine = sizes_for(team->lanes, wish->longest);
     mine->setting = net->options.lane;
@@ -88,7 +88,7 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
     shake->i_mapped = shake->their_region != NULL;
     if (!hem_ucp_open(shake->ucp, ucp_kind(shake), HEM_LESSER(mine->ucp_chunk, theirs->ucp_chunk),
                       theirs->id))
-        return hem_net_abort(net, HEM_NO_MEMORY("a lane's buffers"));
+        return hem_net_give_up(net, HEM_NO_MEMORY("a lane's buffers"));
     return HEM_OK;
 }
 
@@ -106,7 +106,7 @@ static hem_status conclude(hem_net *net, handshake *shake, hem_lane_end **end)
     *end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
                            HEM_LESSER(shake->mine.slots, shake->theirs.slots));
     if (!*end)
-        return hem_net_abort(net, HEM_NO_MEMORY("a lane"));
+        return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     shake->block = NULL;
     return HEM_OK;
 }
@@ -143,7 +143,7 @@ hem_status hem_lanes_open(hem_team *team, hem_call call, hem_lane_wish *wishes, 
     hem_letter *const letters = calloc(count, sizeof *letters);
     const hem_status status = shakes && letters
                                   ? shake_hands(team, call, wishes, count, shakes, letters)
-                                  : hem_net_abort(team->net, HEM_NO_MEMORY("lanes"));
+                                  : hem_net_give_up(team->net, HEM_NO_MEMORY("lanes"));
     for (size_t i = 0; shakes && i < count; i++) {
         if (shakes[i].ucp)
             hem_ucp_close(&shakes[i].ucp->end);

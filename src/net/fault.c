@@ -4,6 +4,7 @@
 #include "net/guest.h"
 #include "net/post.h"
 #include "net/region.h"
+#include "net/threads.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -18,12 +19,15 @@
 static const double EXPLANATION_SECONDS = 0.005;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
 static const double FAREWELL_SECONDS = 0.25, CLOSING_SECONDS = 0.002;
+/* How long hem_abort waits for a call under way to notice it. */
+static const double HANDOVER_SECONDS = 0.5;
 
 static void note(hem_net *net, hem_status status, bool provisional, const char *text)
 {
     hem_fault *const fault = &net->fault;
     if (fault->status != HEM_OK && (provisional || !fault->provisional))
         return;
+    hem_gate_guard(&net->gate);
     fault->status = status;
     fault->provisional = provisional;
     snprintf(fault->text, sizeof fault->text, "%s", text);
@@ -144,11 +148,50 @@ hem_status hem_net_collapse(hem_net *net)
     return HEM_FAIL(net->fault.status, "%s", net->fault.text);
 }
 
-hem_status hem_net_abort(hem_net *net, hem_status status)
+hem_status hem_net_give_up(hem_net *net, hem_status status)
 {
     hem_net_fail(net, status, "rank %d failed in %s: %s", net->options.rank, net->call,
                  hem_last_error());
     return hem_net_collapse(net);
+}
+
+void hem_net_heed_abort(hem_net *net)
+{
+    /* Acquire: pairs with hem_net_abort, which wrote the text first. */
+    if (atomic_load_explicit(&net->gate.aborted, memory_order_acquire))
+        note(net, HEM_ERR_ABORTED, false, net->gate.abort_text);
+}
+
+/* Acquire: pairs with hem_gate_leave. */
+static bool collapse_if_free(hem_net *net)
+{
+    hem_gate_lock(&net->gate);
+    const bool is_free =
+        net->options.threads || !atomic_load_explicit(&net->gate.inside, memory_order_acquire);
+    if (is_free) {
+        hem_net_heed_abort(net);
+        (void)hem_net_collapse(net);
+    }
+    hem_net_unlock(net);
+    return is_free;
+}
+
+void hem_net_abort(hem_net *net, const char *reason)
+{
+    hem_gate *const gate = &net->gate;
+    /* Another thread is at it. Waiting for that one could deadlock a handler. */
+    if (pthread_mutex_trylock(&gate->aborting) != 0)
+        return;
+    if (!atomic_load_explicit(&gate->aborted, memory_order_relaxed))
+        snprintf(gate->abort_text, sizeof gate->abort_text, "rank %d called hem_abort: %s",
+                 net->options.rank, reason ? reason : "it gave no reason");
+    atomic_store_explicit(&gate->aborted, true, memory_order_release);
+    hem_gate_guard_from_outside(gate);
+    /* The caller may exit next, so the other ranks should have been told by then. */
+    for (const double end = hem_now() + HANDOVER_SECONDS;
+         !collapse_if_free(net) && hem_now() < end;)
+        usleep(1000);
+    pthread_mutex_unlock(&gate->aborting);
 }
 
 /* UCX's keepalive takes a zombie for alive; a process descriptor does not. */

@@ -16,7 +16,11 @@ HEM_COLD void hem_net_lose(hem_net *net, int rank, const char *symptom);
    user's handler it leaves the work to the wait around it. */
 HEM_COLD hem_status hem_net_collapse(hem_net *net);
 /* Breaks the world with the thread's last error, where peers could otherwise wait for ever. */
-HEM_COLD hem_status hem_net_abort(hem_net *net, hem_status status);
+HEM_COLD hem_status hem_net_give_up(hem_net *net, hem_status status);
+
+/* From any thread. If a call is under way, that call finds the reason by hem_net_heed_abort. */
+void hem_net_abort(hem_net *net, const char *reason);
+void hem_net_heed_abort(hem_net *net);
 
 static inline hem_status hem_net_check(hem_net *net)
 {

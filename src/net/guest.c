@@ -1,6 +1,6 @@
 #include "net/guest.h"
 
-#include "base/error.h"
+#include "base/log.h"
 #include "base/vec.h"
 
 #include <dlfcn.h>
@@ -11,6 +11,12 @@
 #include <ucs/debug/log_def.h>
 
 static _Thread_local bool is_hushed;
+static _Thread_local const hem_options *log_owner;
+
+void hem_route_ucx_log(const hem_options *options)
+{
+    log_owner = options;
+}
 
 void hem_hush_ucx(bool hushed)
 {
@@ -28,7 +34,12 @@ on_log(const char *file, unsigned line, const char *function, ucs_log_level_t le
     vsnprintf(text, sizeof text, format, arguments);
     /* UCX 1.13 objects to this key of hem's wherever shared memory is left out. */
     const bool noise = is_hushed || strstr(text, "configuration: MM_ERROR_HANDLING=y");
-    if (!noise || component->log_level > UCS_LOG_LEVEL_WARN)
+    if (noise && component->log_level <= UCS_LOG_LEVEL_WARN)
+        return UCS_LOG_FUNC_RC_STOP;
+    if (log_owner)
+        hem_log(log_owner, "UCX %s %s:%u: %s", ucs_log_level_names[level], basename(file), line,
+                text);
+    else
         fprintf(stderr, "UCX %s %s:%u: %s\n", ucs_log_level_names[level], basename(file), line,
                 text);
     return UCS_LOG_FUNC_RC_STOP;

@@ -3,10 +3,12 @@
 #ifndef HEM_NET_GUEST_H
 #define HEM_NET_GUEST_H
 
-#include <stdbool.h>
+#include "base/public.h"
 
 /* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text for them.
  */
 void hem_hush_ucx(bool hushed);
+/* What UCX logs on this thread goes to that world's log; after NULL, to stderr again. */
+void hem_route_ucx_log(const hem_options *options);
 
 #endif

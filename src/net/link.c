@@ -45,7 +45,7 @@ hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
         return hem_net_collapse(net);
     hem_link *const opened = calloc(1, sizeof *opened);
     if (!opened)
-        return hem_net_abort(net, HEM_NO_MEMORY("a connection"));
+        return hem_net_give_up(net, HEM_NO_MEMORY("a connection"));
     opened->net = net;
     opened->rank = rank;
     const ucs_status_t answer = open_endpoint(opened);

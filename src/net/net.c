@@ -1,9 +1,11 @@
 /* Start-up: ranks learn where the others are, open their workers and swap addresses. */
 #include "net/net.h"
 
+#include "base/settings.h"
 #include "boot/boot.h"
 #include "discover/discover.h"
 #include "net/fault.h"
+#include "net/guest.h"
 #include "net/region.h"
 #include "net/wait.h"
 
@@ -194,7 +196,10 @@ static hem_status swap_addresses(const startup *start)
 hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status earlier,
                         hem_status (*attach)(hem_net *net))
 {
-    *net = (hem_net){.options = *options, .call = "hem_init"};
+    net->options = *options;
+    net->call = "hem_init";
+    net->threads.bell = -1;
+    hem_list_init(&net->threads.sleepers);
     hem_list_init(&net->hooks);
     hem_list_init(&net->posts);
     hem_list_init(&net->links);
@@ -203,9 +208,13 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
     HEM_TRY(hem_boot_open(options, &start.boot));
     net->options.rank = start.boot.rank;
     net->options.size = start.boot.size;
+    if (start.boot.rank == 0)
+        hem_settings_warn_of_unknown(&net->options);
     HEM_TRY(locate_peers(&start));
-    hem_status status =
-        compare_outcomes(&start, earlier != HEM_OK ? earlier : open_worker(&start, attach));
+    hem_route_ucx_log(&net->options);
+    hem_status status = earlier != HEM_OK ? earlier : open_worker(&start, attach);
+    hem_route_ucx_log(NULL);
+    status = compare_outcomes(&start, status);
     if (status == HEM_OK)
         status = swap_addresses(&start);
     if (start.address)

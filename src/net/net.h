@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/vec.h"
+#include "net/gate.h"
 
 #include <sys/types.h>
 #include <ucp/api/ucp.h>
@@ -56,7 +57,17 @@ typedef struct {
     long switches; /* the thread's involuntary context switches when last counted */
 } hem_pace;
 
+/* Only with the `threads` option. */
+typedef struct {
+    hem_list sleepers;
+    int bell;      /* an event descriptor, readable while */
+    unsigned rung; /* some sleepers have yet to wake */
+    bool has_background, background_stops;
+    pthread_t background;
+} hem_threads;
+
 struct hem_net {
+    hem_gate gate;
     ucp_worker_h worker; /* NULL once the world has broken */
     hem_list hooks;      /* hem_hook: work that advances during every wait */
     hem_list posts;      /* hem_post: requests that UCX has not finished */
@@ -74,10 +85,11 @@ struct hem_net {
     ucp_context_h context;
     int event_fd;
     hem_fault fault;
+    hem_threads threads;
 };
 
-/* Collective. `attach` runs before any peer knows this worker's address, to set handlers. On any
-   result the caller ends with hem_net_close. */
+/* Collective. net is zero but for its gate. `attach` runs before any peer knows this worker's
+   address, to set handlers. On any result the caller ends with hem_net_close. */
 hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status earlier,
                         hem_status (*attach)(hem_net *net));
 void hem_net_close(hem_net *net);

@@ -3,18 +3,19 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "net/threads.h"
 
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 
-enum { SPINS_WITH_OWN_CORE = 1024, YIELDS_PER_COUNT = 16 };
-static const double YIELD_SECONDS = 0.002;
+enum { SPINS_WITH_OWN_CORE = 1024, SPINS_WITH_THE_LOCK = 8, YIELDS_PER_COUNT = 16 };
+static const double YIELD_SECONDS = 0.002, BACKGROUND_YIELD_SECONDS = 0.0001;
 static const double PEER_CHECK_SECONDS = 0.1;
 /* A sleep lasts at most this share of the wait so far, which bounds what a lost wake-up costs. */
 static const double SLEEP_SHARE = 0.125;
-static const double LONGEST_SLEEP = 0.05, LONGEST_SLEEP_WITH_HOST = 0.001;
+static const double LONGEST_SLEEP = 0.05, LONGEST_NAP = 0.001;
 
 static ucs_status_t on_wake_message(void *arg, const void *header, size_t header_bytes, void *data,
                                     size_t bytes, const ucp_am_recv_param_t *param)
@@ -25,6 +26,7 @@ static ucs_status_t on_wake_message(void *arg, const void *header, size_t header
 
 hem_status hem_wait_attach(hem_net *net)
 {
+    net->pace.spins = net->options.threads ? SPINS_WITH_THE_LOCK : 0;
     return hem_net_set_handler(net, HEM_UCP_AM_WAKE, on_wake_message, NULL);
 }
 
@@ -42,8 +44,13 @@ void hem_link_wake(const hem_link *link, hem_region_head *head)
 
 /* Spinning pays only while nobody else wants the core. A yield that lets another thread run counts
    as an involuntary switch, so the count tells, whatever the binding or the container's share. */
-static void yield(hem_pace *pace)
+static void yield(hem_net *net)
 {
+    hem_pace *const pace = &net->pace;
+    if (net->options.threads) {
+        hem_threads_yield(net);
+        return;
+    }
     sched_yield();
     struct rusage usage;
     if (++pace->yields % YIELDS_PER_COUNT != 0 || getrusage(RUSAGE_THREAD, &usage) != 0)
@@ -65,26 +72,61 @@ static bool raise_sleep_flags(const hem_net *net)
     return were_up;
 }
 
-/* True if UCX had work to do instead. */
-static bool sleep_briefly(const hem_net *net, double idle_seconds)
+/* Returns what to sleep on, or -1 if only the timeout will end a sleep; *busy if there is work. */
+static int arm(const hem_net *net, bool *busy)
 {
+    *busy = !raise_sleep_flags(net);
+    if (*busy)
+        return -1;
     /* The first attempt may only clear an old signal. UCX also stays busy for as long as a send is
-       queued behind a full peer, and then the timeout alone ends the sleep. */
+       queued behind a full peer. */
     ucs_status_t armed = ucp_worker_arm(net->worker);
     if (armed != UCS_OK)
         armed = ucp_worker_arm(net->worker);
     /* On verbs, what arrived just before the arming raises no event. */
-    if (ucp_worker_progress(net->worker) != 0)
-        return true;
-    const double longest = net->options.idle ? LONGEST_SLEEP_WITH_HOST : LONGEST_SLEEP;
-    const double seconds = HEM_LESSER(SLEEP_SHARE * idle_seconds, longest);
-    struct pollfd events = {.fd = armed == UCS_OK ? net->event_fd : -1, .events = POLLIN};
-    ppoll(&events, 1, &(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
-    return false;
+    *busy = ucp_worker_progress(net->worker) != 0;
+    return armed == UCS_OK ? net->event_fd : -1;
+}
+
+static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
+                     int event_fd, double seconds)
+{
+    const struct timespec longest = {.tv_nsec = (long)(seconds * 1e9)};
+    if (!net->options.threads)
+        ppoll(&(struct pollfd){.fd = event_fd, .events = POLLIN}, 1, &longest, NULL);
+    else if (hem_threads_sleep(net, condition, arg, event_fd, &longest))
+        *waiter = (hem_waiter){.calls_seen = net->gate.calls};
+}
+
+/* While other threads make calls, they poll and will rouse this one. Asking peers for wake-ups
+   would then only slow their traffic. */
+static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
+                 double idle_seconds)
+{
+    const bool others_call = waiter->calls_seen != net->gate.calls && net->options.threads;
+    const bool in_the_way = others_call && condition->background && hem_list_empty(&net->hooks);
+    waiter->calls_seen = net->gate.calls;
+    if (!in_the_way &&
+        idle_seconds < (condition->background ? BACKGROUND_YIELD_SECONDS : YIELD_SECONDS)) {
+        yield(net);
+        return;
+    }
+    if (others_call) {
+        sleep_on(net, waiter, condition, arg, -1, LONGEST_NAP);
+        return;
+    }
+    bool busy;
+    const int event_fd = arm(net, &busy);
+    const double longest =
+        net->options.idle && !condition->background ? LONGEST_NAP : LONGEST_SLEEP;
+    if (!busy)
+        sleep_on(net, waiter, condition, arg, event_fd,
+                 HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
 }
 
 static void watch_peers(hem_net *net, double now)
 {
+    hem_net_heed_abort(net);
     if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
         return;
     net->peers_checked_at = now;
@@ -113,7 +155,7 @@ static void watch_deadline(hem_net *net, hem_waiter *waiter, double waited,
 }
 
 hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
-                           const void *arg)
+                           void *arg)
 {
     const double now = hem_now();
     if (waiter->began_at == 0)
@@ -121,24 +163,25 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
     if (waiter->idle_since == 0 || waiter->idle_polls <= net->pace.spins + 1)
         waiter->idle_since = now;
     watch_peers(net, now);
-    watch_deadline(net, waiter, now - waiter->began_at, condition, arg);
+    if (!condition->background)
+        watch_deadline(net, waiter, now - waiter->began_at, condition, arg);
     HEM_TRY(hem_net_check(net));
-    if (net->options.idle)
+    if (net->options.idle && !condition->background)
         net->options.idle(net->options.idle_arg);
-    if (waiter->idle_polls <= net->pace.spins)
-        return HEM_OK;
-    if (now - waiter->idle_since < YIELD_SECONDS)
-        yield(&net->pace);
-    else if (raise_sleep_flags(net) && sleep_briefly(net, now - waiter->idle_since))
-        waiter->idle_polls = 0;
-    return HEM_OK;
+    if (waiter->idle_polls > net->pace.spins)
+        rest(net, waiter, condition, arg, now - waiter->idle_since);
+    else if (net->options.threads)
+        yield(net);
+    return hem_net_check(net);
 }
 
 hem_status hem_net_test(hem_net *net)
 {
-    if (!hem_net_poll(net) && ++net->pace.tests % HEM_POLLS_PER_CHECK == 0) {
+    const bool moved = hem_net_poll(net);
+    const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
+    if (!moved && (++net->pace.tests % HEM_POLLS_PER_CHECK == 0 || wanted)) {
         watch_peers(net, hem_now());
-        yield(&net->pace);
+        yield(net);
     }
     return hem_net_check(net);
 }

@@ -12,12 +12,14 @@ typedef enum {
     HEM_READY
 } hem_motion;
 
-/* What a wait is for. Make it static const, so that `look` is inlined into the loop. */
+/* What a wait is for. Make it static const, so that `look` is inlined into the loop. Another thread
+   may look too, so looking again must do no harm. */
 typedef struct {
     hem_motion (*look)(void *arg);
     /* Completes "waits for ...". */
     void (*describe)(const void *arg, char *text, size_t bytes);
     bool in_shared_memory; /* it may come true without UCX, so look more often than UCX is polled */
+    bool background;       /* the progress thread's, which has no deadline */
 } hem_condition;
 
 /* Work that goes on while the caller waits for something else. */
@@ -29,12 +31,13 @@ typedef struct hem_hook {
 typedef struct {
     unsigned polls, idle_polls;
     double began_at, idle_since; /* 0 until the wait is long enough to be worth a clock */
+    unsigned calls_seen;         /* of other threads */
     bool warned;
 } hem_waiter;
 
 hem_status hem_wait_attach(hem_net *net);
 hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
-                           const void *arg);
+                           void *arg);
 /* One turn of the loop for a caller who does not wait, but may be looping itself. */
 hem_status hem_net_test(hem_net *net);
 HEM_COLD void hem_link_wake(const hem_link *link, hem_region_head *head);
@@ -85,7 +88,7 @@ hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
         if (motion == HEM_READY)
             return HEM_OK;
         if (motion == HEM_MOVED)
-            waiter = (hem_waiter){0};
+            waiter = (hem_waiter){.polls = waiter.polls};
         if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0)
             continue;
         waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;

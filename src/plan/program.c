@@ -45,7 +45,7 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     size_t missing = lanes->count - known;
     lanes->count = known;
     if (lanes->failed)
-        return hem_net_abort(program->team->net, HEM_NO_MEMORY("the list of lanes"));
+        return hem_net_give_up(program->team->net, HEM_NO_MEMORY("the list of lanes"));
     if (missing == 0)
         return HEM_OK;
     missing = merge_wishes(lanes->at + known, missing);
@@ -83,7 +83,7 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
         program->all_shared &= lane && lane->ops == &hem_shared_ops;
         program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
     }
-    return program->passages.failed ? hem_net_abort(program->team->net, HEM_NO_MEMORY("a plan"))
+    return program->passages.failed ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
                                     : HEM_OK;
 }
 

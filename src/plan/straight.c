@@ -17,7 +17,8 @@ typedef struct {
 static hem_motion look_for_room(void *arg)
 {
     turn *const next = arg;
-    next->chunk = hem_shared_claim(next->lane, next->bytes);
+    if (!next->chunk)
+        next->chunk = hem_shared_claim(next->lane, next->bytes);
     return next->chunk ? HEM_READY : HEM_STILL;
 }
 

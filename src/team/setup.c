@@ -54,7 +54,7 @@ static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *l
     char *into = letter->answer;
     if (!into) {
         if (!HEM_RESERVE(*letter->more, bytes + 1))
-            return hem_net_abort(net, HEM_NO_MEMORY("a set-up message"));
+            return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
         into = letter->more->at + letter->more->count;
         letter->more->count += bytes;
     }
@@ -104,7 +104,7 @@ hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, s
                             hem_bytes *all)
 {
     if (!HEM_RESERVE(*all, (size_t)team->size * bytes))
-        return hem_net_abort(team->net, HEM_NO_MEMORY("a set-up message"));
+        return hem_net_give_up(team->net, HEM_NO_MEMORY("a set-up message"));
     memcpy(all->at, record, bytes);
     all->count = bytes;
     for (int distance = 1; distance < team->size; distance *= 2) {
@@ -220,7 +220,7 @@ hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t 
     for (int distance = 1; status == HEM_OK && distance < team->size; distance *= 2) {
         leaving.count = 0;
         if (!HEM_RESERVE(leaving, kept.count)) {
-            status = hem_net_abort(team->net, HEM_NO_MEMORY("a set-up message"));
+            status = hem_net_give_up(team->net, HEM_NO_MEMORY("a set-up message"));
             break;
         }
         sort_out(team, distance, record_bytes, &kept, &leaving);

@@ -43,22 +43,56 @@ static void merge_ids(void *state, const void *other)
         mine->words[i] |= theirs->words[i];
 }
 
+static bool has_id(const hem_team_ids *ids, unsigned id)
+{
+    return ids->words[id / 64] >> id % 64 & 1;
+}
+
 static void flip_id(hem_team_ids *ids, unsigned id)
 {
     ids->words[id / 64] ^= (uint64_t)1 << id % 64;
 }
 
-/* The parts of one split have no rank in common, so they can all have the same id. */
-static hem_status choose_id(hem_team *team, bool joins, unsigned *id)
+/* Searches from a place that differs between teams and between attempts. */
+static unsigned first_free(const hem_team_ids *taken, unsigned team_id, unsigned attempt)
 {
-    hem_team_ids taken = joins ? *team->ids_taken : (hem_team_ids){0}, spare;
-    HEM_TRY(hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &taken, &spare, sizeof taken, merge_ids));
-    for (*id = 1; *id < HEM_MAX_TEAMS; ++*id)
-        if (!(taken.words[*id / 64] >> *id % 64 & 1))
+    const unsigned start = (2 * team_id + 1) * (attempt + 1) * 0x9e3779b1U >> 16;
+    for (unsigned i = 0; i < HEM_MAX_TEAMS; i++) {
+        const unsigned id = (start + i) % HEM_MAX_TEAMS;
+        if (id != 0 && !has_id(taken, id))
+            return id;
+    }
+    return 0;
+}
+
+static void merge_either(void *state, const void *other)
+{
+    *(bool *)state |= *(const bool *)other;
+}
+
+/* The parts of one split have no rank in common, so they can all have the same id. Another thread,
+   splitting another team, may take it first on some rank; then all try again. */
+static hem_status take_id(hem_team *team, bool joins, unsigned *id)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        hem_team_ids taken = joins ? *team->ids_taken : (hem_team_ids){0}, spare;
+        HEM_TRY(hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &taken, &spare, sizeof taken, merge_ids));
+        if ((*id = first_free(&taken, team->id, attempt)) == 0)
+            return HEM_FAIL(
+                HEM_ERR_UNSUPPORTED,
+                "these ranks are in %d teams, which is the limit: free some with hem_team_free",
+                HEM_MAX_TEAMS);
+        const bool holds = joins && !has_id(team->ids_taken, *id);
+        bool lost = joins && !holds, other;
+        if (holds)
+            flip_id(team->ids_taken, *id);
+        HEM_TRY(
+            hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &lost, &other, sizeof lost, merge_either));
+        if (!lost)
             return HEM_OK;
-    return HEM_FAIL(HEM_ERR_UNSUPPORTED,
-                    "these ranks are in %d teams, which is the limit: free some with hem_team_free",
-                    HEM_MAX_TEAMS);
+        if (holds)
+            flip_id(team->ids_taken, *id);
+    }
 }
 
 static void release(hem_owned *owned)
@@ -69,8 +103,10 @@ static void release(hem_owned *owned)
 static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id, hem_team **made)
 {
     hem_team *const part = *made = malloc(sizeof *part);
-    if (!part)
+    if (!part) {
+        flip_id(team->ids_taken, id);
         return HEM_NO_MEMORY("a team");
+    }
     *part = (hem_team){.net = team->net,
                        .id = id,
                        .world = team->world,
@@ -81,7 +117,6 @@ static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id,
                        .lanes = team->lanes};
     hem_list_init(&part->owned);
     hem_team_own(team->world, &part->in_world, release);
-    flip_id(part->ids_taken, id);
     return enrol(team, all, color, part);
 }
 
@@ -94,7 +129,7 @@ hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, 
     unsigned id = 0;
     hem_status status = hem_team_collect(team, HEM_CALL_TEAM_SPLIT, &own, sizeof own, &all);
     if (status == HEM_OK)
-        status = choose_id(team, color >= 0, &id);
+        status = take_id(team, color >= 0, &id);
     if (status == HEM_OK && color >= 0)
         status = create(team, &all, color, id, &made);
     free(all.at);

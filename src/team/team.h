@@ -28,6 +28,8 @@ struct hem_team {
     hem_team *world;
     hem_owned in_world; /* unless it is the world */
     hem_list owned;
+    bool joined; /* with several threads: one is in a collective call */
+    pthread_t joined_by;
     int64_t grids_made;
     int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
     /* The world's, for this layer and the others. */
@@ -36,7 +38,9 @@ struct hem_team {
     struct hem_operators *operators;
     struct hem_mailbox *mailbox;
     struct hem_lanes *lanes;
-    struct hem_coll_cache *collectives; /* this team's */
+    /* This team's collectives, and the last of them if it may run again with no more checks. */
+    struct hem_coll_cache *collectives;
+    struct hem_cached *repeatable;
 };
 
 /* Collective, also where `mine` is a failure. */

@@ -12,7 +12,7 @@ hem_status hem_refuse_handler(void)
 hem_status hem_check_caller(const hem_team *team)
 {
     if (!team)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL: give one that hem has made");
+        return hem_refuse_null();
     if (hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "this process was forked from the one that made the "
                                           "world: leave hem to the parent, or exec a program");

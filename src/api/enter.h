@@ -22,10 +22,17 @@ hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner
 hem_status hem_report(const char *call, hem_status status);
 HEM_COLD hem_status hem_refuse_handler(void);
 
+static inline hem_status hem_refuse_null(void)
+{
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL: give one that hem has made");
+}
+
 /* Whatever it returns, hem_leave must follow. */
 static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner manner)
 {
-    if (__builtin_expect(!team || !hem_gate_pass(&team->net->gate), 0))
+    if (!team)
+        return hem_refuse_null();
+    if (__builtin_expect(!hem_gate_pass(&team->net->gate), 0))
         return hem_enter_guarded(team, call, manner);
     if (!team->net->in_handler)
         team->net->call = call;

@@ -9,6 +9,7 @@ noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
+LONG_CHECKS =
 TEST_EXTENSIONS = .sh
 EXTRA_DIST = README.md bootstrap docs
 
@@ -35,3 +36,6 @@ include tests/halo/build.am
 include tests/tools/build.am
 include tests/unit/build.am
 endif
+
+.PHONY: check-long $(LONG_CHECKS)
+check-long: $(LONG_CHECKS)

@@ -9,7 +9,8 @@ enum {
     EQUAL = 2,     /* blocks */
     SHORT = 4,     /* all blocks together fit a slice */
     NODES = 8,     /* several, and consecutive ones unless the operator commutes */
-    BLOCKED = 16   /* several nodes, each of consecutive ranks */
+    BLOCKED = 16,  /* several nodes, each of consecutive ranks */
+    DEALT = 32     /* several nodes, not so */
 };
 
 #define KiB ((size_t)1024)
@@ -25,33 +26,42 @@ typedef struct {
     hem_coll_method *method;
 } row;
 
-/* The first row that fits is taken. */
+/* The first row that fits is taken. Halving and rings keep most of their bytes between neighbouring
+   ranks, so on BLOCKED nodes long messages need no second stage. */
 // clang-format off
 #define USE(name) HEM_ALGORITHM_##name
 static const row table[] = {
     {HEM_BARRIER,        ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
     {HEM_BARRIER,        ANY,   ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
 
-    {HEM_BCAST,          ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_bcast_two_stage},
+    {HEM_BCAST,          ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_bcast_two_stage},
+    {HEM_BCAST,          ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_bcast_two_stage},
     {HEM_BCAST,          2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_bcast_binomial},
-    {HEM_BCAST,          ANY,   64 * KiB,  USE(BINOMIAL),      0,               hem_bcast_binomial},
-    {HEM_BCAST,          12,    ANY_BYTES, USE(RING),          0,               hem_bcast_ring},
+    {HEM_BCAST,          ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_bcast_binomial},
+    {HEM_BCAST,          ANY,   512 * KiB, USE(HALVING),       0,               hem_bcast_halving},
+    {HEM_BCAST,          32,    ANY_BYTES, USE(RING),          0,               hem_bcast_ring},
     {HEM_BCAST,          ANY,   ANY_BYTES, USE(HALVING),       0,               hem_bcast_halving},
 
-    {HEM_REDUCE,         ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_reduce_two_stage},
+    {HEM_REDUCE,         ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_reduce_two_stage},
+    {HEM_REDUCE,         ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_reduce_two_stage},
     {HEM_REDUCE,         2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_reduce_binomial},
-    {HEM_REDUCE,         ANY,   64 * KiB,  USE(BINOMIAL),      0,               hem_reduce_binomial},
-    {HEM_REDUCE,         12,    ANY_BYTES, USE(RING),          COMMUTING,       hem_reduce_ring},
+    {HEM_REDUCE,         ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_reduce_binomial},
+    {HEM_REDUCE,         ANY,   512 * KiB, USE(HALVING),       0,               hem_reduce_halving},
+    {HEM_REDUCE,         32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_reduce_ring},
     {HEM_REDUCE,         ANY,   ANY_BYTES, USE(HALVING),       0,               hem_reduce_halving},
 
-    {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
+    {HEM_ALLREDUCE,      ANY,   8 * KiB,   USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
+    {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_allreduce_two_stage},
     {HEM_ALLREDUCE,      2,     ANY_BYTES, USE(DOUBLING),      0,               hem_allreduce_doubling},
-    {HEM_ALLREDUCE,      ANY,   16 * KiB,  USE(DOUBLING),      0,               hem_allreduce_doubling},
-    {HEM_ALLREDUCE,      12,    ANY_BYTES, USE(RING),          COMMUTING,       hem_allreduce_ring},
+    {HEM_ALLREDUCE,      ANY,   8 * KiB,   USE(DOUBLING),      0,               hem_allreduce_doubling},
+    {HEM_ALLREDUCE,      ANY,   128 * KiB, USE(HALVING),       0,               hem_allreduce_halving},
+    {HEM_ALLREDUCE,      32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_allreduce_ring},
     {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(HALVING),       0,               hem_allreduce_halving},
 
     {HEM_REDUCE_SCATTER, 4,     ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
+    {HEM_REDUCE_SCATTER, ANY,   ANY_BYTES, USE(HALVING),       SHORT | BLOCKED, hem_reduce_scatter_halving},
     {HEM_REDUCE_SCATTER, 64,    256,       USE(DOUBLING),      SHORT,           hem_reduce_scatter_doubling},
+    {HEM_REDUCE_SCATTER, 24,    ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
     {HEM_REDUCE_SCATTER, ANY,   4 * KiB,   USE(HALVING),       SHORT,           hem_reduce_scatter_halving},
     {HEM_REDUCE_SCATTER, ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
 
@@ -67,7 +77,9 @@ static const row table[] = {
     {HEM_SCATTER,        ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_scatter_pairwise},
 
     {HEM_ALLGATHER,      ANY,   4 * KiB,   USE(TWO_STAGE),     EQUAL | BLOCKED, hem_allgather_two_stage},
-    {HEM_ALLGATHER,      4,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
+    {HEM_ALLGATHER,      8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
+    {HEM_ALLGATHER,      ANY,   512,       USE(BRUCK),         0,               hem_allgather_bruck},
+    {HEM_ALLGATHER,      ANY,   ANY_BYTES, USE(RING),          BLOCKED,         hem_allgather_ring},
     {HEM_ALLGATHER,      ANY,   32 * KiB,  USE(BRUCK),         0,               hem_allgather_bruck},
     {HEM_ALLGATHER,      ANY,   ANY_BYTES, USE(RING),          0,               hem_allgather_ring},
 
@@ -83,7 +95,8 @@ static unsigned offers(const hem_coll *coll, size_t all_blocks)
     const bool consecutive = coll->nodes && coll->nodes->consecutive;
     return (commutes ? COMMUTING : 0) | (coll->varied ? 0 : EQUAL) |
            (all_blocks <= HEM_SLICE_BYTES ? SHORT : 0) |
-           (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0);
+           (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0) |
+           (coll->nodes && !consecutive ? DEALT : 0);
 }
 
 /* Where only some ranks know the blocks' sizes, pairwise is all that the needs leave. */

@@ -1,7 +1,7 @@
 /* A stage inside each node and a stage between nodes, in which one rank speaks for each: the root,
    or else the lowest. Each stage is a collective that the table picks an algorithm for, and the
    cost is their sum. Between the nodes go only the bytes of one collective with a rank on each.
-   Reduce works slice by slice, with one more slice of scratch.
+   Reduce works slice by slice, with one more slice of scratch, and by halving if there are several.
 
    Allgather, and an operator that does not commute, need each node's ranks to be consecutive. */
 #include "coll/algorithm.h"
@@ -69,6 +69,9 @@ static void reduce_slice(hem_coll coll)
 
 void hem_reduce_two_stage(hem_coll coll)
 {
+    /* A ring has hundreds of steps for each slice, and the schedule would outgrow the scratch. */
+    if (coll.bytes > HEM_SLICE_BYTES)
+        coll.forced = HEM_ALGORITHM_HALVING;
     hem_coll_in_slices(coll, reduce_slice);
 }
 

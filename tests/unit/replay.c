@@ -18,12 +18,13 @@ typedef struct {
     replay_rank *ranks;
     player *players;
     replay_network network;
-    int *ready; /* a stack of ranks whose round has nothing open */
+    size_t (*link_bytes)[2]; /* out of each node, and into it */
+    int *ready;              /* a stack of ranks whose round has nothing open */
     size_t ready_count;
     replay_result result;
 } game;
 
-static void *allocate(size_t bytes)
+void *replay_allocate(size_t bytes)
 {
     void *const memory = calloc(1, bytes + 1);
     if (!memory)
@@ -58,7 +59,9 @@ static void run_stream(const replay_rank *rank, const hem_stream *stream, const 
 
 static char *pack(const replay_rank *rank, const hem_stream *out)
 {
-    char *const transfer = allocate(rank->buffers ? out->bytes : 0);
+    if (!rank->buffers || out->bytes == 0)
+        return NULL;
+    char *const transfer = replay_allocate(out->bytes);
     run_stream(rank, out, transfer);
     return transfer;
 }
@@ -87,6 +90,23 @@ static void close_one(game *play, int rank, int peer)
         play->ready[play->ready_count++] = rank;
 }
 
+static bool is_two_way(const hem_exchange *exchange)
+{
+    return exchange->out.first < exchange->out.end && exchange->in.first < exchange->in.end;
+}
+
+static void count_transfer(game *play, int from, int to, size_t bytes)
+{
+    const int source = play->ranks[from].node, target = play->ranks[to].node;
+    play->players[from].transfers++;
+    play->players[from].bytes += bytes;
+    if (source == target)
+        return;
+    play->result.bytes_between_nodes += bytes;
+    play->link_bytes[source][0] += bytes;
+    play->link_bytes[target][1] += bytes;
+}
+
 static void try_transfer(game *play, int from, int to)
 {
     passage *sender, *receiver;
@@ -98,13 +118,14 @@ static void try_transfer(game *play, int from, int to)
         play->result.problem = "a transfer has different lengths at its two ends";
         return;
     }
-    const size_t bytes = play->ranks[from].buffers ? out->out.bytes : 0;
-    receiver->in = memcpy(allocate(bytes), sender->out, bytes);
+    if (is_two_way(out) != is_two_way(in)) {
+        play->result.problem = "an exchange is one round at one end and two at the other";
+        return;
+    }
+    if (sender->out)
+        receiver->in = memcpy(replay_allocate(out->out.bytes), sender->out, out->out.bytes);
     sender->sending = receiver->receiving = false;
-    play->players[from].transfers++;
-    play->players[from].bytes += out->out.bytes;
-    if (play->ranks[from].node != play->ranks[to].node)
-        play->result.bytes_between_nodes += out->out.bytes;
+    count_transfer(play, from, to, out->out.bytes);
     close_one(play, from, to);
     close_one(play, to, from);
 }
@@ -113,7 +134,7 @@ static void enter_round(game *play, int rank, int size)
 {
     player *const self = &play->players[rank];
     const size_t count = exchange_count(play, rank);
-    self->passages = allocate(count * sizeof *self->passages);
+    self->passages = replay_allocate(count * sizeof *self->passages);
     self->open = 1;
     self->rounds += count > 0;
     for (size_t i = 0; i < count; i++) {
@@ -172,21 +193,27 @@ static void leave_round(game *play, int rank)
     for (size_t i = 0; own->buffers && i < exchange_count(play, rank); i++) {
         const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
         char *const again = pack(own, &exchange->out);
-        if (!exchange->in_place && memcmp(again, passages[i].out, exchange->out.bytes) != 0)
+        if (again && !exchange->in_place &&
+            memcmp(again, passages[i].out, exchange->out.bytes) != 0)
             play->result.problem = "a round overwrites what it sends";
         free(again);
     }
     advance_clock(play, rank);
     free_passages(play, rank);
     play->players[rank].round++;
+    if (!round_of(play, rank) && own->refill) {
+        own->refill(&play->ranks[rank]);
+        play->players[rank].round = 0;
+    }
 }
 
 replay_result replay(replay_rank *ranks, int size, const replay_network *network)
 {
     game play = {.ranks = ranks,
-                 .players = allocate((size_t)size * sizeof(player)),
+                 .players = replay_allocate((size_t)size * sizeof(player)),
                  .network = network ? *network : (replay_network){.latency = {0}},
-                 .ready = allocate((size_t)size * sizeof(int))};
+                 .link_bytes = replay_allocate((size_t)size * sizeof *play.link_bytes),
+                 .ready = replay_allocate((size_t)size * sizeof(int))};
     replay_result *const result = &play.result;
     for (int rank = 0; rank < size; rank++)
         if (round_of(&play, rank))
@@ -206,7 +233,10 @@ replay_result replay(replay_rank *ranks, int size, const replay_network *network
         result->transfers_sent = HEM_GREATER(result->transfers_sent, self->transfers);
         result->bytes_sent = HEM_GREATER(result->bytes_sent, self->bytes);
         result->seconds = fmax(result->seconds, self->clock);
+        const size_t busiest = HEM_GREATER(play.link_bytes[rank][0], play.link_bytes[rank][1]);
+        result->seconds = fmax(result->seconds, (double)busiest * play.network.per_byte[1]);
     }
+    free(play.link_bytes);
     free(play.players);
     free(play.ready);
     return *result;

@@ -5,10 +5,12 @@
 
 #include "plan/schedule.h"
 
-typedef struct {
+typedef struct replay_rank {
     hem_schedule schedule; /* sealed */
     char **buffers;        /* NULL on every rank: move no data, and only count */
-    int node;
+    int node;              /* less than the number of ranks */
+    /* NULL, or it replaces a schedule that has been played by the rank's next rounds, if any. */
+    void (*refill)(struct replay_rank *rank);
 } replay_rank;
 
 /* Seconds, inside a node and between nodes. */
@@ -22,11 +24,14 @@ typedef struct {
     size_t rounds, transfers_sent, bytes_sent;
     size_t bytes_between_nodes; /* of all ranks */
     /* A round lasts from when the last of its peers is in it, for a latency and then the longer of
-       all that the rank sends and all that it receives. */
+       all that the rank sends and all that it receives. The whole takes at least as long as the
+       busiest node's one link needs for its bytes in one direction. */
     double seconds;
 } replay_result;
 
 /* network may be NULL. */
 replay_result replay(replay_rank *ranks, int size, const replay_network *network);
+/* Zeroed, and never NULL. */
+void *replay_allocate(size_t bytes);
 
 #endif

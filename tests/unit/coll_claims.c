@@ -1,0 +1,179 @@
+/* The costs that the header comments in src/coll state, written out again. */
+#include "coll_trial.h"
+
+typedef struct {
+    size_t rounds, bytes, scratch;
+} cost;
+
+/* In the comments' letters. In a V form n is the longest block. */
+typedef struct {
+    hem_collective_kind kind;
+    size_t p, L, n, unit;
+    size_t slice, slices;
+    bool folds;
+} terms;
+
+static size_t divide_up(size_t a, size_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static terms terms_of(hem_collective_kind kind, size_t p, size_t n, size_t unit)
+{
+    const size_t slice = HEM_LESSER(n, ((size_t)8 << 20) / unit * unit);
+    terms t = {kind, p, 0, n, unit, slice, n > 0 ? divide_up(n, slice) : 1, (p & (p - 1)) != 0};
+    while ((size_t)1 << t.L < p)
+        t.L++;
+    return t;
+}
+
+static cost binomial(terms t)
+{
+    if (t.kind == HEM_BCAST)
+        return (cost){t.L, t.L * t.n, 0};
+    if (t.kind == HEM_REDUCE)
+        return (cost){t.L * t.slices, t.n, t.slice};
+    return (cost){t.L, (t.p - 1) * t.n, (t.p - 1) * t.n};
+}
+
+static cost doubling(terms t)
+{
+    const size_t shifts = t.L + (t.kind == HEM_EXSCAN);
+    if (t.kind == HEM_SCAN || t.kind == HEM_EXSCAN)
+        return (cost){shifts * t.slices, shifts * t.n, t.slice};
+    const size_t all = t.kind == HEM_REDUCE_SCATTER ? t.p * t.n : 0;
+    return (cost){t.L + t.folds, t.L * HEM_GREATER(all, t.n), all};
+}
+
+static cost halving(terms t)
+{
+    const size_t all = t.kind == HEM_REDUCE_SCATTER ? t.p * t.n : 0;
+    const size_t rounds = 2 * t.L * (t.kind == HEM_REDUCE ? t.slices : 1);
+    return (cost){rounds, (t.folds ? 3 : 2) * HEM_GREATER(all, t.n) + rounds * t.unit,
+                  t.kind == HEM_REDUCE ? t.slice : all};
+}
+
+static cost ring(terms t)
+{
+    if (t.kind == HEM_ALLGATHER)
+        return (cost){t.p - 1, (t.p - 1) * t.n, 0};
+    if (t.kind == HEM_ALLREDUCE)
+        return (cost){2 * (t.p - 1), 2 * (t.p - 1) * divide_up(t.n / t.unit, t.p) * t.unit, 0};
+    const size_t segment = HEM_LESSER(HEM_GREATER(t.n / 256, 32 << 10), 4 << 20) / t.unit * t.unit;
+    return (cost){divide_up(HEM_GREATER(t.n, 1), segment) + 1, t.n,
+                  t.kind == HEM_REDUCE ? 2 * segment : 0};
+}
+
+static cost claim(hem_algorithm algorithm, terms t)
+{
+    switch (algorithm) {
+    case HEM_ALGORITHM_DISSEMINATION:
+        return (cost){t.L, 0, 0};
+    case HEM_ALGORITHM_BINOMIAL:
+        return binomial(t);
+    case HEM_ALGORITHM_DOUBLING:
+        return doubling(t);
+    case HEM_ALGORITHM_HALVING:
+        return halving(t);
+    case HEM_ALGORITHM_RING:
+        return ring(t);
+    case HEM_ALGORITHM_BRUCK:
+        return t.kind == HEM_ALLGATHER ? (cost){t.L, (t.p - 1) * t.n, 0}
+                                       : (cost){t.L, t.L * (t.p / 2) * t.n, 3 * t.p * t.n / 2};
+    case HEM_ALGORITHM_PAIRWISE:
+        return (cost){t.kind == HEM_REDUCE_SCATTER ? t.p - 1 : divide_up(t.p, 8), (t.p - 1) * t.n,
+                      0};
+    default:
+        abort();
+    }
+}
+
+static hem_algorithm forced_in_stages(const trial *test)
+{
+    const bool sliced = test->kind == HEM_REDUCE && test->count * VALUE_BYTES > (size_t)8 << 20;
+    return sliced ? HEM_ALGORITHM_HALVING : HEM_ALGORITHM_AUTO;
+}
+
+static cost stage_claim(const trial *test, hem_collective_kind kind, size_t ranks, size_t bytes)
+{
+    const hem_reducer reducer = oracle_reducer(test->op);
+    const bool reduces = kind != HEM_BCAST && trial_unit(test) > 1;
+    const hem_coll coll = {.kind = kind,
+                           .forced = forced_in_stages(test),
+                           .size = (int)ranks,
+                           .bytes = bytes,
+                           .reducer = reduces ? &reducer : NULL};
+    return claim(hem_coll_choose(&coll), terms_of(kind, ranks, bytes, trial_unit(test)));
+}
+
+static cost sum(cost a, cost b)
+{
+    return (cost){a.rounds + b.rounds, a.bytes + b.bytes, HEM_GREATER(a.scratch, b.scratch)};
+}
+
+static cost two_stages_on(const trial *test, terms t, size_t nodes, size_t local)
+{
+    if (t.kind == HEM_ALLGATHER) {
+        cost between = stage_claim(test, t.kind, nodes, t.p * t.n / nodes);
+        between.bytes = t.p * t.n * nodes;
+        return sum(sum(stage_claim(test, HEM_GATHER, local, t.n), between),
+                   stage_claim(test, HEM_BCAST, local, t.p * t.n));
+    }
+    cost total = stage_claim(test, t.kind, nodes, t.n);
+    if (t.kind != HEM_BCAST)
+        total = sum(total, stage_claim(test, HEM_REDUCE, local, t.n));
+    if (t.kind != HEM_REDUCE)
+        return sum(total, stage_claim(test, HEM_BCAST, local, t.n));
+    total.scratch += hem_round_up(t.slice, HEM_SCRATCH_ALIGNMENT);
+    return total;
+}
+
+static cost two_stages(const trial *test, terms t)
+{
+    const hem_nodes *const surveys = test->machine->surveys;
+    cost most = {0};
+    for (size_t node = 0; node < surveys->lowest.count; node++) {
+        const cost own = two_stages_on(test, t, surveys->lowest.count, surveys[node].local.count);
+        most = (cost){HEM_GREATER(most.rounds, own.rounds), HEM_GREATER(most.bytes, own.bytes),
+                      HEM_GREATER(most.scratch, own.scratch)};
+    }
+    return most;
+}
+
+static size_t bytes_with_a_rank_per_node(const trial *test, terms t)
+{
+    const size_t nodes = test->machine->surveys->lowest.count;
+    if (t.kind == HEM_ALLGATHER)
+        return (nodes - 1) * t.p * t.n;
+    machine speakers = machine_make((int)nodes, RANK_PER_NODE, 1);
+    const trial flat = {.machine = &speakers,
+                        .kind = t.kind,
+                        .forced = forced_in_stages(test),
+                        .count = test->count,
+                        .root = machine_node(test->machine, test->root),
+                        .op = test->op,
+                        .count_only = true};
+    const size_t bytes = trial_play(&flat).played.bytes_between_nodes;
+    machine_release(&speakers);
+    return bytes;
+}
+
+const char *broken_claim(const trial *test, const outcome *result)
+{
+    const size_t unit = trial_unit(test);
+    const terms t =
+        terms_of(base_kind(test->kind), (size_t)test->machine->size, test->count * unit, unit);
+    const bool staged = result->algorithm == HEM_ALGORITHM_TWO_STAGE;
+    if (result->scratch_bytes + result->schedule_bytes >= (size_t)64 << 20)
+        return "scratch and schedule take 64 MiB or more";
+    const cost most = staged ? two_stages(test, t) : claim(result->algorithm, t);
+    if (result->played.rounds > most.rounds)
+        return "more rounds than claimed";
+    if (result->played.bytes_sent > most.bytes)
+        return "more bytes than claimed";
+    if (result->scratch_bytes > most.scratch + (most.scratch > 0 ? 2 * HEM_SCRATCH_ALIGNMENT : 0))
+        return "more scratch than claimed";
+    if (staged && result->played.bytes_between_nodes != bytes_with_a_rank_per_node(test, t))
+        return "other bytes between nodes than claimed";
+    return NULL;
+}

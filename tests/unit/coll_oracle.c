@@ -155,7 +155,7 @@ arguments oracle_arguments(const trial *test, int rank)
 static size_t position(const trial *test, int rank, const arguments *given, bool sending, int peer)
 {
     const bool own_list = sending ? sends_blocks(test) : receives_blocks(test);
-    if (!own_list && !(given->in_place && given->lists))
+    if (!given->lists || !(own_list || given->in_place))
         return 0;
     const size_t *const offsets =
         given->lists + (sending == own_list ? 1 : 3) * (size_t)test->machine->size;

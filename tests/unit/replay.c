@@ -193,7 +193,7 @@ static void leave_round(game *play, int rank)
     for (size_t i = 0; own->buffers && i < exchange_count(play, rank); i++) {
         const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
         char *const again = pack(own, &exchange->out);
-        if (again && !exchange->in_place &&
+        if (again && passages[i].out && !exchange->in_place &&
             memcmp(again, passages[i].out, exchange->out.bytes) != 0)
             play->result.problem = "a round overwrites what it sends";
         free(again);

@@ -235,6 +235,8 @@ const char *oracle_judge(const trial *test, const replay_rank *ranks)
             write_result(test, rank, &given, &sum, expected);
         if (memcmp(expected, ranks[rank].buffers[HEM_RECV_BUFFER], given.recv_bytes) != 0)
             problem = test->op == SCRAMBLE ? "ranks get different bits" : "a wrong result";
+        if (ranks[rank].heard && memchr(ranks[rank].heard, false, (size_t)test->machine->size))
+            problem = "a rank can leave a barrier before another has entered it";
         free(expected);
         free(given.lists);
     }

@@ -195,6 +195,10 @@ static void enter(const trial *test, int rank)
         oracle_fill(test, rank, &given, self->buffers[HEM_SEND_BUFFER],
                     self->buffers[HEM_RECV_BUFFER]);
     }
+    if (test->kind == HEM_BARRIER) {
+        played->heard = replay_allocate((size_t)test->machine->size);
+        played->heard[rank] = true;
+    }
     free(given.lists);
     if (test->lazy)
         start_maker(self);
@@ -207,6 +211,7 @@ static void leave(int rank)
     for (int i = 0; i < HEM_COLL_BUFFERS; i++)
         free(self->buffers[i]);
     free(self->maker);
+    free(stage.ranks[rank].heard);
     hem_shape_release(&self->shape);
     hem_schedule_release(&stage.ranks[rank].schedule);
 }

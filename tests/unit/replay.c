@@ -4,6 +4,7 @@
 
 typedef struct {
     char *out, *in; /* the transfers' bytes */
+    bool *news;     /* what the sender had heard */
     bool sending, receiving;
 } passage;
 
@@ -17,6 +18,7 @@ typedef struct {
 typedef struct {
     replay_rank *ranks;
     player *players;
+    size_t size;
     replay_network network;
     size_t (*link_bytes)[2]; /* out of each node, and into it */
     int *ready;              /* a stack of ranks whose round has nothing open */
@@ -124,6 +126,8 @@ static void try_transfer(game *play, int from, int to)
     }
     if (sender->out)
         receiver->in = memcpy(replay_allocate(out->out.bytes), sender->out, out->out.bytes);
+    if (play->ranks[from].heard)
+        receiver->news = memcpy(replay_allocate(play->size), play->ranks[from].heard, play->size);
     sender->sending = receiver->receiving = false;
     count_transfer(play, from, to, out->out.bytes);
     close_one(play, from, to);
@@ -176,9 +180,18 @@ static void free_passages(game *play, int rank)
     for (size_t i = 0; self->passages && i < exchange_count(play, rank); i++) {
         free(self->passages[i].out);
         free(self->passages[i].in);
+        free(self->passages[i].news);
     }
     free(self->passages);
     self->passages = NULL;
+}
+
+static void take_news(const game *play, int rank)
+{
+    const passage *const passages = play->players[rank].passages;
+    for (size_t i = 0; i < exchange_count(play, rank); i++)
+        for (size_t other = 0; passages[i].news && other < play->size; other++)
+            play->ranks[rank].heard[other] |= passages[i].news[other];
 }
 
 /* A real send may leave at any moment of its round, so what it holds must not change. */
@@ -198,6 +211,7 @@ static void leave_round(game *play, int rank)
             play->result.problem = "a round overwrites what it sends";
         free(again);
     }
+    take_news(play, rank);
     advance_clock(play, rank);
     free_passages(play, rank);
     play->players[rank].round++;
@@ -210,6 +224,7 @@ static void leave_round(game *play, int rank)
 replay_result replay(replay_rank *ranks, int size, const replay_network *network)
 {
     game play = {.ranks = ranks,
+                 .size = (size_t)size,
                  .players = replay_allocate((size_t)size * sizeof(player)),
                  .network = network ? *network : (replay_network){.latency = {0}},
                  .link_bytes = replay_allocate((size_t)size * sizeof *play.link_bytes),

@@ -9,6 +9,8 @@ typedef struct replay_rank {
     hem_schedule schedule; /* sealed */
     char **buffers;        /* NULL on every rank: move no data, and only count */
     int node;              /* less than the number of ranks */
+    /* NULL, or a flag for each rank: whether word of it has come, directly or through others. */
+    bool *heard;
     /* NULL, or it replaces a schedule that has been played by the rank's next rounds, if any. */
     void (*refill)(struct replay_rank *rank);
 } replay_rank;

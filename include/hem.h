@@ -152,8 +152,8 @@ typedef struct {
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
    (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
 hem_status hem_init(const hem_options *options, hem_team **world);
-/* Collective. Frees the world and every team, request, grid and plan left in it. It does so in a
-   broken world too, and then returns the status that broke it. */
+/* Collective. Frees the world and every team, request, grid, plan and allocation left in it. It
+   does so in a broken world too, and then returns the status that broke it. */
 hem_status hem_finalize(hem_team *world);
 /* Breaks the world: calls on every rank return HEM_ERR_ABORTED with the reason, which may be NULL.
    Any thread may call it, with or without `threads`, until hem_finalize has begun; a signal handler
@@ -190,9 +190,9 @@ hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part);
 hem_status hem_team_dup(hem_team *team, hem_team **copy);
 /* Collective. Those of the team's ranks that can share memory with this one. */
 hem_status hem_team_node(hem_team *team, hem_team **node);
-/* Collective. Frees the team with its grids and plans, and drops messages that were sent in it and
-   not received or handled. If a rank still has a request or a running plan there, it fails on all
-   and frees nothing. NULL is ignored. */
+/* Collective. Frees the team with its grids, plans and memory, and drops messages that were sent in
+   it and not received or handled. If a rank still has a request or a running plan there, it fails
+   on all and frees nothing. NULL is ignored. */
 hem_status hem_team_free(hem_team *team);
 /* The world's number for one of a team's ranks, as error texts use it; -1 if there is none. */
 int hem_rank_in_world(const hem_team *team, int rank);
@@ -278,6 +278,19 @@ hem_status hem_progress(hem_team *team);
 /* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem.
    It may run on any thread that is inside hem, but never at the same time as a handler. */
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
+
+/* ---- Byte streams ---------------------------------------------------------------------------- */
+
+/* Each rank has one ordered stream to each rank, with no message borders. Streams belong to the
+   world, and another team is refused. What has been sent and not received takes the receiver's
+   memory. */
+
+/* Returns once data may be reused. */
+hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int dest);
+/* Waits for at least one byte, and tells how many it took. With no capacity, or from HEM_NO_RANK,
+   that is 0. */
+hem_status hem_stream_recv(hem_team *world, void *data, size_t capacity, int source, size_t *bytes);
+hem_status hem_stream_recv_all(hem_team *world, void *data, size_t bytes, int source);
 
 /* ---- Types and operators --------------------------------------------------------------------- */
 
@@ -447,6 +460,56 @@ hem_status hem_accumulator_total(hem_team *team, const hem_accumulator *accumula
 hem_status hem_accumulator_reset(hem_accumulator *accumulator);
 /* NULL is ignored. */
 void hem_accumulator_free(hem_accumulator *accumulator);
+
+/* ---- One-sided access ------------------------------------------------------------------------ */
+
+/* Collective; sizes may differ, and be 0. The memory is zeroed, aligned to 128 bytes, registered,
+   and mapped by the node's other ranks. One-sided access needs it, and no other call does. A rank
+   can have 1,024 at once. */
+hem_status hem_alloc(hem_team *team, size_t bytes, hem_memory kind, void **memory);
+/* Collective. Completes all access to the memory first. NULL is ignored. */
+hem_status hem_free(hem_team *team, void *memory);
+
+/* These reach `rank`'s part of an allocation, at an offset in bytes that is checked against that
+   part's size. `memory` is the caller's own part, as hem_alloc gave it.
+
+   The memory model:
+   - hem_put returns once data may be reused. A put, and an add whose `old` is NULL, is complete
+     only after hem_flush; until then it is in no order with any other access or message.
+   - A get, and an atomic that gives `old`, is complete on return.
+   - What is complete is seen by every access that begins later, and by the target's own loads once
+     the target has learnt of it through hem: by a message, a collective or an atomic.
+   - Likewise a rank's own stores are seen by accesses that begin after it has told of them.
+   - Atomics of one width on one word are atomic among each other, also on the rank's own part. They
+     are not with respect to puts, gets or the processor's atomics.
+   - Accesses that overlap in time and place, and are neither all reads nor all such atomics, leave
+     those bytes undefined.
+
+   The target need do nothing in shared memory, nor for puts and gets over verbs. Over TCP, and for
+   atomics that the adapter lacks, it must be in a call that waits or tests, or run the progress
+   thread. */
+hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,
+                   size_t bytes);
+hem_status hem_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
+                   size_t bytes);
+#define HEM_ALL_RANKS (-1)
+/* Completes this rank's earlier puts and adds to a rank, or to HEM_ALL_RANKS. */
+hem_status hem_flush(hem_team *team, int rank);
+
+/* offset is a multiple of the width. old gets the word as it was, and may be NULL. */
+hem_status hem_atomic_add32(hem_team *team, const void *memory, int rank, size_t offset,
+                            uint32_t value, uint32_t *old);
+hem_status hem_atomic_add64(hem_team *team, const void *memory, int rank, size_t offset,
+                            uint64_t value, uint64_t *old);
+hem_status hem_atomic_swap32(hem_team *team, const void *memory, int rank, size_t offset,
+                             uint32_t value, uint32_t *old);
+hem_status hem_atomic_swap64(hem_team *team, const void *memory, int rank, size_t offset,
+                             uint64_t value, uint64_t *old);
+/* Stores value only if the word is `expected`. */
+hem_status hem_atomic_compare_swap32(hem_team *team, const void *memory, int rank, size_t offset,
+                                     uint32_t expected, uint32_t value, uint32_t *old);
+hem_status hem_atomic_compare_swap64(hem_team *team, const void *memory, int rank, size_t offset,
+                                     uint64_t expected, uint64_t value, uint64_t *old);
 
 /* ---- Grids ----------------------------------------------------------------------------------- */
 

@@ -1,5 +1,6 @@
 #include "api/enter.h"
 #include "msg/mailbox.h"
+#include "rma/window.h"
 #include "team/setup.h"
 
 hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part)
@@ -43,7 +44,9 @@ static hem_status dissolve(hem_team *team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "that team is the world: end it with hem_finalize");
     if (net->in_handler)
         return hem_refuse_handler();
-    hem_status status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
+    hem_status status = team->windows_made > 0 ? hem_rma_flush(team, HEM_ALL_RANKS) : HEM_OK;
+    if (status == HEM_OK)
+        status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
     if (status != HEM_OK && net->fault.status == HEM_OK)
         return status;
     status = hem_mailbox_drain(team);

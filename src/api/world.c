@@ -5,6 +5,7 @@
 #include "mem/engine.h"
 #include "msg/am.h"
 #include "net/threads.h"
+#include "rma/window.h"
 #include "team/setup.h"
 
 /* Bounds the last barrier of hem_finalize, in which a peer's death goes unnoticed. */
@@ -17,6 +18,7 @@ typedef struct {
     hem_mailbox mailbox;
     hem_engines engines;
     hem_operators operators;
+    hem_windows windows;
     hem_team_ids ids_taken;
 } world_state;
 
@@ -36,6 +38,7 @@ static void destroy(world_state *world)
     hem_net_disconnect(&world->net);
     hem_team_release_owned(&world->team);
     free(world->operators.own.at);
+    free(world->windows.by_address.at);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);
@@ -56,6 +59,7 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
                              .ids_taken = &world->ids_taken,
                              .operators = &world->operators,
                              .engines = &world->engines,
+                             .windows = &world->windows,
                              .mailbox = &world->mailbox,
                              .lanes = &world->lanes};
     hem_list_init(&world->team.owned);

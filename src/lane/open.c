@@ -84,7 +84,7 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
 {
     const offer *const mine = &shake->mine, *const theirs = &shake->theirs;
     if (mine->slots > 0 && theirs->slots > 0)
-        shake->their_region = hem_link_map(shake->ucp->end.link, &theirs->region);
+        shake->their_region = hem_link_map(shake->ucp->end.link, &theirs->region).base;
     shake->i_mapped = shake->their_region != NULL;
     if (!hem_ucp_open(shake->ucp, ucp_kind(shake), HEM_LESSER(mine->ucp_chunk, theirs->ucp_chunk),
                       theirs->id))

@@ -2,7 +2,6 @@
    it aligned data, whole and in order. A short message whose turn it is skips the queue. */
 #include "msg/am.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { SHORT_PAYLOAD = 1024, LONG_HEADER = UINT8_MAX };
@@ -261,19 +260,8 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
     return HEM_OK;
 }
 
-static hem_motion look_at_post(void *post)
-{
-    return ((const hem_post *)post)->pending ? HEM_STILL : HEM_READY;
-}
-
-static void describe_post(const void *post, char *text, size_t bytes)
-{
-    snprintf(text, bytes, "rank %d to take an active message", ((const hem_post *)post)->peer);
-}
-
 hem_status hem_am_transmit(const hem_am *message)
 {
-    static const hem_condition sent = {.look = look_at_post, .describe = describe_post};
     hem_net *const net = message->team->net;
     hem_link *link;
     HEM_TRY(hem_team_link(message->team, message->source, &link));
@@ -287,5 +275,5 @@ hem_status hem_am_transmit(const hem_am *message)
     copy((char *)&out + front_bytes, message->payload, riding);
     hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes + riding, message->payload,
                 message->payload_bytes - riding, 0);
-    return post.pending ? hem_wait_for(net, &sent, &post) : HEM_OK;
+    return post.pending ? hem_post_await(&post, "take an active message") : HEM_OK;
 }

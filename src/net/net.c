@@ -121,7 +121,8 @@ static hem_status open_context(const startup *start)
         return refused("read its settings", answer);
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-        .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
+        .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM | UCP_FEATURE_RMA |
+                    UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP,
         .estimated_num_eps = (size_t)start->boot.size};
     hem_status status = configure(start, config);
     if (status == HEM_OK && (answer = ucp_init(&params, config, &start->net->context)) != UCS_OK)

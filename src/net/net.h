@@ -21,7 +21,7 @@ typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;
 
 /* A peer's region, as this process sees it. */
 typedef struct {
-    uint64_t address; /* in the peer */
+    uint64_t serial; /* of the region, in the peer */
     ucp_rkey_h rkey;
     char *base; /* NULL: it cannot be mapped */
 } hem_mapping;
@@ -35,6 +35,7 @@ typedef struct {
     HEM_VEC(hem_mapping) mappings;
     hem_lane lane;                /* the kind last opened, for reports */
     uint32_t am_sent, am_ordered; /* the user's active messages to it and from it */
+    uint64_t writes, flushed;     /* one-sided ones to it */
 } hem_link;
 
 /* What goes with a rank's address. */
@@ -73,6 +74,7 @@ struct hem_net {
     hem_list posts;      /* hem_post: requests that UCX has not finished */
     hem_list links;
     hem_list regions; /* hem_region */
+    uint64_t regions_made;
     hem_pace pace;
     bool in_handler;  /* the user's code is running inside a poll */
     bool leaving;     /* every rank has said goodbye, so a peer that goes away is no fault */

@@ -1,7 +1,8 @@
 #include "net/post.h"
 
-#include "net/fault.h"
+#include "net/wait.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { WITH_CALLBACK = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA };
@@ -56,15 +57,20 @@ static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_i
 
 static void on_fetched(void *request, ucs_status_t status, size_t bytes, void *post)
 {
-    (void)bytes;
+    ((hem_post *)post)->bytes = bytes;
     on_sent(request, status, post);
+}
+
+static ucp_request_param_t when_sent(hem_post *post)
+{
+    return (ucp_request_param_t){
+        .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
 }
 
 void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                    uint64_t tag)
 {
-    const ucp_request_param_t params = {
-        .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
+    const ucp_request_param_t params = when_sent(post);
     begin(post, link->net, link->rank);
     track(post, ucp_tag_send_nbx(link->endpoint, data, bytes, tag, &params));
 }
@@ -107,10 +113,83 @@ void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size
     track(post, ucp_am_recv_data_nbx(net->worker, data, into, bytes, &params));
 }
 
+void hem_post_stream_send(hem_post *post, const hem_link *link, const void *data, size_t bytes)
+{
+    const ucp_request_param_t params = when_sent(post);
+    begin(post, link->net, link->rank);
+    track(post, ucp_stream_send_nbx(link->endpoint, data, bytes, &params));
+}
+
+void hem_post_stream_receive(hem_post *post, const hem_link *link, void *data, size_t capacity,
+                             bool all)
+{
+    const ucp_request_param_t params = {.op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = all ? UCP_STREAM_RECV_FLAG_WAITALL : 0,
+                                        .cb.recv_stream = on_fetched,
+                                        .user_data = post};
+    begin(post, link->net, link->rank);
+    track(post, ucp_stream_recv_nbx(link->endpoint, data, capacity, &post->bytes, &params));
+}
+
+void hem_post_put(hem_post *post, hem_remote to, const void *data, size_t bytes)
+{
+    const ucp_request_param_t params = when_sent(post);
+    begin(post, to.link->net, to.link->rank);
+    track(post, ucp_put_nbx(to.link->endpoint, data, bytes, to.address, to.rkey, &params));
+}
+
+void hem_post_get(hem_post *post, hem_remote from, void *data, size_t bytes)
+{
+    const ucp_request_param_t params = when_sent(post);
+    begin(post, from.link->net, from.link->rank);
+    track(post, ucp_get_nbx(from.link->endpoint, data, bytes, from.address, from.rkey, &params));
+}
+
+void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_op_t operation,
+                     const void *operand, void *reply)
+{
+    ucp_request_param_t params = when_sent(post);
+    params.op_attr_mask |=
+        UCP_OP_ATTR_FIELD_DATATYPE | (reply ? UCP_OP_ATTR_FIELD_REPLY_BUFFER : 0);
+    params.datatype = ucp_dt_make_contig(bytes);
+    params.reply_buffer = reply;
+    begin(post, word.link->net, word.link->rank);
+    track(post, ucp_atomic_op_nbx(word.link->endpoint, operation, operand, 1, word.address,
+                                  word.rkey, &params));
+}
+
+void hem_post_flush_link(hem_post *post, const hem_link *link)
+{
+    const ucp_request_param_t params = when_sent(post);
+    begin(post, link->net, link->rank);
+    track(post, ucp_ep_flush_nbx(link->endpoint, &params));
+}
+
+typedef struct {
+    const hem_post *post;
+    const char *what;
+} awaited;
+
+static hem_motion look(void *arg)
+{
+    return ((const awaited *)arg)->post->pending ? HEM_STILL : HEM_READY;
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    const awaited *const wait = arg;
+    snprintf(text, bytes, "rank %d to %s", wait->post->peer, wait->what);
+}
+
+hem_status hem_post_await(hem_post *post, const char *what)
+{
+    static const hem_condition ended = {.look = look, .describe = describe};
+    return hem_wait_for(post->net, &ended, &(awaited){post, what});
+}
+
 void hem_post_flush(hem_post *post, hem_net *net)
 {
-    const ucp_request_param_t params = {
-        .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
+    const ucp_request_param_t params = when_sent(post);
     begin(post, net, HEM_ANY_SOURCE);
     track(post, ucp_worker_flush_nbx(net->worker, &params));
 }

@@ -28,6 +28,27 @@ void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *
 /* Inside an active message's callback: copies its data, or starts to fetch it. */
 void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size_t bytes,
                       const ucp_am_recv_param_t *param);
+void hem_post_stream_send(hem_post *post, const hem_link *link, const void *data, size_t bytes);
+void hem_post_stream_receive(hem_post *post, const hem_link *link, void *data, size_t capacity,
+                             bool all);
+
+typedef struct {
+    hem_link *link;
+    uint64_t address;
+    ucp_rkey_h rkey;
+} hem_remote;
+
+void hem_post_put(hem_post *post, hem_remote to, const void *data, size_t bytes);
+void hem_post_get(hem_post *post, hem_remote from, void *data, size_t bytes);
+/* As ucp_atomic_op_nbx: a comparison is with the operand, and then stores what reply holds. */
+void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_op_t operation,
+                     const void *operand, void *reply);
+/* Ends when the puts and atomics on the link have taken effect. */
+void hem_post_flush_link(hem_post *post, const hem_link *link);
+
+/* Waits for it. `what` completes "waits for rank N to ...". */
+hem_status hem_post_await(hem_post *post, const char *what);
+
 /* Ends when all that was sent has left this rank. */
 void hem_post_flush(hem_post *post, hem_net *net);
 /* By force: whatever is still on its way is dropped. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool describe(const hem_net *net, hem_region *region)
+static bool describe(hem_net *net, hem_region *region)
 {
     ucp_mem_attr_t about = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     void *rkey;
@@ -12,6 +12,8 @@ static bool describe(const hem_net *net, hem_region *region)
         return false;
     region->base = about.address;
     region->key.address = (uintptr_t)about.address;
+    region->key.serial = ++net->regions_made;
+    region->key_bytes = offsetof(hem_region_key, rkey) + rkey_bytes;
     const bool fits = rkey_bytes <= sizeof region->key.rkey;
     if (fits)
         memcpy(region->key.rkey, rkey, rkey_bytes);
@@ -47,20 +49,31 @@ void hem_region_free(hem_net *net, hem_region *region)
     free(region);
 }
 
-char *hem_link_map(hem_link *link, const hem_region_key *key)
+hem_mapping hem_link_map(hem_link *link, const hem_region_key *key)
 {
     HEM_EACH (known, link->mappings)
-        if (known->address == key->address)
-            return known->base;
-    hem_mapping mapping = {.address = key->address};
+        if (known->serial == key->serial)
+            return *known;
+    hem_mapping mapping = {.serial = key->serial};
+    link->mappings.failed = false;
     if (!HEM_RESERVE(link->mappings, 1) ||
         ucp_ep_rkey_unpack(link->endpoint, key->rkey, &mapping.rkey) != UCS_OK)
-        return NULL;
+        return (hem_mapping){0};
     void *base;
     if (ucp_rkey_ptr(mapping.rkey, key->address, &base) == UCS_OK)
         mapping.base = base;
     HEM_PUSH(link->mappings, mapping);
-    return mapping.base;
+    return mapping;
+}
+
+void hem_link_unmap(hem_link *link, uint64_t serial)
+{
+    HEM_EACH (mapping, link->mappings)
+        if (mapping->serial == serial) {
+            ucp_rkey_destroy(mapping->rkey);
+            *mapping = link->mappings.at[--link->mappings.count];
+            return;
+        }
 }
 
 void hem_link_unmap_all(hem_link *link)

@@ -8,8 +8,8 @@
 
 /* What a peer needs to reach a region. All zero stands for none. */
 typedef struct {
-    uint64_t address;
-    char rkey[248];
+    uint64_t serial, address;
+    char rkey[240];
 } hem_region_key;
 
 /* Every region begins with this. A store into shared memory wakes nobody, so an owner about to
@@ -25,14 +25,17 @@ typedef struct {
     char *base;
     size_t bytes;
     hem_region_key key;
+    size_t key_bytes; /* of its start; the rest is zero */
 } hem_region;
 
 /* NULL if there is no room. The region goes with the net unless it is freed earlier. */
 hem_region *hem_region_create(hem_net *net, size_t bytes);
 void hem_region_free(hem_net *net, hem_region *region);
 
-/* Where the peer's region lies in this process, or NULL. It stays until the link closes. */
-char *hem_link_map(hem_link *link, const hem_region_key *key);
+/* The peer's region, until it is unmapped or the link closes. The rkey is NULL if memory ran out.
+ */
+hem_mapping hem_link_map(hem_link *link, const hem_region_key *key);
+void hem_link_unmap(hem_link *link, uint64_t serial);
 void hem_link_unmap_all(hem_link *link);
 
 #endif

@@ -26,6 +26,8 @@ const char *hem_call_name(hem_call call)
         [HEM_CALL_TEAM_FREE] = "hem_team_free",
         [HEM_CALL_COLLECTIVE_PLAN] = "hem_collective_plan",
         [HEM_CALL_CHECK] = "a collective such as hem_barrier",
+        [HEM_CALL_ALLOC] = "hem_alloc",
+        [HEM_CALL_FREE] = "hem_free",
         [HEM_CALL_GRID_CREATE] = "hem_grid_create",
         [HEM_CALL_ID_GRID_CREATE] = "hem_id_grid_create",
         [HEM_CALL_HALO_PLAN] = "hem_halo_plan",

@@ -24,7 +24,8 @@ hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, siz
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
                           void (*merge)(void *state, const void *other));
 
-/* Appends every rank's record to an empty `all`, in no particular order. The caller frees it. */
+/* Fills an empty `all` with every rank's record: this rank's, then that of the rank before it, and
+   so on around. The caller frees it. */
 hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, size_t bytes,
                             hem_bytes *all);
 

@@ -113,6 +113,7 @@ static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id,
                        .ids_taken = team->ids_taken,
                        .engines = team->engines,
                        .operators = team->operators,
+                       .windows = team->windows,
                        .mailbox = team->mailbox,
                        .lanes = team->lanes};
     hem_list_init(&part->owned);

@@ -30,12 +30,13 @@ struct hem_team {
     hem_list owned;
     bool joined; /* with several threads: one is in a collective call */
     pthread_t joined_by;
-    int64_t grids_made;
+    int64_t grids_made, windows_made;
     int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
     /* The world's, for this layer and the others. */
     hem_team_ids *ids_taken;
     struct hem_engines *engines;
     struct hem_operators *operators;
+    struct hem_windows *windows;
     struct hem_mailbox *mailbox;
     struct hem_lanes *lanes;
     /* This team's collectives, and the last of them if it may run again with no more checks. */

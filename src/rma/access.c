@@ -1,0 +1,107 @@
+/* Put, get, flush and atomics, on UCP's own. */
+#include "net/wait.h"
+#include "rma/window.h"
+
+#include <string.h>
+
+#define SERVE "serve a one-sided access, for which it must be inside hem or run the progress thread"
+
+/* In shared memory an access ends at once, so a loop on a word that a peer is to change would
+   neither serve others, nor give up its core, nor notice a death. */
+static hem_status complete(hem_post *post, const hem_link *link, hem_region_head *written)
+{
+    HEM_TRY(post->pending ? hem_post_await(post, SERVE) : hem_net_check(post->net));
+    if (written)
+        hem_link_notify(link, written);
+    return hem_net_test(post->net);
+}
+
+hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
+                       const void *data, size_t bytes)
+{
+    if (rank == HEM_NO_RANK)
+        return HEM_OK;
+    hem_remote place;
+    hem_region_head *head;
+    HEM_TRY(hem_need_buffer(data, bytes, "data"));
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
+    hem_post post;
+    hem_post_put(&post, place, data, bytes);
+    place.link->writes++;
+    return complete(&post, place.link, head);
+}
+
+hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
+                       size_t bytes)
+{
+    if (rank == HEM_NO_RANK)
+        return HEM_OK;
+    hem_remote place;
+    hem_region_head *head;
+    HEM_TRY(hem_need_buffer(data, bytes, "data"));
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
+    hem_post post;
+    hem_post_get(&post, place, data, bytes);
+    return complete(&post, place.link, NULL);
+}
+
+static hem_status flush_link(hem_link *link)
+{
+    if (!link || link->flushed == link->writes)
+        return HEM_OK;
+    const uint64_t writes = link->writes;
+    hem_post post;
+    hem_post_flush_link(&post, link);
+    HEM_TRY(hem_post_await(&post, SERVE));
+    link->flushed = HEM_GREATER(link->flushed, writes);
+    return HEM_OK;
+}
+
+hem_status hem_rma_flush(hem_team *team, int rank)
+{
+    hem_net *const net = team->net;
+    HEM_TRY(hem_net_check(net));
+    if (rank == HEM_ALL_RANKS) {
+        HEM_LIST_EACH (node, &net->links)
+            HEM_TRY(flush_link(HEM_CONTAINER(node, hem_link, node)));
+    } else if (rank != HEM_NO_RANK) {
+        HEM_TRY(hem_need_rank(team, rank, "rank"));
+        HEM_TRY(flush_link(net->peers[hem_world_rank(team, rank)].link));
+    }
+    return HEM_OK;
+}
+
+typedef union {
+    uint32_t narrow;
+    uint64_t wide;
+} word;
+
+static word word_of(uint64_t value, size_t bytes)
+{
+    return bytes == sizeof(uint32_t) ? (word){.narrow = (uint32_t)value} : (word){.wide = value};
+}
+
+hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t offset,
+                          hem_atomic atomic)
+{
+    if (rank == HEM_NO_RANK)
+        return HEM_OK;
+    if (offset % atomic.bytes != 0)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "offset is %zu: give a multiple of %zu", offset,
+                        atomic.bytes);
+    hem_remote place;
+    hem_region_head *head;
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, atomic.bytes, &place, &head));
+    const bool compares = atomic.operation == UCP_ATOMIC_OP_CSWAP;
+    const bool replies = atomic.old || atomic.operation != UCP_ATOMIC_OP_ADD;
+    const word operand = word_of(compares ? atomic.expected : atomic.value, atomic.bytes);
+    word reply = word_of(atomic.value, atomic.bytes);
+    hem_post post;
+    hem_post_atomic(&post, place, atomic.bytes, atomic.operation, &operand,
+                    replies ? &reply : NULL);
+    place.link->writes += !replies;
+    HEM_TRY(complete(&post, place.link, head));
+    if (atomic.old)
+        memcpy(atomic.old, &reply, atomic.bytes);
+    return HEM_OK;
+}

@@ -1,0 +1,167 @@
+#include "rma/window.h"
+
+#include "mem/engine.h"
+#include "team/setup.h"
+
+#include <string.h>
+
+/* Each takes one of the node's System V ids. */
+enum { MOST_WINDOWS = 1024 };
+
+/* The index of the first window that does not lie below the address. */
+static size_t position_of(const hem_windows *windows, const void *memory)
+{
+    size_t low = 0, high = windows->by_address.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if ((uintptr_t)windows->by_address.at[middle]->memory < (uintptr_t)memory)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static hem_status find(const hem_team *team, const void *memory, hem_window **window)
+{
+    const hem_windows *const windows = team->windows;
+    const size_t at = position_of(windows, memory);
+    if (at == windows->by_address.count || windows->by_address.at[at]->memory != memory ||
+        windows->by_address.at[at]->team != team)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "memory is not an allocation of this team: give the very "
+                                          "address that hem_alloc gave this rank");
+    *window = windows->by_address.at[at];
+    return HEM_OK;
+}
+
+static hem_part *part_of(const hem_window *window, int rank)
+{
+    const int behind = window->team->rank - rank;
+    const size_t index = (size_t)(behind < 0 ? behind + window->team->size : behind);
+    return (void *)(window->parts.at + index * window->part_stride);
+}
+
+static void release(hem_owned *owned)
+{
+    hem_window *const window = HEM_CONTAINER(owned, hem_window, owned);
+    hem_team *const team = window->team;
+    const bool known = window->parts.count == (size_t)team->size * window->part_stride;
+    for (int rank = 0; known && window->parts.at && rank < team->size; rank++)
+        if (part_of(window, rank)->mapping.rkey)
+            hem_link_unmap(team->net->peers[hem_world_rank(team, rank)].link,
+                           part_of(window, rank)->mapping.serial);
+    hem_windows *const windows = team->windows;
+    for (size_t i = position_of(windows, window->memory) + 1; i < windows->by_address.count; i++)
+        windows->by_address.at[i - 1] = windows->by_address.at[i];
+    windows->by_address.count--;
+    hem_list_remove(&owned->node);
+    hem_region_free(team->net, window->region);
+    free(window->parts.at);
+    free(window);
+}
+
+static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_window **made)
+{
+    hem_windows *const windows = team->windows;
+    HEM_TRY(hem_check_memory(kind));
+    HEM_TRY(hem_need_buffer(team, bytes, "the allocation"));
+    if (kind == HEM_CUDA)
+        return HEM_FAIL(HEM_ERR_UNSUPPORTED, "this hem has no CUDA support: ask for host memory");
+    if (windows->by_address.count == MOST_WINDOWS)
+        return HEM_FAIL(HEM_ERR_UNSUPPORTED,
+                        "a rank can have %d allocations: make fewer and larger ones", MOST_WINDOWS);
+    windows->by_address.failed = false;
+    hem_window *const window =
+        HEM_RESERVE(windows->by_address, 1) ? calloc(1, sizeof *window) : NULL;
+    if (!window || !(window->region = hem_region_create(team->net, sizeof(hem_region_head) +
+                                                                       HEM_GREATER(bytes, 1)))) {
+        free(window);
+        return HEM_FAIL(
+            HEM_ERR_MEMORY,
+            "%zu bytes cannot be allocated and registered: ask for less, or raise ulimit -l",
+            bytes);
+    }
+    window->team = team;
+    window->memory = memset(window->region->base + sizeof(hem_region_head), 0, bytes);
+    const size_t at = position_of(windows, window->memory);
+    for (size_t i = windows->by_address.count++; i > at; i--)
+        windows->by_address.at[i] = windows->by_address.at[i - 1];
+    *made = windows->by_address.at[at] = window;
+    hem_team_own(team, &window->owned, release);
+    return HEM_OK;
+}
+
+static void keep_greater(void *state, const void *other)
+{
+    *(size_t *)state = HEM_GREATER(*(size_t *)state, *(const size_t *)other);
+}
+
+static hem_status publish(hem_window *window, size_t bytes)
+{
+    hem_team *const team = window->team;
+    const hem_part own = {.bytes = bytes, .key = window->region->key};
+    size_t stride = hem_round_up(offsetof(hem_part, key) + window->region->key_bytes,
+                                 _Alignof(hem_part)),
+           spare;
+    HEM_TRY(hem_team_merge(team, HEM_CALL_ALLOC, &stride, &spare, sizeof stride, keep_greater));
+    window->serial = team->windows_made++;
+    window->part_stride = stride;
+    HEM_TRY(hem_team_collect(team, HEM_CALL_ALLOC, &own, stride, &window->parts));
+    /* A rank that failed just now has broken the world, and this is where the others hear of it. */
+    return hem_team_agree(team, HEM_CALL_ALLOC, HEM_OK);
+}
+
+hem_status hem_window_make(hem_team *team, hem_status mine, size_t bytes, hem_memory kind,
+                           void **memory)
+{
+    hem_window *window = NULL;
+    hem_status status = hem_team_agree(team, HEM_CALL_ALLOC,
+                                       mine == HEM_OK ? create(team, bytes, kind, &window) : mine);
+    if (!window)
+        return status;
+    if (status == HEM_OK)
+        status = publish(window, bytes);
+    if (status == HEM_OK)
+        *memory = window->memory;
+    else
+        release(&window->owned);
+    return status;
+}
+
+/* In a broken world the memory is freed all the same. */
+hem_status hem_window_free(hem_team *team, const void *memory)
+{
+    hem_status status = hem_rma_flush(team, HEM_ALL_RANKS);
+    hem_window *window = NULL;
+    const hem_status found = find(team, memory, &window);
+    if (status == HEM_OK) {
+        hem_facts facts = {0};
+        hem_facts_add(&facts, "the allocation's place among the team's", 0,
+                      window ? window->serial : 0);
+        status = hem_team_compare(team, HEM_CALL_FREE, found, &facts);
+    }
+    if (window && (status == HEM_OK || team->net->fault.status != HEM_OK))
+        release(&window->owned);
+    return status;
+}
+
+hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
+                            size_t bytes, hem_remote *place, hem_region_head **head)
+{
+    hem_window *window;
+    HEM_TRY(find(team, memory, &window));
+    HEM_TRY(hem_need_rank(team, rank, "rank"));
+    hem_part *const part = part_of(window, rank);
+    if (offset > part->bytes || bytes > part->bytes - offset)
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "%zu bytes at offset %zu lie outside the %zu that rank %d has allocated: "
+                        "stay within them",
+                        bytes, offset, part->bytes, hem_world_rank(team, rank));
+    HEM_TRY(hem_team_link(team, rank, &place->link));
+    if (!part->mapping.rkey && !(part->mapping = hem_link_map(place->link, &part->key)).rkey)
+        return HEM_NO_MEMORY("the key to a peer's allocation");
+    place->address = part->key.address + sizeof(hem_region_head) + offset;
+    place->rkey = part->mapping.rkey;
+    *head = (void *)part->mapping.base;
+    return HEM_OK;
+}

@@ -1,0 +1,57 @@
+/* A window is one hem_alloc: a region on each rank of a team, which every rank can reach. */
+#ifndef HEM_RMA_WINDOW_H
+#define HEM_RMA_WINDOW_H
+
+#include "net/post.h"
+#include "net/region.h"
+#include "team/team.h"
+
+/* What is known of one rank's part. The key is cut short after the longest of the team. */
+typedef struct {
+    size_t bytes;
+    hem_mapping mapping; /* zero until it is first used */
+    hem_region_key key;
+} hem_part;
+
+typedef struct {
+    hem_owned owned;
+    hem_team *team;
+    int64_t
+        serial; /* counts the team's windows, so that ranks can tell whether they mean the same */
+    char *memory;
+    hem_region *region;
+    hem_bytes parts; /* as hem_team_collect leaves them */
+    size_t part_stride;
+} hem_window;
+
+/* A world's. */
+typedef struct hem_windows {
+    HEM_VEC(hem_window *) by_address;
+} hem_windows;
+
+/* Both are collective, also where they fail. */
+hem_status hem_window_make(hem_team *team, hem_status mine, size_t bytes, hem_memory kind,
+                           void **memory);
+hem_status hem_window_free(hem_team *team, const void *memory);
+
+/* Checks the access, and finds its place. *head is the target's if it is mapped here, else NULL. */
+hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
+                            size_t bytes, hem_remote *place, hem_region_head **head);
+
+hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
+                       const void *data, size_t bytes);
+hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
+                       size_t bytes);
+hem_status hem_rma_flush(hem_team *team, int rank);
+
+typedef struct {
+    ucp_atomic_op_t operation;
+    size_t bytes;
+    uint64_t expected, value;
+    void *old; /* or NULL */
+} hem_atomic;
+
+hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t offset,
+                          hem_atomic atomic);
+
+#endif

@@ -30,6 +30,7 @@ include tests/build.am
 include tests/api/build.am
 include tests/bench/build.am
 include tests/boot/build.am
+include tests/coll/build.am
 include tests/discover/build.am
 include tests/exact/build.am
 include tests/halo/build.am

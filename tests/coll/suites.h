@@ -1,0 +1,20 @@
+#ifndef TESTS_COLL_SUITES_H
+#define TESTS_COLL_SUITES_H
+
+#include "support/buffer.h"
+#include "trial.h"
+
+/* From $TEST_EFFORT: "brief", nothing, or "long". */
+typedef enum { BRIEF, USUAL, LONG } test_effort;
+extern test_effort effort;
+
+Suite *algorithms_suite(void);
+Suite *slices_suite(void);
+Suite *calls_suite(void);
+Suite *refusals_suite(void);
+Suite *mismatches_suite(void);
+Suite *teams_suite(void);
+Suite *leaks_suite(void);
+Suite *huge_suite(void);
+
+#endif

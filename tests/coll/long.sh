@@ -9,7 +9,7 @@ suites shared 3 huge
 suites tag 2 huge
 suites shared 3 leaks
 suites shared 3 slices
-for size in 6 7 8 9; do
+for size in 5 6 7 8 9; do
     suites shared "$size" algorithms calls teams
 done
 for lane in tag am tcp; do

@@ -125,15 +125,15 @@ START_TEST(plans_whose_arguments_differ_between_ranks)
     if (world_size == 1)
         return;
     const hem_collective sum = {.kind = HEM_REDUCE, .count = 2, .type = HEM_I32, .op = HEM_SUM};
-    hem_collective odd[] = {sum, sum, sum, sum, sum};
-    odd[0].kind = HEM_SCAN;
-    odd[1].count = 3;
-    odd[2].type = HEM_F32;
-    odd[3].op = HEM_MAX;
-    odd[4].root = 1;
     static const char *const texts[] = {"kind is", "count is", "HEM_F32", "HEM_MAX", "root is"};
-    for (size_t i = 0; i < COUNT(odd); i++)
-        assert_plans_differ(sum, odd[i], texts[i]);
+    for (size_t i = 0; i < COUNT(texts); i++)
+        assert_plans_differ(sum,
+                            (hem_collective){.kind = i == 0 ? HEM_SCAN : sum.kind,
+                                             .count = sum.count + (i == 1),
+                                             .type = i == 2 ? HEM_F32 : sum.type,
+                                             .op = i == 3 ? HEM_MAX : sum.op,
+                                             .root = i == 4},
+                            texts[i]);
 
     operation narrow = {.bytes = 12}, wide = {.bytes = 24};
     operation_create(world, &narrow);

@@ -2,14 +2,14 @@
 # Collectives and teams on 1 to 9 ranks, and on each lane.
 source "${srcdir:?}/tests/coll/common.sh"
 
-for size in 1 2 3 4 5; do
+for size in 1 2 3 4; do
     suites shared "$size" algorithms calls teams
 done
 suites shared 3 slices
 suites shared 2 leaks refusals mismatches
 
 export TEST_EFFORT=brief
-for size in 6 7 8 9; do
+for size in 5 6 7 8 9; do
     suites shared "$size" algorithms teams
 done
 suites shared 3 refusals mismatches

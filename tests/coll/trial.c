@@ -111,7 +111,7 @@ static void reduce_serially(const recipe *r, void *result, int to, int size, int
         fill_block(r, next, from, to, contents);
         if (r->operation == &word_sum)
             add_words(result, result, next, count);
-        else
+        else if (r->operation)
             combine(result, result, next, count, (void *)r->operation);
     }
     free(next);
@@ -146,7 +146,7 @@ static image image_new(size_t bytes, bool on_device, int blank)
     if (!data || !expected)
         abort();
     pattern_fill(expected, all, blank);
-    return (image){data + MARGIN, expected + MARGIN, bytes};
+    return (image){data + MARGIN, expected + MARGIN, bytes, on_device ? NULL : data};
 }
 
 static void image_load(const image *buffer)
@@ -281,11 +281,9 @@ static void image_check(const trial *t, const image *buffer, const char *name)
 
 static void image_free(const image *buffer)
 {
-    if (!buffer->data)
-        return;
-    if (device_view(buffer->data) == buffer->data)
-        free(buffer->data - MARGIN);
-    free(buffer->expected - MARGIN);
+    free(buffer->on_heap);
+    if (buffer->expected)
+        free(buffer->expected - MARGIN);
 }
 
 void trial_discard(trial *unused)

@@ -25,10 +25,10 @@ void operation_create(hem_team *team, operation *own);
 
 /* The same on every rank. */
 typedef struct {
-    hem_collective_kind kind;
     const operation *operation; /* NULL: bytes, which are only moved */
     size_t count;               /* of a block; in a V form, of the longest that there may be */
-    int root, seed;             /* the seed gives a V form's lists, and who is among SOME_RANKS */
+    hem_collective_kind kind;
+    int root, seed; /* the seed gives a V form's lists, and who is among SOME_RANKS */
     which_ranks in_place, on_device;
     block_layout layout;
 } recipe;
@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     char *data, *expected; /* both with margins */
     size_t bytes;
+    void *on_heap;
 } image;
 
 typedef struct {

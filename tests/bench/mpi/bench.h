@@ -21,15 +21,32 @@ typedef struct {
     size_t result_bytes;
 } contest;
 
-/* Checks that all forms give the same bytes, times them, and prints a row. */
+/* Checks that all forms give the same bytes, times them, and prints the case's name and the
+   seconds of hem and of its rival, with tabs between. */
 void bench_run(const contest *work);
-/* Prints the geometric mean and the worst of the rows since the last summary. */
-void bench_summarize(const char *group);
 bool bench_wanted(const char *name);
+/* The length after `bytes` on the way from 8 B to 16 MiB; the first after 0; 0 after the last. */
+size_t bench_next_bytes(size_t bytes);
+/* A length or an extent, stretched by $SKEW percent, so that other sizes can be tried. */
+size_t bench_skewed(size_t size);
 
 void bench_check(hem_status status);
 void *bench_allocate(size_t bytes);
 
+/* For arrays of doubles: what a rank writes and reads between operations. */
+typedef struct {
+    hem_team *world;
+    int rank;
+    size_t count; /* in a block */
+    size_t send_count, recv_count;
+    double *send, *recv, stamp;
+    uint64_t seen;
+    void *more;
+} operands;
+action bench_touch, bench_reset;
+
+void bench_messages(hem_team *world);
+void bench_stencil(hem_team *world);
 void bench_halos(hem_team *world);
 void bench_collectives(hem_team *world);
 

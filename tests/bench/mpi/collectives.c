@@ -3,38 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct {
-    hem_team *world;
-    size_t count;                  /* of doubles in a block */
-    size_t send_count, recv_count; /* that this rank writes and reads between operations */
-    double *send, *recv, stamp;
-    uint64_t seen;
-} operands;
-
-static void touch(void *state)
-{
-    operands *const work = state;
-    uint64_t seen = 0, bits;
-    for (size_t i = 0; i < work->recv_count; i++) {
-        memcpy(&bits, &work->recv[i], sizeof bits);
-        seen ^= bits;
-    }
-    work->seen ^= seen;
-    const double stamp = ++work->stamp;
-    for (size_t i = 0; i < work->send_count; i++)
-        work->send[i] = stamp;
-}
-
-/* Whole numbers, so that sums do not depend on their order. */
-static void reset(void *state)
-{
-    const operands *const work = state;
-    memset(work->recv, 0, work->recv_count * sizeof(double));
-    for (size_t i = 0; i < work->send_count; i++)
-        work->send[i] = (double)i + 1e8 * (hem_rank(work->world) + 1);
-}
 
 static void barrier_by_hem(void *state)
 {
@@ -73,6 +41,32 @@ static void bcast_by_mpi(void *state)
               MPI_COMM_WORLD);
 }
 
+static void allgather_by_hem(void *state)
+{
+    const operands *const work = state;
+    bench_check(hem_allgather(work->world, work->send, work->recv, work->count * sizeof(double)));
+}
+
+static void allgather_by_mpi(void *state)
+{
+    const operands *const work = state;
+    MPI_Allgather(work->send, (int)work->count, MPI_DOUBLE, work->recv, (int)work->count,
+                  MPI_DOUBLE, MPI_COMM_WORLD);
+}
+
+static void alltoall_by_hem(void *state)
+{
+    const operands *const work = state;
+    bench_check(hem_alltoall(work->world, work->send, work->recv, work->count * sizeof(double)));
+}
+
+static void alltoall_by_mpi(void *state)
+{
+    const operands *const work = state;
+    MPI_Alltoall(work->send, (int)work->count, MPI_DOUBLE, work->recv, (int)work->count, MPI_DOUBLE,
+                 MPI_COMM_WORLD);
+}
+
 typedef struct {
     const char *name;
     action *hem, *mpi;
@@ -83,9 +77,12 @@ typedef struct {
 static void run_case(hem_team *world, const operation *kind, size_t bytes)
 {
     const size_t count = bytes / sizeof(double), ranks = (size_t)hem_size(world);
-    operands work = {.world = world, .count = count};
-    contest race = {
-        .state = &work, .touch = touch, .reset = reset, .hem = kind->hem, .mpi = {kind->mpi}};
+    operands work = {.world = world, .rank = hem_rank(world), .count = count};
+    contest race = {.state = &work,
+                    .touch = bench_touch,
+                    .reset = bench_reset,
+                    .hem = kind->hem,
+                    .mpi = {kind->mpi}};
     snprintf(race.name, sizeof race.name, "%s %zu B", kind->name, bytes);
     if (!bench_wanted(race.name))
         return;
@@ -106,10 +103,11 @@ void bench_collectives(hem_team *world)
     static const operation barrier = {"barrier", barrier_by_hem, barrier_by_mpi, .rooted = false};
     static const operation kinds[] = {
         {"allreduce", allreduce_by_hem, allreduce_by_mpi, .rooted = false},
-        {"bcast", bcast_by_hem, bcast_by_mpi, .rooted = true}};
+        {"bcast", bcast_by_hem, bcast_by_mpi, .rooted = true},
+        {"allgather", allgather_by_hem, allgather_by_mpi, .receives_all = true},
+        {"alltoall", alltoall_by_hem, alltoall_by_mpi, .sends_all = true, .receives_all = true}};
     run_case(world, &barrier, 0);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        for (size_t bytes = 8; bytes <= 16 << 20; bytes *= 8)
-            run_case(world, &kinds[i], bytes);
-    bench_summarize("collectives");
+        for (size_t bytes = 0; (bytes = bench_next_bytes(bytes)) != 0;)
+            run_case(world, &kinds[i], bench_skewed(bytes / sizeof(double)) * sizeof(double));
 }

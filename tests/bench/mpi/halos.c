@@ -230,9 +230,8 @@ void bench_halos(hem_team *world)
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
         for (int variant = 0; variant < 4; variant++)
             run_case(world, &(shape){.dims = blocks[i][0],
-                                     .side = blocks[i][1],
+                                     .side = (int)bench_skewed((size_t)blocks[i][1]),
                                      .ranks = hem_size(world),
                                      .split = variant / 2 ? AXES - 1 : AXES - blocks[i][0],
                                      .corners = variant % 2});
-    bench_summarize("halos");
 }

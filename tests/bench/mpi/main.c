@@ -1,15 +1,30 @@
-/* Usage: side_by_side [PATTERN]    runs the cases whose names match the extended regex */
+/* Takes two extended regular expressions, and runs the cases whose names match both. */
 #include "bench.h"
 
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static regex_t pattern;
+static regex_t patterns[2];
 
 bool bench_wanted(const char *name)
 {
-    return regexec(&pattern, name, 0, NULL, 0) == 0;
+    return regexec(&patterns[0], name, 0, NULL, 0) == 0 &&
+           regexec(&patterns[1], name, 0, NULL, 0) == 0;
+}
+
+size_t bench_next_bytes(size_t bytes)
+{
+    const size_t most = 16 << 20;
+    if (bytes == 0)
+        return sizeof(double);
+    return bytes == most ? 0 : bytes * (4 * bytes < most ? 4 : 2);
+}
+
+size_t bench_skewed(size_t size)
+{
+    const char *const percent = getenv("SKEW");
+    return size + size * (percent ? strtoul(percent, NULL, 10) : 0) / 100;
 }
 
 void bench_check(hem_status status)
@@ -36,23 +51,22 @@ static int allgather(const void *mine, void *all, size_t bytes, void *arg)
 
 int main(int argc, char **argv)
 {
-    if (regcomp(&pattern, argc > 1 ? argv[1] : "", REG_EXTENDED | REG_NOSUB) != 0) {
-        fprintf(stderr, "%s is not a regular expression\n", argv[1]);
-        return 2;
-    }
+    for (int i = 0; i < 2; i++)
+        if (regcomp(&patterns[i], argc > i + 1 ? argv[i + 1] : "", REG_EXTENDED | REG_NOSUB) != 0) {
+            fprintf(stderr, "%s is not a regular expression\n", argv[i + 1]);
+            return 2;
+        }
     MPI_Init(&argc, &argv);
     hem_options options = {.struct_size = sizeof options, .allgather = allgather};
     MPI_Comm_rank(MPI_COMM_WORLD, &options.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &options.size);
     hem_team *world;
     bench_check(hem_init(&options, &world));
-    if (options.rank == 0)
-        printf("| %-38s | %10s | %10s | %8s |\n|---|--:|--:|--:|\n", "Case", "hem, us", "MPI, us",
-               "Speed-up");
     bench_halos(world);
     bench_collectives(world);
+    bench_messages(world);
+    bench_stencil(world);
     bench_check(hem_finalize(world));
     MPI_Finalize();
-    regfree(&pattern);
     return 0;
 }

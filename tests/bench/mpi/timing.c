@@ -8,17 +8,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCHES = 31, FORMS = 2 + MOST_MPI_FORMS };
+enum { BATCHES = 21, FORMS = 2 + MOST_MPI_FORMS };
 static const double BATCH_SECONDS = 0.002;
-
-static double log_sum, worst;
-static int rows;
 
 static bool is_first_rank(void)
 {
     int rank;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     return rank == 0;
+}
+
+void bench_touch(void *state)
+{
+    operands *const work = state;
+    uint64_t seen = 0, bits;
+    for (size_t i = 0; i < work->recv_count; i++) {
+        memcpy(&bits, &work->recv[i], sizeof bits);
+        seen ^= bits;
+    }
+    work->seen ^= seen;
+    const double stamp = ++work->stamp;
+    for (size_t i = 0; i < work->send_count; i++)
+        work->send[i] = stamp;
+}
+
+/* Whole numbers, so that sums do not depend on their order. */
+void bench_reset(void *state)
+{
+    const operands *const work = state;
+    memset(work->recv, 0, work->recv_count * sizeof(double));
+    for (size_t i = 0; i < work->send_count; i++)
+        work->send[i] = (double)i + 1e8 * (work->rank + 1);
 }
 
 static void verify(const contest *work)
@@ -70,8 +90,10 @@ void bench_run(const contest *work)
     const int count = work->mpi[1] ? FORMS : FORMS - 1;
     int repeats[FORMS];
     double times[FORMS][BATCHES], median[FORMS];
-    for (int form = 0; form < count; form++)
-        repeats[form] = 2 + (int)(BATCH_SECONDS / time_batch(work, forms[form], 20));
+    for (int form = 0; form < count; form++) {
+        const bool brief = time_batch(work, forms[form], 2) < BATCH_SECONDS / 4;
+        repeats[form] = 2 + (brief ? (int)(BATCH_SECONDS / time_batch(work, forms[form], 20)) : 0);
+    }
     for (int batch = 0; batch < BATCHES; batch++)
         for (int form = 0; form < count; form++)
             times[form][batch] = time_batch(work, forms[form], repeats[form]);
@@ -80,20 +102,7 @@ void bench_run(const contest *work)
         median[form] = times[form][BATCHES / 2];
     }
     const double hem = median[1] - median[0], mpi = fmin(median[2], median[count - 1]) - median[0];
-    worst = rows == 0 ? mpi / hem : fmin(worst, mpi / hem);
-    log_sum += log(mpi / hem);
-    rows++;
     if (is_first_rank())
-        printf("| %-38s | %10.2f | %10.2f | %8.2f |\n", work->name, 1e6 * hem, 1e6 * mpi,
-               mpi / hem);
-}
-
-void bench_summarize(const char *group)
-{
-    if (rows > 0 && is_first_rank())
-        printf("| **%s: geometric mean (worst)** | | | **%.2f** (%.2f) |\n", group,
-               exp(log_sum / rows), worst);
+        printf("%s\t%.4e\t%.4e\n", work->name, hem, mpi);
     fflush(stdout);
-    log_sum = 0;
-    rows = 0;
 }

@@ -1,0 +1,67 @@
+/* Small operations on two ranks, of which rank 0 runs under callgrind and dumps a count for each.
+   It comes late every time, so that it need not wait; the least count of many is then exact. */
+#include <hem.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <valgrind/callgrind.h>
+
+enum { TRIES = 40, SIDE = 4, LATE_MICROSECONDS = 500 };
+
+static hem_team *world;
+
+static void check(hem_status status)
+{
+    if (status == HEM_OK)
+        return;
+    fprintf(stderr, "%s\n", hem_last_error());
+    exit(1);
+}
+
+#define COUNT(name, call)                                                                          \
+    for (int i = 0; i < TRIES; i++) {                                                              \
+        if (hem_rank(world) == 0)                                                                  \
+            usleep(LATE_MICROSECONDS);                                                             \
+        CALLGRIND_TOGGLE_COLLECT;                                                                  \
+        const hem_status status = call;                                                            \
+        CALLGRIND_TOGGLE_COLLECT;                                                                  \
+        CALLGRIND_DUMP_STATS_AT(name);                                                             \
+        check(status);                                                                             \
+    }
+
+static hem_plan *make_halo(double *cells)
+{
+    const hem_grid_options options = {.ndims = 2, .cells = {2L * SIDE, SIDE}, .ranks = {2, 1}};
+    hem_grid *grid;
+    check(hem_grid_create(world, &options, &grid));
+    const hem_field field = {.grid = grid, .data = cells, .type = HEM_F64, .ghost = {{1, 1}}};
+    hem_plan *plan;
+    check(hem_halo_plan(world, &field, 1, &plan));
+    return plan;
+}
+
+static hem_status send_or_receive(int sender, double *value)
+{
+    const int rank = hem_rank(world);
+    return rank == sender ? hem_send(world, value, sizeof *value, !rank, 0)
+                          : hem_recv(world, value, sizeof *value, !rank, 0, NULL);
+}
+
+int main(void)
+{
+    static double in[2], out[2], cells[(SIDE + 2) * SIDE];
+    check(hem_init(NULL, &world));
+    hem_plan *const halo = make_halo(cells);
+    CALLGRIND_START_INSTRUMENTATION;
+    COUNT("barrier", hem_barrier(world))
+    COUNT("allreduce", hem_allreduce(world, in, out, 1, HEM_F64, HEM_SUM))
+    COUNT("bcast-root", hem_bcast(world, in, sizeof *in, 0))
+    COUNT("bcast-leaf", hem_bcast(world, in, sizeof *in, 1))
+    COUNT("allgather", hem_allgather(world, in, out, sizeof *in))
+    COUNT("halo", hem_plan_run(halo))
+    COUNT("send", send_or_receive(0, in))
+    COUNT("recv", send_or_receive(1, in))
+    CALLGRIND_STOP_INSTRUMENTATION;
+    check(hem_finalize(world));
+    return 0;
+}

@@ -1,0 +1,12 @@
+/* Round trips on UCP alone, with its default settings and no failure detection. */
+#ifndef BENCH_BARE_H
+#define BENCH_BARE_H
+
+#include "bench.h"
+
+/* Connects the two ranks if need be. Active messages then land in work->recv. */
+void bare_open(const operands *work);
+void bare_close(void);
+action bare_by_tag, bare_by_am;
+
+#endif

@@ -51,6 +51,22 @@ static const char *spell_algorithm(int64_t algorithm)
     return hem_algorithm_name((hem_algorithm)algorithm);
 }
 
+/* A clean exit looks like a crash to UCX. After the first barrier every rank knows that all are
+   leaving; after the second it knows that all know. */
+static hem_status say_goodbye(hem_team *team)
+{
+    HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));
+    team->net->leaving = true;
+    team->net->options.timeout = GOODBYE_SECONDS;
+    team->net->options.stall_warning = -1;
+    (void)hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK);
+    /* With the worker gone, nothing else will be noted. */
+    team->net->threads.background_stops = true;
+    hem_net_disconnect(team->net);
+    team->net->fault.status = HEM_OK;
+    return HEM_OK;
+}
+
 static hem_status start(world_state *world, const hem_options *options, hem_status earlier)
 {
     world->team = (hem_team){.net = &world->net,
@@ -78,6 +94,8 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
     /* This also links every rank to some others, who will notice its death and spread the news. */
     const hem_status status =
         hem_team_compare(&world->team, HEM_CALL_INIT, hem_threads_start(&world->net), &facts);
+    if (status != HEM_OK && world->net.fault.status == HEM_OK)
+        (void)say_goodbye(&world->team);
     hem_net_unlock(&world->net);
     return status;
 }
@@ -103,22 +121,6 @@ static hem_status init(const hem_options *given, hem_team **team)
 hem_status hem_init(const hem_options *options, hem_team **world)
 {
     return hem_report(__func__, init(options, world));
-}
-
-/* A clean exit looks like a crash to UCX. After the first barrier every rank knows that all are
-   leaving; after the second it knows that all know. */
-static hem_status say_goodbye(hem_team *team)
-{
-    HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));
-    team->net->leaving = true;
-    team->net->options.timeout = GOODBYE_SECONDS;
-    team->net->options.stall_warning = -1;
-    (void)hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK);
-    /* With the worker gone, nothing else will be noted. */
-    team->net->threads.background_stops = true;
-    hem_net_disconnect(team->net);
-    team->net->fault.status = HEM_OK;
-    return HEM_OK;
 }
 
 hem_status hem_finalize(hem_team *world)

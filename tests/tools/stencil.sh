@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck disable=SC2016
 # hem_stencil's numbers: against an oracle, against the analytic solution, and across ranks.
 source "${srcdir:?}/tests/lib.sh"
 need jq awk
@@ -26,7 +27,8 @@ matches_oracle 11x5x8 7 1e-9
 assert_json "$out" '.converged == false and .iterations == 7'
 assert_json "$out" 'keys == ["checksum", "converged", "deviation", "error", "image", "iterations",
     "norm", "overlap", "paths", "rank_grid", "ranks", "residual", "seconds_per_iteration", "size",
-    "tolerance", "verified"]'
+    "strong_scaling", "tolerance", "verified", "weak_scaling"]'
+assert_json "$out" '[.strong_scaling, .weak_scaling] == [null, null]'
 assert_json "$out" '.seconds_per_iteration | ([.compute, .halo, .reduction] | min > 0)
     and ((.compute + .halo + .reduction) / .total - 1 | fabs) < 1e-9'
 assert_json "$out" '[.paths[] | [.lane, .device, .pairs]] == [["shared", "memory", 1]]'
@@ -70,6 +72,18 @@ for norm in l2 l2-exact; do
 done
 same_bits "--size 137x129 -i 9 --norm l2-exact" "shared 2" "shared 3 --overlap" "shared 4"
 same_bits "--size 2x1 -i 2 --norm l2-exact" "shared 3"
+
+# Blocks of several slices.
+same_bits "--size 300x700 --iterations 4" "tag 2 --overlap" "shared 4 --overlap"
+
+solve 3 --size 30x20 -i 20 --scaling both
+assert_json "$out" '.seconds_per_iteration.total as $total | .iterations == 20
+    and (.strong_scaling | .one_rank_seconds / (3 * $total) / .efficiency - 1 | fabs) < 1e-9
+    and (.weak_scaling | .one_rank_seconds / $total / .efficiency - 1 | fabs) < 1e-9'
+solve 7 --size 2x2x1 -i 3 --scaling weak
+assert_json "$out" '.strong_scaling == null and .weak_scaling.efficiency > 0'
+assert_ok ranks 2 ./hem_stencil -i 3 --scaling strong
+assert_matches "$out" 'strong +[0-9]+% scaling efficiency; one rank takes [0-9.]+ us for the whole'
 
 # One stale halo among many good ones is noticed.
 FAULTY_CALL=10 assert_status 1 ranks 2 tests/tools/faulty_stencil --json --size 40x40 -i 100

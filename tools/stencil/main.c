@@ -15,11 +15,16 @@ static struct {
     parse_shape size;
     solver_goal goal;
     const char *image;
+    int scaling;
     bool json;
 } settings = {.size = {2, {200, 200}}};
 
 static const char *const norms[] = {
     [NORM_MAX] = "max", [NORM_L2] = "l2", [NORM_L2_EXACT] = "l2-exact", NULL};
+
+/* As a choice, bit i asks for kind i. */
+enum { STRONG, WEAK, KINDS };
+static const char *const scalings[] = {"none", "strong", "weak", "both", NULL};
 
 static const cli_option options[] = {
     {"size", 's', "XxY[xZ]", "cells of the whole grid (default 200x200)", .shape = &settings.size},
@@ -30,6 +35,8 @@ static const cli_option options[] = {
     {"norm", 0, "NAME", "of the residual: max (default), l2 or l2-exact",
      .choice = &settings.goal.norm, .choices = norms},
     {"overlap", 0, NULL, "compute while the halos travel", .flag = &settings.goal.overlap},
+    {"scaling", 0, "KIND", "give the efficiency against one rank: strong, weak or both",
+     .choice = &settings.scaling, .choices = scalings},
     {"image", 0, "FILE", "save the field as a PNG; in 3D, its middle slice",
      .text = &settings.image},
     {0},
@@ -48,6 +55,7 @@ typedef struct {
     int ranks, ranks_along[AXES];
     json_t *paths;
     solver_result result;
+    double alone[KINDS]; /* seconds of an iteration on one rank; 0: not measured */
 } stencil_report;
 
 /* Returns as cli_parse does. */
@@ -68,9 +76,10 @@ static bool converged(const solver_result *result)
     return result->residual < settings.goal.tolerance;
 }
 
-static double total_seconds(const solver_result *result)
+static double efficiency(const stencil_report *report, int kind)
 {
-    return result->seconds[COMPUTE] + result->seconds[HALO] + result->seconds[REDUCTION];
+    return report->alone[kind] / solver_seconds(&report->result) /
+           (kind == STRONG ? report->ranks : 1);
 }
 
 static void print_setup(const stencil_report *report)
@@ -102,8 +111,13 @@ static int print_text(const stencil_report *report)
     if (settings.goal.tolerance > 0)
         printf(", %s %g", converged(result) ? "below" : "not yet below", settings.goal.tolerance);
     printf("\ntime        %.2f us an iteration: compute %.2f, halo %.2f, reduction %.2f\n",
-           1e6 * total_seconds(result), 1e6 * result->seconds[COMPUTE], 1e6 * result->seconds[HALO],
-           1e6 * result->seconds[REDUCTION]);
+           1e6 * solver_seconds(result), 1e6 * result->seconds[COMPUTE],
+           1e6 * result->seconds[HALO], 1e6 * result->seconds[REDUCTION]);
+    for (int kind = 0; kind < KINDS; kind++)
+        if (report->alone[kind] > 0)
+            printf("%-11s %.0f%% scaling efficiency; one rank takes %.2f us for %s\n",
+                   scalings[1 << kind], 100 * efficiency(report, kind), 1e6 * report->alone[kind],
+                   kind == STRONG ? "the whole grid" : "one block");
     printf("error       %.3e against the analytic solution\n", result->errors.error);
     printf("verified    %s, %.1e from the exact iterate\n", result->verified ? "yes" : "NO",
            result->errors.deviation);
@@ -115,6 +129,13 @@ static int print_text(const stencil_report *report)
 static json_t *number_or_null(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *scaling_json(const stencil_report *report, int kind)
+{
+    return report->alone[kind] > 0 ? json_pack("{s:f, s:f}", "efficiency", efficiency(report, kind),
+                                               "one_rank_seconds", report->alone[kind])
+                                   : json_null();
 }
 
 static int print_json(const stencil_report *report)
@@ -143,9 +164,11 @@ static int print_json(const stencil_report *report)
         {"tolerance", has_tolerance ? json_real(settings.goal.tolerance) : json_null()},
         {"converged", has_tolerance ? json_boolean(converged(result)) : json_null()},
         {"seconds_per_iteration",
-         json_pack("{s:f, s:f, s:f, s:f}", "total", total_seconds(result), "compute",
+         json_pack("{s:f, s:f, s:f, s:f}", "total", solver_seconds(result), "compute",
                    result->seconds[COMPUTE], "halo", result->seconds[HALO], "reduction",
                    result->seconds[REDUCTION])},
+        {"strong_scaling", scaling_json(report, STRONG)},
+        {"weak_scaling", scaling_json(report, WEAK)},
         {"error", number_or_null(result->errors.error)},
         {"deviation", number_or_null(result->errors.deviation)},
         {"verified", json_boolean(result->verified)},
@@ -171,6 +194,20 @@ static int conclude(const stencil_report *report, bool must_converge)
     return EXIT_FAILURE;
 }
 
+static void time_one_rank(const stencil_solver *solver, double alone[KINDS])
+{
+    /* Rank 0's block is the largest. Another's may be empty, and is not used. */
+    const stencil_block *block = &solver->block;
+    const int64_t *count = hem_rank(solver->world) == 0 ? block->own.count : block->problem->cells;
+    const stencil_problem problems[KINDS] = {
+        [STRONG] = *block->problem,
+        [WEAK] = problem_make(block->problem->dims, (int64_t[]){count[X], count[Y], count[Z]})};
+    const solver_goal goal = {.iterations = settings.goal.iterations, .norm = settings.goal.norm};
+    for (int kind = 0; kind < KINDS; kind++)
+        if (settings.scaling >> kind & 1)
+            alone[kind] = solver_time_alone(solver->world, &problems[kind], goal);
+}
+
 static int run(hem_team *world)
 {
     stencil_image image;
@@ -190,6 +227,7 @@ static int run(hem_team *world)
     stencil_solver solver = solver_make(world, &problem);
     stencil_report report = {.ranks = hem_size(world), .paths = solver_paths(&solver)};
     tool_check(hem_grid_ranks(solver.grid, report.ranks_along));
+    time_one_rank(&solver, report.alone);
     report.result = solver_run(&solver, goal);
     const bool saved = !settings.image || image_save(world, &image, &solver.block);
     const int status = hem_rank(world) == 0 ? conclude(&report, must_converge) : 0;

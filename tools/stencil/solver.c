@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OVERLAP_SLICES 4
+#define SLICE_CELLS 16384
+#define ALONE_SECONDS 2
 #define PROGRESS_SECONDS 0.2
 
 stencil_solver solver_make(hem_team *world, const stencil_problem *problem)
@@ -69,6 +70,27 @@ static bool has_cells_above(const stencil_block *block, int axis)
     return block->own.start[axis] + block->own.count[axis] < block->problem->cells[axis];
 }
 
+/* A long transfer takes several trips, and each begins only inside hem. So until the halos are in,
+   the work comes in slices of some microseconds. */
+static double sweep_while_testing(stencil_solver *solver, hem_box box)
+{
+    const int slowest = AXES - solver->block.problem->dims;
+    const int64_t layer = solver->block.stride[slowest], layers = (SLICE_CELLS + layer - 1) / layer;
+    double change = 0;
+    bool arrived = false;
+    tool_check(hem_plan_start(solver->halo));
+    while (box.count[slowest] > 0) {
+        lap(solver, HALO);
+        const int64_t left = box.count[slowest];
+        const hem_box slice = cut(&box, slowest, arrived || left < layers ? left : layers, false);
+        change = fmax(change, block_sweep(&solver->block, &slice));
+        lap(solver, COMPUTE);
+        if (box.count[slowest] > 0)
+            tool_check(hem_plan_test(solver->halo, &arrived));
+    }
+    return change;
+}
+
 static double sweep_during_exchange(stencil_solver *solver)
 {
     const stencil_block *block = &solver->block;
@@ -81,17 +103,8 @@ static double sweep_during_exchange(stencil_solver *solver)
             rim[sides++] = cut(&inside, axis, 1, true);
     }
 
-    double change = 0;
-    const int slowest = AXES - block->problem->dims;
-    tool_check(hem_plan_start(solver->halo));
-    /* A long transfer advances only inside hem, so look in between slices of the work. */
-    for (int left = OVERLAP_SLICES; left > 0; left--) {
-        lap(solver, HALO);
-        const hem_box slice = cut(&inside, slowest, inside.count[slowest] / left, false);
-        change = fmax(change, block_sweep(block, &slice));
-        lap(solver, COMPUTE);
-        tool_check(left > 1 ? hem_progress(solver->world) : hem_plan_wait(solver->halo));
-    }
+    double change = sweep_while_testing(solver, inside);
+    tool_check(hem_plan_wait(solver->halo));
     lap(solver, HALO);
     for (int side = 0; side < sides; side++)
         change = fmax(change, block_sweep(block, &rim[side]));
@@ -165,6 +178,7 @@ solver_result solver_run(stencil_solver *solver, const solver_goal *goal)
     tool_check(hem_barrier(solver->world));
     double shown = -INFINITY;
     solver->lap_start = tool_now();
+    const double deadline = goal->seconds > 0 ? solver->lap_start + goal->seconds : INFINITY;
     do {
         result.residual = iterate(solver, goal);
         result.iterations++;
@@ -172,11 +186,34 @@ solver_result solver_run(stencil_solver *solver, const solver_goal *goal)
             show_progress(goal, &result);
             shown = solver->lap_start = tool_now();
         }
-    } while (result.iterations < goal->iterations && result.residual >= goal->tolerance);
+    } while (result.iterations < goal->iterations && result.residual >= goal->tolerance &&
+             solver->lap_start < deadline);
     if (watched)
         fputs("\r\033[K", stderr);
     assess(solver, &result);
     return result;
+}
+
+double solver_seconds(const solver_result *result)
+{
+    return result->seconds[COMPUTE] + result->seconds[HALO] + result->seconds[REDUCTION];
+}
+
+double solver_time_alone(hem_team *world, const stencil_problem *problem, solver_goal goal)
+{
+    hem_team *alone;
+    double seconds = 0;
+    tool_check(hem_team_split(world, hem_rank(world) == 0 ? 0 : -1, 0, &alone));
+    if (alone) {
+        goal.seconds = ALONE_SECONDS;
+        stencil_solver solver = solver_make(alone, problem);
+        const solver_result result = solver_run(&solver, &goal);
+        seconds = solver_seconds(&result);
+        solver_free(&solver);
+        tool_check(hem_team_free(alone));
+    }
+    tool_check(hem_bcast(world, &seconds, sizeof seconds, 0));
+    return seconds;
 }
 
 /* Each pair of neighbours is listed by its lower rank. Returns how many there are. */

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int64_t iterations;
     double tolerance; /* 0: run all the iterations */
+    double seconds;   /* 0: no limit. Only for one rank, since clocks differ */
     int norm;
     bool overlap;
 } solver_goal;
@@ -37,6 +38,10 @@ typedef struct {
 stencil_solver solver_make(hem_team *world, const stencil_problem *problem);
 void solver_free(stencil_solver *solver);
 solver_result solver_run(stencil_solver *solver, const solver_goal *goal);
+/* Of one iteration, in all. */
+double solver_seconds(const solver_result *result);
+/* The same for rank 0's problem when it has no help, while the other ranks wait. */
+double solver_time_alone(hem_team *world, const stencil_problem *problem, solver_goal goal);
 /* The distinct paths that halos take, each with the number of pairs of ranks that it joins. */
 json_t *solver_paths(const stencil_solver *solver);
 

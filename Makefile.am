@@ -33,6 +33,7 @@ include tests/boot/build.am
 include tests/coll/build.am
 include tests/discover/build.am
 include tests/exact/build.am
+include tests/faults/build.am
 include tests/halo/build.am
 include tests/tools/build.am
 include tests/unit/build.am

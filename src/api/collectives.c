@@ -160,7 +160,7 @@ static hem_status read_call(const hem_collective *given, hem_collective *call)
 static hem_status run(hem_team *team, const hem_collective *given)
 {
     hem_collective call;
-    HEM_TRY(read_call(given, &call));
+    HEM_TRY(hem_coll_admit(team, read_call(given, &call)));
     return hem_coll_run(team, &call);
 }
 

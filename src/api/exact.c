@@ -31,8 +31,8 @@ static hem_status add_products(hem_accumulator *accumulator, const double *x, co
 
 static hem_status total(hem_team *team, const hem_accumulator *accumulator, double *result)
 {
-    HEM_TRY(hem_need(accumulator, "accumulator"));
-    HEM_TRY(hem_need(result, "the result"));
+    HEM_TRY(hem_coll_admit(team, hem_need(accumulator, "accumulator")));
+    HEM_TRY(hem_coll_admit(team, hem_need(result, "the result")));
     hem_exact_share share;
     hem_exact_export(accumulator, &share);
     const hem_collective call = {.kind = HEM_ALLREDUCE,
@@ -51,7 +51,7 @@ static hem_status sum_exact(hem_team *team, const double *values, size_t count, 
 {
     hem_accumulator mine;
     hem_exact_clear(&mine, HEM_EXACT_VALUES);
-    HEM_TRY(add(&mine, values, count));
+    HEM_TRY(hem_coll_admit(team, add(&mine, values, count)));
     return total(team, &mine, sum);
 }
 
@@ -65,7 +65,7 @@ static hem_status dot_exact(hem_team *team, const double *x, const double *y, si
 {
     hem_accumulator mine;
     hem_exact_clear(&mine, HEM_EXACT_PRODUCTS);
-    HEM_TRY(add_products(&mine, x, y, count));
+    HEM_TRY(hem_coll_admit(team, add_products(&mine, x, y, count)));
     return total(team, &mine, dot);
 }
 

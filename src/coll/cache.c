@@ -131,6 +131,13 @@ static hem_status compare_with_others(hem_team *team, const hem_collective *call
     return hem_shape_compare(team, HEM_CALL_CHECK, mine, shape);
 }
 
+hem_status hem_coll_admit(hem_team *team, hem_status mine)
+{
+    if (mine == HEM_OK || !team->net->options.check)
+        return mine;
+    return hem_shape_compare(team, HEM_CALL_CHECK, mine, &(hem_shape){0});
+}
+
 hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
 {
     const bool check = team->net->options.check;

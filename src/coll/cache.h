@@ -43,6 +43,10 @@ static inline hem_status hem_coll_run(hem_team *team, const hem_collective *call
     return hem_program_run(&latest->program);
 }
 
+/* Passes on the outcome of a check made before hem_coll_run. With HEM_CHECK, a failure takes the
+   call's place, and so reaches the other ranks. */
+hem_status hem_coll_admit(hem_team *team, hem_status mine);
+
 hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm);
 /* Collective, also where `mine` is a failure. */
 hem_status hem_coll_plan(hem_team *team, hem_status mine, const hem_collective *call,

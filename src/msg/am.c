@@ -70,7 +70,10 @@ static void run_handler(const hem_handlers *handlers, const envelope *sealed, co
                          .header_bytes = header_bytes,
                          .payload_bytes = payload_bytes};
     handlers->team->unreceived--;
+    hem_net *const net = handlers->team->net;
+    atomic_store_explicit(&net->handler_thread, pthread_self(), memory_order_relaxed);
     handlers->of[sealed->id].run(&view, handlers->of[sealed->id].arg);
+    atomic_store_explicit(&net->handler_thread, (pthread_t){0}, memory_order_relaxed);
 }
 
 /* A message to oneself always queues, because its callback runs inside the send. */

@@ -85,13 +85,17 @@ static void linger(hem_net *net, const bool *needed, double seconds)
             sched_yield();
 }
 
-/* Each rank passes the cause on to all whom it knows, and start-up has linked them all in a graph
-   of logarithmic diameter. */
+/* Each rank passes the cause on to its node and to all whom it knows, and start-up has linked them
+   all in a graph of logarithmic diameter. */
 static void flood(hem_net *net)
 {
     const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                         .flags = UCP_AM_SEND_FLAG_EAGER};
-    const hem_fault *const fault = &net->fault;
+    hem_fault *const fault = &net->fault;
+    if (fault->told)
+        return;
+    fault->told = true;
+    hem_notice_write(fault->notice, fault->status, fault->text);
     HEM_LIST_EACH (node, &net->links) {
         const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
         void *const request =
@@ -141,6 +145,7 @@ hem_status hem_net_collapse(hem_net *net)
 {
     if (net->worker && !net->in_handler) {
         linger(net, &net->fault.provisional, EXPLANATION_SECONDS);
+        hem_net_heed_notice(net);
         net->fault.provisional = false;
         flood(net);
         hem_net_disconnect(net);
@@ -155,6 +160,14 @@ hem_status hem_net_give_up(hem_net *net, hem_status status)
     return hem_net_collapse(net);
 }
 
+void hem_net_heed_notice(hem_net *net)
+{
+    const char *text = "";
+    const hem_status status = hem_notice_read(net->fault.notice, &text);
+    if (status != HEM_OK)
+        note(net, status, false, text);
+}
+
 void hem_net_heed_abort(hem_net *net)
 {
     /* Acquire: pairs with hem_net_abort, which wrote the text first. */
@@ -166,12 +179,17 @@ void hem_net_heed_abort(hem_net *net)
 static bool collapse_if_free(hem_net *net)
 {
     hem_gate_lock(&net->gate);
-    const bool is_free =
-        net->options.threads || !atomic_load_explicit(&net->gate.inside, memory_order_acquire);
+    const bool in_own_handler = pthread_equal(
+        atomic_load_explicit(&net->handler_thread, memory_order_relaxed), pthread_self());
+    const bool is_free = net->options.threads || in_own_handler ||
+                         !atomic_load_explicit(&net->gate.inside, memory_order_acquire);
     if (is_free) {
         hem_net_heed_abort(net);
         (void)hem_net_collapse(net);
     }
+    /* The collapse has to wait for the handler's end, which an exit would forestall. */
+    if (in_own_handler)
+        flood(net);
     hem_net_unlock(net);
     return is_free;
 }

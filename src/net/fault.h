@@ -21,6 +21,8 @@ HEM_COLD hem_status hem_net_give_up(hem_net *net, hem_status status);
 /* From any thread. If a call is under way, that call finds the reason by hem_net_heed_abort. */
 void hem_net_abort(hem_net *net, const char *reason);
 void hem_net_heed_abort(hem_net *net);
+/* Takes note of a fault that another rank of this node has met. */
+void hem_net_heed_notice(hem_net *net);
 
 static inline hem_status hem_net_check(hem_net *net)
 {

@@ -23,6 +23,7 @@ typedef struct {
 /* The outcome of a stage on one rank. */
 typedef struct {
     uint32_t status, address_bytes;
+    int32_t notice_id; /* from the first rank of each node */
 } outcome;
 
 typedef struct {
@@ -163,10 +164,22 @@ static hem_status share_failure(const startup *start, hem_status mine, int first
     return mine != HEM_OK ? mine : status;
 }
 
-/* Fails on all ranks if it failed on one; otherwise finds the longest address. */
+static int first_on_node(const hem_net *net)
+{
+    int rank = 0;
+    while (!hem_shares_node(net, rank))
+        rank++;
+    return rank;
+}
+
+/* Fails on all ranks if it failed on one; otherwise finds the longest address, and the notice. */
 static hem_status compare_outcomes(const startup *start, hem_status mine)
 {
-    const outcome own = {mine, (uint32_t)start->address_bytes};
+    hem_notice **const notice = &start->net->fault.notice;
+    const int first = first_on_node(start->net);
+    outcome own = {mine, (uint32_t)start->address_bytes, -1};
+    if (first == start->boot.rank)
+        *notice = hem_notice_create(&own.notice_id);
     void *gathered;
     hem_status status = gather(start, &own, sizeof own, &gathered);
     const outcome *const all = gathered;
@@ -175,6 +188,8 @@ static hem_status compare_outcomes(const startup *start, hem_status mine)
             status = share_failure(start, mine, rank, (hem_status)all[rank].status);
         start->net->address_bytes = HEM_GREATER(start->net->address_bytes, all[rank].address_bytes);
     }
+    if (status == HEM_OK && first != start->boot.rank)
+        *notice = hem_notice_open(all[first].notice_id);
     free(gathered);
     return status != HEM_OK ? status : mine;
 }
@@ -235,6 +250,7 @@ void hem_net_close(hem_net *net)
         hem_region_free(net, HEM_CONTAINER(node, hem_region, node));
     if (net->context)
         ucp_cleanup(net->context);
+    hem_notice_close(net->fault.notice);
     free(net->addresses);
     free(net->peers);
 }

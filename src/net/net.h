@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/vec.h"
 #include "net/gate.h"
+#include "net/notice.h"
 
 #include <sys/types.h>
 #include <ucp/api/ucp.h>
@@ -48,7 +49,9 @@ typedef struct {
 typedef struct {
     hem_status status; /* HEM_OK while the world is whole */
     bool provisional;  /* a peer went away, and its reason may be on the way */
+    bool told;         /* the other ranks have been sent the cause */
     char text[HEM_TEXT_BYTES];
+    hem_notice *notice;
 } hem_fault;
 
 /* How this rank has lately fared when it gave up its core. */
@@ -76,7 +79,8 @@ struct hem_net {
     hem_list regions; /* hem_region */
     uint64_t regions_made;
     hem_pace pace;
-    bool in_handler;  /* the user's code is running inside a poll */
+    bool in_handler;                  /* the user's code is running inside a poll */
+    _Atomic pthread_t handler_thread; /* relaxed: a thread only looks for its own name here */
     bool leaving;     /* every rank has said goodbye, so a peer that goes away is no fault */
     const char *call; /* the public call that may wait, for messages */
     double peers_checked_at;

@@ -127,6 +127,7 @@ static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *conditio
 static void watch_peers(hem_net *net, double now)
 {
     hem_net_heed_abort(net);
+    hem_net_heed_notice(net);
     if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
         return;
     net->peers_checked_at = now;
@@ -179,9 +180,10 @@ hem_status hem_net_test(hem_net *net)
 {
     const bool moved = hem_net_poll(net);
     const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
-    if (!moved && (++net->pace.tests % HEM_POLLS_PER_CHECK == 0 || wanted)) {
+    /* By the clock and not by the count, since the caller may compute between tests. */
+    if (!moved)
         watch_peers(net, hem_now());
+    if (!moved && (++net->pace.tests % HEM_POLLS_PER_CHECK == 0 || wanted))
         yield(net);
-    }
     return hem_net_check(net);
 }

@@ -1,5 +1,6 @@
 #include "support/job.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,6 +26,9 @@ static void exit_if_failed(void)
    barrier keeps this test's messages from the wildcard receives of the last. */
 static void begin_test(void)
 {
+    /* Check would pass this on to the whole process group, which holds make and the user's shell.
+     */
+    signal(SIGTERM, SIG_DFL);
     exit_if_failed();
     ASSERT_OK(hem_barrier(world));
 }

@@ -1,0 +1,49 @@
+#include "net/notice.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/shm.h>
+
+struct hem_notice {
+    atomic_bool taken; /* orders nothing; it picks one writer */
+    atomic_int status; /* its release and acquire order the text before it */
+    char text[HEM_TEXT_BYTES];
+};
+
+hem_notice *hem_notice_create(int *id)
+{
+    *id = shmget(IPC_PRIVATE, sizeof(hem_notice), IPC_CREAT | 0600);
+    hem_notice *const notice = hem_notice_open(*id);
+    /* Linux still lets others attach, and a killed job leaves nothing behind. */
+    if (*id >= 0)
+        shmctl(*id, IPC_RMID, NULL);
+    return notice;
+}
+
+hem_notice *hem_notice_open(int id)
+{
+    void *const page = shmat(id, NULL, 0);
+    return (intptr_t)page == -1 ? NULL : page;
+}
+
+void hem_notice_close(hem_notice *notice)
+{
+    if (notice)
+        shmdt(notice);
+}
+
+void hem_notice_write(hem_notice *notice, hem_status status, const char *text)
+{
+    if (!notice || atomic_exchange_explicit(&notice->taken, true, memory_order_relaxed))
+        return;
+    snprintf(notice->text, sizeof notice->text, "%s", text);
+    atomic_store_explicit(&notice->status, (int)status, memory_order_release);
+}
+
+hem_status hem_notice_read(const hem_notice *notice, const char **text)
+{
+    if (!notice)
+        return HEM_OK;
+    *text = notice->text;
+    return (hem_status)atomic_load_explicit(&notice->status, memory_order_acquire);
+}

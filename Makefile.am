@@ -35,6 +35,8 @@ include tests/discover/build.am
 include tests/exact/build.am
 include tests/faults/build.am
 include tests/halo/build.am
+include tests/one_sided/build.am
+include tests/threads/build.am
 include tests/tools/build.am
 include tests/unit/build.am
 endif

@@ -142,7 +142,8 @@ typedef struct {
     /* HEM_CHECK: ranks compare their arguments before each collective. The same on all ranks. */
     bool check;
     /* HEM_THREADS: any thread may call at any time. Still, one at a time may make collective calls
-       on a team, or use a plan or a request; and hem_finalize comes after all other calls. */
+       on a team, or use a plan, a request or one end of a stream; and hem_finalize comes after all
+       other calls. */
     bool threads;
     /* HEM_PROGRESS_THREAD: as `threads`, and a thread of hem's advances transfers and runs handlers
        while the caller is elsewhere. */
@@ -487,13 +488,14 @@ hem_status hem_free(hem_team *team, void *memory);
 
    The target need do nothing in shared memory, nor for puts and gets over verbs. Over TCP, and for
    atomics that the adapter lacks, it must be in a call that waits or tests, or run the progress
-   thread. */
+   thread. Over verbs that also holds for the first access between two ranks, which connects them.
+ */
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,
                    size_t bytes);
 hem_status hem_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
                    size_t bytes);
 #define HEM_ALL_RANKS (-1)
-/* Completes this rank's earlier puts and adds to a rank, or to HEM_ALL_RANKS. */
+/* Completes this rank's earlier puts and adds to a rank, or to HEM_ALL_RANKS of the team. */
 hem_status hem_flush(hem_team *team, int rank);
 
 /* offset is a multiple of the width. old gets the word as it was, and may be NULL. */

@@ -19,6 +19,16 @@ hem_status hem_check_caller(const hem_team *team)
     return HEM_OK;
 }
 
+hem_status hem_join(hem_team *team)
+{
+    if (team->joined)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is in a collective call on this team: "
+                                          "give each thread a team of its own, by hem_team_dup");
+    team->joined = true;
+    team->joined_by = pthread_self();
+    return HEM_OK;
+}
+
 hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner)
 {
     HEM_TRY(hem_check_caller(team));
@@ -31,13 +41,8 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner
     }
     if (net->in_handler)
         return manner == HEM_WAITS || manner == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
-    if (manner == HEM_JOINS && team->joined)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is in a collective call on this team: "
-                                          "give each thread a team of its own, by hem_team_dup");
-    if (manner == HEM_JOINS) {
-        team->joined = true;
-        team->joined_by = pthread_self();
-    }
+    if (manner == HEM_JOINS)
+        HEM_TRY(hem_join(team));
     net->call = call;
     return HEM_OK;
 }

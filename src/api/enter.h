@@ -15,6 +15,8 @@ typedef enum {
 
 /* Refuses NULL, and a forked child. */
 hem_status hem_check_caller(const hem_team *team);
+/* Sets team->joined, or refuses a second thread. A collective that releases does this itself. */
+hem_status hem_join(hem_team *team);
 hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner);
 hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner,
                              hem_status status);

@@ -7,12 +7,19 @@ hem_status hem_alloc(hem_team *team, size_t bytes, hem_memory kind, void **memor
                hem_window_make(team, hem_need(memory, "memory"), bytes, kind, memory));
 }
 
+static hem_status free_memory(hem_team *team, const void *memory)
+{
+    HEM_TRY(hem_may_end(team) ? hem_join(team) : hem_refuse_handler());
+    const hem_status status = hem_window_free(team, memory);
+    team->joined = false;
+    return status;
+}
+
 hem_status hem_free(hem_team *team, void *memory)
 {
     if (!memory)
         return HEM_OK;
-    HEM_RETURN(team, HEM_RELEASES,
-               hem_may_end(team) ? hem_window_free(team, memory) : hem_refuse_handler());
+    HEM_RETURN(team, HEM_RELEASES, free_memory(team, memory));
 }
 
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,

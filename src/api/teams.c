@@ -44,11 +44,14 @@ static hem_status dissolve(hem_team *team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "that team is the world: end it with hem_finalize");
     if (net->in_handler)
         return hem_refuse_handler();
+    HEM_TRY(hem_join(team));
     hem_status status = team->windows_made > 0 ? hem_rma_flush(team, HEM_ALL_RANKS) : HEM_OK;
     if (status == HEM_OK)
         status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
-    if (status != HEM_OK && net->fault.status == HEM_OK)
+    if (status != HEM_OK && net->fault.status == HEM_OK) {
+        team->joined = false;
         return status;
+    }
     status = hem_mailbox_drain(team);
     hem_team_destroy(team);
     return status;

@@ -1,5 +1,7 @@
 #include "net/region.h"
 
+#include "net/guest.h"
+
 #include <string.h>
 
 static bool describe(hem_net *net, hem_region *region)
@@ -28,7 +30,11 @@ hem_region *hem_region_create(hem_net *net, size_t bytes)
                                          .length = bytes,
                                          .flags = UCP_MEM_MAP_ALLOCATE};
     hem_region *const region = calloc(1, sizeof *region);
-    if (!region || ucp_mem_map(net->context, &params, &region->memory) != UCS_OK) {
+    /* Out of System V ids, UCX would log three errors each time and then succeed another way. */
+    hem_hush_ucx(true);
+    const bool mapped = region && ucp_mem_map(net->context, &params, &region->memory) == UCS_OK;
+    hem_hush_ucx(false);
+    if (!mapped) {
         free(region);
         return NULL;
     }

@@ -61,9 +61,10 @@ hem_status hem_rma_flush(hem_team *team, int rank)
 {
     hem_net *const net = team->net;
     HEM_TRY(hem_net_check(net));
+    /* A rank outside the team may be in no state to answer. */
     if (rank == HEM_ALL_RANKS) {
-        HEM_LIST_EACH (node, &net->links)
-            HEM_TRY(flush_link(HEM_CONTAINER(node, hem_link, node)));
+        for (int member = 0; member < team->size; member++)
+            HEM_TRY(flush_link(net->peers[hem_world_rank(team, member)].link));
     } else if (rank != HEM_NO_RANK) {
         HEM_TRY(hem_need_rank(team, rank, "rank"));
         HEM_TRY(flush_link(net->peers[hem_world_rank(team, rank)].link));

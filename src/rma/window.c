@@ -4,6 +4,8 @@
 #include "team/setup.h"
 
 #include <string.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 /* Each takes one of the node's System V ids. */
 enum { MOST_WINDOWS = 1024 };
@@ -70,6 +72,10 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
     if (windows->by_address.count == MOST_WINDOWS)
         return HEM_FAIL(HEM_ERR_UNSUPPORTED,
                         "a rank can have %d allocations: make fewer and larger ones", MOST_WINDOWS);
+    /* UCX would find that out by filling /dev/shm, or leave it to the kernel to kill the rank. */
+    if (bytes / (size_t)getpagesize() >= (size_t)get_phys_pages())
+        return HEM_FAIL(HEM_ERR_MEMORY, "%zu bytes are more than this node has: ask for less",
+                        bytes);
     windows->by_address.failed = false;
     hem_window *const window =
         HEM_RESERVE(windows->by_address, 1) ? calloc(1, sizeof *window) : NULL;

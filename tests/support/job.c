@@ -116,6 +116,11 @@ void dawdle(unsigned milliseconds)
     usleep(milliseconds * 1000);
 }
 
+int scaled(int count)
+{
+    return getenv("TEST_SHORT") ? count / 50 + 1 : count;
+}
+
 int draw(uint64_t *state, int bound)
 {
     *state = *state * 6364136223846793005U + 1442695040888963407U;

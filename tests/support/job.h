@@ -52,6 +52,9 @@ void assert_path_to(int peer);
 /* Stays outside hem, to let the other ranks get ahead. */
 void dawdle(unsigned milliseconds);
 
+/* A count of rounds or bytes, or a fiftieth of it if $TEST_SHORT is set, for a slow machine. */
+int scaled(int count);
+
 /* A number below the bound. The same state gives the same numbers on every rank. */
 int draw(uint64_t *state, int bound);
 

@@ -38,5 +38,14 @@ for run in 1:263 2:263 4:263 6:263 6:1; do
 done
 assert_status 2 limited examples/matmul 12x
 
+for run in 1:all 4:all 3:tcp; do
+    count=${run%:*}
+    UCX_TLS=${run#*:} assert_ok ranks "$count" examples/queue
+    assert_equal "$out" "9592 primes below 100000"
+    UCX_TLS=${run#*:} assert_ok ranks "$count" examples/lease
+    assert_contains "$out" "The count is $count"
+    ((count == 1)) || assert_contains "$out" "Rank $((count - 1)) lost the lock"
+done
+
 HEM_LANE=none assert_status 1 limited examples/hello
 assert_matches "$err" '^hello: .*HEM_LANE'

@@ -19,7 +19,7 @@ static void end_the_victim(void)
     dawdle(100);
     note_write("death", VICTIM, &(double){now()}, sizeof(double));
     if (strcmp(manner, "exit") == 0)
-        exit(EXIT_SUCCESS);
+        exit_unfinalized(EXIT_SUCCESS);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     signal(SIGSEGV, SIG_DFL);
     raise(strcmp(manner, "crash") == 0 ? SIGSEGV : SIGKILL);

@@ -110,6 +110,8 @@ static void assert_whole(hem_team *team)
     int sum = my_rank;
     ASSERT_OK(hem_allreduce(team, &sum, &sum, 1, HEM_I32, HEM_SUM));
     ck_assert_int_eq(sum, 0 + 1 + 2);
+    /* A fault that came sooner could strike a slower rank in that call. */
+    ASSERT_OK(hem_barrier(world));
 }
 
 START_TEST(checking_finds_them_all_and_breaks_nothing)

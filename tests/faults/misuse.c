@@ -176,7 +176,7 @@ START_TEST(a_forked_child_is_refused_and_its_parent_goes_on)
         try_grids_and_plans(&own);
         try_streams_and_memory(&own);
         try_teams(&own);
-        exit(accepted > 0); /* with the exit handlers of hem and of UCX */
+        exit_unfinalized(accepted > 0); /* with the exit handlers of hem and of UCX */
     }
     int how = -1;
     ck_assert_int_eq(waitpid(child, &how, 0), child);

@@ -94,6 +94,21 @@ void finalize_broken(hem_team *broken, hem_status cause)
         world = NULL;
 }
 
+static bool leaks_are_meant;
+
+// NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*): the name is LeakSanitizer's
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return leaks_are_meant;
+}
+
+void exit_unfinalized(int status)
+{
+    leaks_are_meant = true;
+    exit(status);
+}
+
 void keep_victim(int victim)
 {
     if (strtol(variable("PMI_RANK"), NULL, 10) != victim)

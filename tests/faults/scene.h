@@ -21,6 +21,9 @@ hem_team *new_world(hem_options options);
 /* Later calls repeat the cause, and so does hem_finalize. */
 void finalize_broken(hem_team *broken, hem_status cause);
 
+/* As exit, with its handlers, but a sanitizer does not count the open world as a leak. */
+_Noreturn void exit_unfinalized(int status);
+
 /* Before hem_init. The victim's work goes on in a child. The parent leaves that child stopped, or
    a zombie, until the other ranks have met under the name "done", and then continues or reaps it.
    For the parent, a death by SIGKILL is a success. */

@@ -37,9 +37,10 @@ include tests/faults/build.am
 include tests/halo/build.am
 include tests/one_sided/build.am
 include tests/threads/build.am
+include tests/hosts/build.am
 include tests/tools/build.am
 include tests/unit/build.am
 endif
 
-.PHONY: check-long $(LONG_CHECKS)
+.PHONY: check-cluster check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

@@ -120,6 +120,13 @@ typedef enum {
     HEM_ALGORITHM_TWO_STAGE /* inside each node, and between nodes */
 } hem_algorithm;
 
+/* What must carry the traffic, or else hem_init fails with HEM_ERR_UNSUPPORTED. */
+typedef enum {
+    HEM_REQUIRE_NOTHING,
+    HEM_REQUIRE_SHM, /* shared memory between the ranks of each host; anything between hosts */
+    HEM_REQUIRE_RDMA /* anything but TCP, between any two ranks */
+} hem_requirement;
+
 /* A field that is left zero takes its value from the variable named beside it. */
 typedef struct {
     size_t struct_size;
@@ -148,6 +155,8 @@ typedef struct {
     /* HEM_PROGRESS_THREAD: as `threads`, and a thread of hem's advances transfers and runs handlers
        while the caller is elsewhere. */
     bool progress_thread;
+    bool report;             /* HEM_REPORT: hem_init logs how this rank reaches the others */
+    hem_requirement require; /* HEM_REQUIRE: none, shm or rdma */
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
@@ -166,9 +175,10 @@ int hem_size(const hem_team *team);
 
 typedef struct {
     size_t struct_size;
-    hem_lane lane;      /* of the last plan or collective made with the peer; auto before any */
+    hem_lane lane;      /* of the last plan or collective made with the peer, or else of the next */
     char transport[32]; /* what carries UCP's messages to the peer, such as "rc_verbs" */
     char device[64];    /* such as "mlx5_0:1" */
+    char long_transport[32], long_device[64]; /* the same for long ones; of several, the first */
 } hem_path;
 
 /* Tells how this rank reaches a peer, connecting to it if need be. */

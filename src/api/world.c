@@ -1,5 +1,6 @@
 /* Making and ending a world. */
 #include "api/enter.h"
+#include "api/paths.h"
 #include "base/settings.h"
 #include "lane/lane.h"
 #include "mem/engine.h"
@@ -91,9 +92,12 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
         (hem_fact){.name = "HEM_ALGORITHM", .value = options->algorithm, .spell = spell_algorithm});
     hem_facts_add(&facts, "HEM_CHECK", 0, options->check);
     hem_gate_lock(&world->net.gate);
+    hem_status status = hem_paths_inspect(&world->net);
+    if (status == HEM_OK)
+        status = hem_threads_start(&world->net);
     /* This also links every rank to some others, who will notice its death and spread the news. */
-    const hem_status status =
-        hem_team_compare(&world->team, HEM_CALL_INIT, hem_threads_start(&world->net), &facts);
+    status = hem_team_compare(&world->team, HEM_CALL_INIT, status, &facts);
+    world->net.judges_links = status == HEM_OK && options->require != HEM_REQUIRE_NOTHING;
     if (status != HEM_OK && world->net.fault.status == HEM_OK)
         (void)say_goodbye(&world->team);
     hem_net_unlock(&world->net);
@@ -141,23 +145,4 @@ hem_status hem_abort(hem_team *team, const char *reason)
     HEM_TRY(hem_report(__func__, hem_check_caller(team)));
     hem_net_abort(team->net, reason);
     return HEM_OK;
-}
-
-static hem_status path_to(hem_team *team, int peer, hem_path *path)
-{
-    HEM_TRY(hem_need(path, "path"));
-    HEM_TRY(hem_need_rank(team, peer, "peer"));
-    if (path->struct_size != 0 && path->struct_size < sizeof *path)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "struct_size is %zu: set it to sizeof(hem_path)",
-                        path->struct_size);
-    hem_link *link;
-    HEM_TRY(hem_team_link(team, peer, &link));
-    HEM_TRY(hem_link_describe(link, path));
-    path->lane = peer == team->rank ? HEM_LANE_SELF : link->lane;
-    return HEM_OK;
-}
-
-hem_status hem_path_to(hem_team *team, int peer, hem_path *path)
-{
-    HEM_RETURN(team, HEM_POSTS, path_to(team, peer, path));
 }

@@ -39,6 +39,7 @@ typedef struct {
 } choices;
 
 static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
+static const char *const requirement_names[] = {"none", "shm", "rdma"};
 static const char *const algorithm_names[] = {"auto",     "dissemination", "binomial",
                                               "doubling", "halving",       "ring",
                                               "bruck",    "pairwise",      "two-stage"};
@@ -176,9 +177,13 @@ hem_status hem_settings_complete(hem_options *options)
     HEM_TRY(
         complete_choice((choices){"HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names)},
                         &options->algorithm));
+    HEM_TRY(
+        complete_choice((choices){"HEM_REQUIRE", requirement_names, HEM_LENGTH(requirement_names)},
+                        &options->require));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
     HEM_TRY(complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning));
     HEM_TRY(complete_flag("HEM_CHECK", &options->check));
+    HEM_TRY(complete_flag("HEM_REPORT", &options->report));
     HEM_TRY(complete_flag("HEM_THREADS", &options->threads));
     HEM_TRY(complete_flag("HEM_PROGRESS_THREAD", &options->progress_thread));
     options->threads |= options->progress_thread;
@@ -188,7 +193,7 @@ hem_status hem_settings_complete(hem_options *options)
 void hem_settings_warn_of_unknown(const hem_options *options)
 {
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
-                                "HEM_THREADS HEM_PROGRESS_THREAD ";
+                                "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

@@ -54,11 +54,11 @@ hem_status hem_discover_open(const hem_domain *domains, const char *device, cons
     return HEM_OK;
 }
 
-hem_status hem_discover_local_devices(char **names)
+hem_status hem_discover_devices(hem_interface_filter *wants, const void *arg, char **names)
 {
     hem_domain *domains;
     HEM_TRY(hem_survey(NULL, NULL, &domains));
-    const hem_status status = hem_names_local(domains, names);
+    const hem_status status = hem_names_devices(domains, wants, arg, names);
     hem_discover_free(domains);
     return status;
 }

@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 
-/* A value for UCX's NET_DEVICES that names every network device except the TCP interfaces other
-   than loopback; "" if there is none. It opens no interface. The caller frees it. */
-hem_status hem_discover_local_devices(char **names);
+typedef bool hem_interface_filter(const char *interface, const void *arg);
+
+/* A value for UCX's NET_DEVICES that names loopback, the TCP interfaces that `wants` accepts, and
+   all other network devices; "" if there is none. It opens no interface. The caller frees it. */
+hem_status hem_discover_devices(hem_interface_filter *wants, const void *arg, char **names);
 
 #endif

@@ -86,22 +86,17 @@ hem_status hem_names_find(const hem_domain *domains, const char *device, const c
     return least < NO_MATCH ? HEM_OK : unknown_pair(domains, device, transport);
 }
 
-static bool is_local(const hem_resource *resource)
-{
-    return resource->device_type == HEM_DEVICE_NETWORK &&
-           (strcmp(resource->transport, "tcp") != 0 || strcmp(resource->device, "lo") == 0);
-}
-
 /* A port has several transports, and is named for the first alone. */
-static bool is_first_local(const hem_domain *domain, const hem_resource *resource)
+static bool names_network_device(const hem_domain *domain, const hem_resource *resource)
 {
     for (const hem_resource *r = domain->resources; r != resource; r = r->next)
-        if (is_local(r) && strcmp(r->device, resource->device) == 0)
+        if (strcmp(r->device, resource->device) == 0)
             return false;
-    return is_local(resource);
+    return resource->device_type == HEM_DEVICE_NETWORK;
 }
 
-hem_status hem_names_local(const hem_domain *domains, char **names)
+hem_status hem_names_devices(const hem_domain *domains, hem_interface_filter *wants,
+                             const void *arg, char **names)
 {
     size_t capacity = 1, used = 0;
     for (const hem_domain *domain = domains; domain; domain = domain->next)
@@ -112,7 +107,9 @@ hem_status hem_names_local(const hem_domain *domains, char **names)
         return HEM_NO_MEMORY("the list of network devices");
     for (const hem_domain *domain = domains; domain; domain = domain->next)
         for (const hem_resource *r = domain->resources; r; r = r->next)
-            if (is_first_local(domain, r))
+            if (names_network_device(domain, r) &&
+                (strcmp(r->transport, "tcp") != 0 || strcmp(r->device, "lo") == 0 ||
+                 wants(r->device, arg)))
                 used += (size_t)snprintf(list + used, capacity - used, "%s%s", used ? "," : "",
                                          r->device);
     *names = list;

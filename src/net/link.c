@@ -2,9 +2,7 @@
 #include "net/net.h"
 
 #include "net/fault.h"
-
-#include <stdio.h>
-#include <string.h>
+#include "net/path.h"
 
 static void on_endpoint_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
@@ -39,6 +37,13 @@ static hem_status report_unreachable(hem_net *net, int rank, ucs_status_t answer
     return hem_net_collapse(net);
 }
 
+static hem_status judge(const hem_link *link)
+{
+    hem_path path = {0};
+    HEM_TRY(hem_link_describe(link, &path));
+    return hem_path_judge(link->net, link->rank, &path);
+}
+
 hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
 {
     if (net->fault.status != HEM_OK)
@@ -55,41 +60,6 @@ hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
     }
     hem_list_append(&net->links, &opened->node);
     *link = net->peers[rank].link = opened;
-    return HEM_OK;
-}
-
-/* The line reads "lane[0]:  2:sysv/memory.0 md[2] -> md[2]/sysv ... am am_bw#0". */
-static bool read_message_lane(const char *line, hem_path *path)
-{
-    const char *const lane = strstr(line, "lane[");
-    const char *const mark = strstr(line, " am ");
-    const size_t length = strlen(line);
-    if (!lane || (!mark && (length < 3 || strcmp(line + length - 3, " am") != 0)) ||
-        sscanf(lane, "lane[%*d]: %*d:%31[^/]/%63s", path->transport, path->device) != 2)
-        return false;
-    char *const path_index = strrchr(path->device, '.');
-    if (path_index)
-        *path_index = '\0';
-    return true;
-}
-
-/* UCX 1.13 has no query for this, and every version prints it. */
-hem_status hem_link_describe(const hem_link *link, hem_path *path)
-{
-    char *text = NULL, *rest = NULL;
-    size_t length;
-    FILE *const stream = open_memstream(&text, &length);
-    if (stream)
-        ucp_ep_print_info(link->endpoint, stream);
-    if (!stream || fclose(stream) != 0 || !text)
-        return HEM_NO_MEMORY("the description of a connection");
-    const char *line = strtok_r(text, "\n", &rest);
-    while (line && !read_message_lane(line, path))
-        line = strtok_r(NULL, "\n", &rest);
-    if (!line) {
-        snprintf(path->transport, sizeof path->transport, "unknown");
-        snprintf(path->device, sizeof path->device, "unknown");
-    }
-    free(text);
-    return HEM_OK;
+    const hem_status status = net->judges_links ? judge(opened) : HEM_OK;
+    return status == HEM_OK ? HEM_OK : hem_net_give_up(net, status);
 }

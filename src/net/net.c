@@ -3,7 +3,7 @@
 
 #include "base/settings.h"
 #include "boot/boot.h"
-#include "discover/discover.h"
+#include "net/devices.h"
 #include "net/fault.h"
 #include "net/guest.h"
 #include "net/region.h"
@@ -17,7 +17,9 @@
 /* Whoever shares a kernel and a namespace gets the same number for it. */
 typedef struct {
     uint64_t ipc, network, pids;
-    int64_t pid;
+    int32_t pid;
+    uint32_t lane;
+    hem_host_addresses addresses;
 } whereabouts;
 
 /* The outcome of a stage on one rank. */
@@ -29,7 +31,7 @@ typedef struct {
 typedef struct {
     hem_net *net;
     hem_boot boot;
-    bool one_host;
+    hem_interfaces interfaces;
     ucp_address_t *address;
     size_t address_bytes;
 } startup;
@@ -43,7 +45,7 @@ static uint64_t namespace_id(const char *boot_id, const char *path)
     return hash;
 }
 
-static whereabouts find_whereabouts(void)
+static whereabouts find_whereabouts(const startup *start)
 {
     char boot_id[64] = "";
     FILE *const file = fopen("/proc/sys/kernel/random/boot_id", "re");
@@ -54,7 +56,9 @@ static whereabouts find_whereabouts(void)
     return (whereabouts){.ipc = namespace_id(boot_id, "/proc/self/ns/ipc"),
                          .network = namespace_id(boot_id, "/proc/self/ns/net"),
                          .pids = namespace_id(boot_id, "/proc/self/ns/pid"),
-                         .pid = getpid()};
+                         .pid = getpid(),
+                         .lane = start->net->options.lane,
+                         .addresses = start->interfaces.addresses};
 }
 
 /* The caller frees *all, whatever the result. */
@@ -72,15 +76,18 @@ static hem_status locate_peers(startup *start)
     net->peers = calloc((size_t)start->boot.size, sizeof *net->peers);
     if (!net->peers)
         return HEM_NO_MEMORY("the table of ranks");
-    const whereabouts mine = find_whereabouts();
+    start->interfaces = hem_interfaces_find();
+    const whereabouts mine = find_whereabouts(start);
     void *gathered;
     const hem_status status = gather(start, &mine, sizeof mine, &gathered);
     const whereabouts *const all = gathered;
-    start->one_host = true;
     for (int rank = 0; status == HEM_OK && rank < start->boot.size; rank++) {
         net->peers[rank].node = all[rank].ipc;
         net->peers[rank].pid = all[rank].pids == mine.pids ? (pid_t)all[rank].pid : 0;
-        start->one_host &= all[rank].network == mine.network;
+        net->peers[rank].host = all[rank].network;
+        net->peers[rank].lane = (hem_lane)all[rank].lane;
+        if (all[rank].network != mine.network)
+            hem_interfaces_meet(&start->interfaces, &all[rank].addresses);
     }
     free(gathered);
     return status;
@@ -100,18 +107,12 @@ static void suggest(ucp_config_t *config, const char *variable, const char *valu
         ucp_config_modify(config, variable + strlen("UCX_"), value);
 }
 
-static hem_status configure(const startup *start, ucp_config_t *config)
+static void configure(const startup *start, ucp_config_t *config)
 {
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
-    if (!start->one_host || getenv("UCX_NET_DEVICES"))
-        return HEM_OK;
-    char *devices;
-    HEM_TRY(hem_discover_local_devices(&devices));
-    suggest(config, "UCX_NET_DEVICES", devices);
-    free(devices);
-    return HEM_OK;
+    suggest(config, "UCX_NET_DEVICES", start->net->devices);
 }
 
 static hem_status open_context(const startup *start)
@@ -125,9 +126,12 @@ static hem_status open_context(const startup *start)
         .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM | UCP_FEATURE_RMA |
                     UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP,
         .estimated_num_eps = (size_t)start->boot.size};
-    hem_status status = configure(start, config);
-    if (status == HEM_OK && (answer = ucp_init(&params, config, &start->net->context)) != UCS_OK)
-        status = refused("start", answer);
+    hem_status status = HEM_OK;
+    configure(start, config);
+    if ((answer = ucp_init(&params, config, &start->net->context)) != UCS_OK)
+        status = answer == UCS_ERR_NO_DEVICE && getenv("UCX_TLS")
+                     ? hem_devices_refuse_transports(getenv("UCX_TLS"))
+                     : refused("start", answer);
     ucp_config_release(config);
     return status;
 }
@@ -135,6 +139,7 @@ static hem_status open_context(const startup *start)
 static hem_status open_worker(startup *start, hem_status (*attach)(hem_net *net))
 {
     hem_net *const net = start->net;
+    HEM_TRY(hem_devices_choose(&start->interfaces, &net->devices));
     HEM_TRY(open_context(start));
     const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
@@ -251,6 +256,7 @@ void hem_net_close(hem_net *net)
     if (net->context)
         ucp_cleanup(net->context);
     hem_notice_close(net->fault.notice);
+    free(net->devices);
     free(net->addresses);
     free(net->peers);
 }

@@ -42,6 +42,8 @@ typedef struct {
 /* What goes with a rank's address. */
 typedef struct {
     uint64_t node; /* equal for ranks that can share memory */
+    uint64_t host; /* equal for ranks that have the same network interfaces */
+    hem_lane lane; /* its setting */
     pid_t pid;     /* 0 unless it means the same process here */
     hem_link *link;
 } hem_peer;
@@ -81,13 +83,15 @@ struct hem_net {
     hem_pace pace;
     bool in_handler;                  /* the user's code is running inside a poll */
     _Atomic pthread_t handler_thread; /* relaxed: a thread only looks for its own name here */
-    bool leaving;     /* every rank has said goodbye, so a peer that goes away is no fault */
-    const char *call; /* the public call that may wait, for messages */
+    bool leaving;      /* every rank has said goodbye, so a peer that goes away is no fault */
+    bool judges_links; /* start-up is over, and each new link must meet the `require` option */
+    const char *call;  /* the public call that may wait, for messages */
     double peers_checked_at;
     hem_options options; /* complete, with this rank and the world's size */
     hem_peer *peers;
     char *addresses;
     size_t address_bytes; /* their stride */
+    char *devices;        /* hem's value for UCX_NET_DEVICES, or NULL */
     ucp_context_h context;
     int event_fd;
     hem_fault fault;
@@ -112,8 +116,10 @@ static inline hem_status hem_link_to(hem_net *net, int rank, hem_link **link)
     return *link ? HEM_OK : hem_link_open(net, rank, link);
 }
 
-/* Fills in the transport and the device that carry messages. */
-hem_status hem_link_describe(const hem_link *link, hem_path *path);
+static inline bool hem_shares_host(const hem_net *net, int rank)
+{
+    return net->peers[rank].host == net->peers[net->options.rank].host;
+}
 
 static inline bool hem_shares_node(const hem_net *net, int rank)
 {

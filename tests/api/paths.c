@@ -1,19 +1,11 @@
 /* Proves that the other suites run on the lane and the transport that the script meant. */
 #include "suites.h"
 
-START_TEST(collectives_take_the_intended_lane)
+/* This is the job's first test, so most peers have had no plan or collective yet. */
+START_TEST(every_peer_has_the_intended_lane)
 {
-    int partners = 0;
-    ASSERT_OK(hem_barrier(world));
-    for (int peer = 0; peer < world_size; peer++) {
-        hem_path path = {.struct_size = sizeof path};
-        ASSERT_OK(hem_path_to(world, peer, &path));
-        if (peer != my_rank && path.lane != HEM_LANE_AUTO) {
-            assert_path_to(peer);
-            partners++;
-        }
-    }
-    ck_assert(partners > 0 || world_size == 1);
+    for (int peer = 0; peer < world_size; peer++)
+        assert_path_to(peer);
 }
 
 START_TEST(plans_take_the_intended_lane)
@@ -36,5 +28,5 @@ START_TEST(plans_take_the_intended_lane)
 
 Suite *paths_suite(void)
 {
-    return JOB_SUITE("paths", collectives_take_the_intended_lane, plans_take_the_intended_lane);
+    return JOB_SUITE("paths", every_peer_has_the_intended_lane, plans_take_the_intended_lane);
 }

@@ -102,10 +102,17 @@ START_TEST(a_refusal_that_is_too_long_says_so)
 }
 END_TEST
 
+static bool is_none(const char *interface, const void *unused)
+{
+    (void)interface;
+    (void)unused;
+    return false;
+}
+
 static void assert_local(const hem_domain *domains, const char *expected)
 {
     char *names;
-    ck_assert_int_eq(hem_names_local(domains, &names), HEM_OK);
+    ck_assert_int_eq(hem_names_devices(domains, is_none, NULL, &names), HEM_OK);
     ck_assert_str_eq(names, expected);
     free(names);
 }
@@ -142,7 +149,7 @@ END_TEST
 START_TEST(the_real_machine_has_loopback_among_its_local_devices)
 {
     char *names;
-    ck_assert_int_eq(hem_discover_local_devices(&names), HEM_OK);
+    ck_assert_int_eq(hem_discover_devices(is_none, NULL, &names), HEM_OK);
     int loopbacks = 0;
     for (char *rest = names, *name; (name = strsep(&rest, ","));) {
         const bool loopback = strcmp(name, "lo") == 0;

@@ -497,8 +497,9 @@ hem_status hem_free(hem_team *team, void *memory);
      those bytes undefined.
 
    The target need do nothing in shared memory, nor for puts and gets over verbs. Over TCP, and for
-   atomics that the adapter lacks, it must be in a call that waits or tests, or run the progress
-   thread. Over verbs that also holds for the first access between two ranks, which connects them.
+   atomics that the adapter lacks (from UCX 1.16: all), it must be in a call that waits or tests, or
+   run the progress thread. Over verbs that also holds for the first access between two ranks, which
+   connects them.
  */
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,
                    size_t bytes);

@@ -27,6 +27,7 @@ static hem_status attach(hem_net *net)
 {
     world_state *const world = HEM_CONTAINER(net, world_state, net);
     HEM_TRY(hem_lanes_attach(&world->lanes));
+    HEM_TRY(hem_windows_attach(&world->windows, net));
     return hem_am_attach(&world->mailbox);
 }
 

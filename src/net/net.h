@@ -14,7 +14,7 @@
 typedef struct hem_net hem_net;
 
 /* Every active message id that hem gives to UCP. */
-enum { HEM_UCP_AM_WAKE, HEM_UCP_AM_FAULT, HEM_UCP_AM_LANE, HEM_UCP_AM_USER };
+enum { HEM_UCP_AM_WAKE, HEM_UCP_AM_FAULT, HEM_UCP_AM_LANE, HEM_UCP_AM_USER, HEM_UCP_AM_ATOMIC };
 
 /* The top two bits of a UCP tag. */
 typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;

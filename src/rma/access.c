@@ -1,19 +1,23 @@
-/* Put, get, flush and atomics, on UCP's own. */
+/* Put, get, flush and atomics, on UCP's own. Where the target is mapped, a put or a get is a copy:
+   later versions of UCP would need the target's help for it. */
 #include "net/wait.h"
 #include "rma/window.h"
 
 #include <string.h>
 
-#define SERVE "serve a one-sided access, for which it must be inside hem or run the progress thread"
-
 /* In shared memory an access ends at once, so a loop on a word that a peer is to change would
    neither serve others, nor give up its core, nor notice a death. */
 static hem_status complete(hem_post *post, const hem_link *link, hem_region_head *written)
 {
-    HEM_TRY(post->pending ? hem_post_await(post, SERVE) : hem_net_check(post->net));
+    HEM_TRY(post->pending ? hem_post_await(post, HEM_SERVE) : hem_net_check(post->net));
     if (written)
         hem_link_notify(link, written);
     return hem_net_test(post->net);
+}
+
+static char *mapped_at(hem_region_head *head, size_t offset)
+{
+    return head ? (char *)(head + 1) + offset : NULL;
 }
 
 hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
@@ -25,9 +29,12 @@ hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offs
     hem_region_head *head;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    hem_post post;
-    hem_post_put(&post, place, data, bytes);
-    place.link->writes++;
+    hem_post post = {.net = team->net};
+    if (!head)
+        hem_post_put(&post, place, data, bytes);
+    else if (bytes > 0)
+        memmove(mapped_at(head, offset), data, bytes);
+    place.link->writes += !head;
     return complete(&post, place.link, head);
 }
 
@@ -40,8 +47,11 @@ hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offs
     hem_region_head *head;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    hem_post post;
-    hem_post_get(&post, place, data, bytes);
+    hem_post post = {.net = team->net};
+    if (!head)
+        hem_post_get(&post, place, data, bytes);
+    else if (bytes > 0)
+        memmove(data, mapped_at(head, offset), bytes);
     return complete(&post, place.link, NULL);
 }
 
@@ -52,7 +62,7 @@ static hem_status flush_link(hem_link *link)
     const uint64_t writes = link->writes;
     hem_post post;
     hem_post_flush_link(&post, link);
-    HEM_TRY(hem_post_await(&post, SERVE));
+    HEM_TRY(hem_post_await(&post, HEM_SERVE));
     link->flushed = HEM_GREATER(link->flushed, writes);
     return HEM_OK;
 }
@@ -61,6 +71,8 @@ hem_status hem_rma_flush(hem_team *team, int rank)
 {
     hem_net *const net = team->net;
     HEM_TRY(hem_net_check(net));
+    /* Copies into mapped memory come before every later access, loads included. */
+    atomic_thread_fence(memory_order_seq_cst);
     /* A rank outside the team may be in no state to answer. */
     if (rank == HEM_ALL_RANKS) {
         for (int member = 0; member < team->size; member++)
@@ -97,10 +109,16 @@ hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t o
     const bool replies = atomic.old || atomic.operation != UCP_ATOMIC_OP_ADD;
     const word operand = word_of(compares ? atomic.expected : atomic.value, atomic.bytes);
     word reply = word_of(atomic.value, atomic.bytes);
-    hem_post post;
-    hem_post_atomic(&post, place, atomic.bytes, atomic.operation, &operand,
-                    replies ? &reply : NULL);
-    place.link->writes += !replies;
+    hem_post post = {.net = team->net};
+    if (team->windows->software_atomics) {
+        uint64_t old;
+        HEM_TRY(hem_software_atomic(place, mapped_at(head, offset), atomic, &old));
+        reply = word_of(old, atomic.bytes);
+    } else {
+        hem_post_atomic(&post, place, atomic.bytes, atomic.operation, &operand,
+                        replies ? &reply : NULL);
+        place.link->writes += !replies;
+    }
     HEM_TRY(complete(&post, place.link, head));
     if (atomic.old)
         memcpy(atomic.old, &reply, atomic.bytes);

@@ -27,7 +27,10 @@ typedef struct {
 /* A world's. */
 typedef struct hem_windows {
     HEM_VEC(hem_window *) by_address;
+    bool software_atomics;
 } hem_windows;
+
+hem_status hem_windows_attach(hem_windows *windows, hem_net *net);
 
 /* Both are collective, also where they fail. */
 hem_status hem_window_make(hem_team *team, hem_status mine, size_t bytes, hem_memory kind,
@@ -53,5 +56,10 @@ typedef struct {
 
 hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t offset,
                           hem_atomic atomic);
+/* Complete on return. `mapped` is the word if it is mapped here, else NULL. */
+hem_status hem_software_atomic(hem_remote place, void *mapped, hem_atomic atomic, uint64_t *old);
+
+#define HEM_SERVE                                                                                  \
+    "serve a one-sided access, for which it must be inside hem or run the progress thread"
 
 #endif

@@ -52,8 +52,8 @@ START_TEST(puts_and_gets_reach_every_rank)
         ASSERT_OK(hem_get(team, memory, target, at - sizeof top, around, sizeof around));          \
         ASSERT_OK(hem_atomic_swap##bits(team, memory, target, at, 0, &old[5]));                    \
         const uint##bits##_t olds[] = {0, 2, mark, mark, 9, top}, words[] = {0, top, 0};           \
-        ck_assert_mem_eq(old, olds, sizeof olds);                                                  \
-        ck_assert_mem_eq(around, words, sizeof words);                                             \
+        ck_assert(memcmp(old, olds, sizeof olds) == 0);                                            \
+        ck_assert(memcmp(around, words, sizeof words) == 0);                                       \
     } while (0)
 
 static void try_atomics_everywhere(hem_team *team)
@@ -234,14 +234,15 @@ START_TEST(the_target_is_needed_only_where_the_header_says)
     ASSERT_OK(hem_finalize(team));
 }
 
-/* Rank 1 leaves the new world alone, so over TCP the add to it cannot complete yet. */
+/* Rank 1 leaves the new world alone, so over TCP the add to it cannot complete yet. On later
+   versions of UCX the add itself would wait. */
 START_TEST(a_teams_flush_does_not_wait_for_outsiders)
 {
     hem_team *const team = job_reversed_world((hem_options){0}), *alone;
     ASSERT_OK(hem_team_split(team, my_rank, 0, &alone));
     void *const memory = allocate(team, 8);
     ASSERT_OK(hem_barrier(world));
-    if (my_rank == 0 && world_size > 1)
+    if (my_rank == 0 && world_size > 1 && strcmp(hem_ucx_version(), "1.16") < 0)
         ASSERT_OK(hem_atomic_add64(team, memory, world_size - 2, 0, 1, NULL));
     ASSERT_OK(hem_flush(alone, HEM_ALL_RANKS));
     ASSERT_OK(hem_barrier(world));

@@ -88,7 +88,7 @@ START_TEST(threads_add_to_one_counter)
     crew_run(THREADS, add_to_counter, counter);
     ASSERT_OK(hem_barrier(world));
     ASSERT_OK(hem_get(world, counter, 0, 0, &total, sizeof total));
-    ck_assert_int_eq((int)total, world_size * THREADS * scaled(200));
+    ck_assert_int_eq((int64_t)total, (int64_t)world_size * THREADS * scaled(200));
     ASSERT_OK(hem_free(world, counter));
 }
 
@@ -200,7 +200,7 @@ static void wait_or_abort(int thread, void *team)
     else if (thread == 3)
         status = hem_probe(team, 0, 1, NULL);
     else
-        status = hem_progress_until(team, is_set, &(atomic_bool){false});
+        status = hem_progress_until(team, never, NULL);
     EXPECT(status == HEM_ERR_ABORTED && strstr(hem_last_error(), "enough"));
 }
 

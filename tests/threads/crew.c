@@ -43,9 +43,10 @@ void crew_run(int count, void (*work)(int thread, void *arg), void *arg)
         pthread_join(members[i].id, NULL);
 }
 
-bool is_set(void *flag)
+bool never(void *arg)
 {
-    return atomic_load((atomic_bool *)flag);
+    (void)arg;
+    return false;
 }
 
 static void reduce_and_broadcast(hem_team *team, int *values, int count, int seed)

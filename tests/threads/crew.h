@@ -20,8 +20,8 @@ enum { MOST_THREADS = 16 };
 /* Runs work(0, arg) to work(count - 1, arg) at once, and returns when all have. */
 void crew_run(int count, void (*work)(int thread, void *arg), void *arg);
 
-/* For hem_progress_until, on an atomic_bool. */
-bool is_set(void *flag);
+/* For hem_progress_until. */
+bool never(void *arg);
 
 /* Collective. Splits the team and works in the part, through collectives and a halo plan of sizes
    that take each path of a lane. `seed` sets the values apart from those of other threads. */

@@ -17,7 +17,7 @@ static void wait_in_vain(int thread, void *plan)
     else if (thread == 2)
         status = hem_plan_run(plan);
     else
-        status = hem_progress_until(world, is_set, &(atomic_bool){false});
+        status = hem_progress_until(world, never, NULL);
     EXPECT(status == HEM_ERR_PEER && strstr(hem_last_error(), "rank 1 is gone"));
 }
 

@@ -1,0 +1,104 @@
+/* From 1.16, UCP has no atomics on an endpoint that reports its peer's death. These stand in: the
+   processor's own, by the caller where the word is mapped, and otherwise by its owner. */
+#include "net/wait.h"
+#include "rma/window.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { COPY_HEADER = 1 << 3 }; /* UCP_AM_SEND_FLAG_COPY_HEADER, which older headers lack */
+
+typedef struct {
+    int owner;
+    bool answered;
+    uint64_t old;
+} errand;
+
+/* It comes back with the old word in `value`. Each pointer means something on one side only. */
+typedef struct {
+    errand *errand;
+    uint64_t address, expected, value;
+    uint32_t operation, bytes;
+} note;
+
+/* Sequentially consistent: a word may announce anything that its writer did before. */
+#define APPLY(type, word, asked)                                                                   \
+    do {                                                                                           \
+        _Atomic(type) *const at = (word);                                                          \
+        type old = (type)(asked)->expected;                                                        \
+        if ((asked)->operation == UCP_ATOMIC_OP_ADD)                                               \
+            return atomic_fetch_add(at, (type)(asked)->value);                                     \
+        if ((asked)->operation == UCP_ATOMIC_OP_SWAP)                                              \
+            return atomic_exchange(at, (type)(asked)->value);                                      \
+        atomic_compare_exchange_strong(at, &old, (type)(asked)->value);                            \
+        return old;                                                                                \
+    } while (0)
+
+static uint64_t apply(void *word, const note *asked)
+{
+    if (asked->bytes == sizeof(uint32_t))
+        APPLY(uint32_t, word, asked);
+    APPLY(uint64_t, word, asked);
+}
+
+/* A note that cannot leave shows as a failure of its endpoint. */
+static void send_note(ucp_ep_h endpoint, const note *text, uint32_t flags)
+{
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = flags | COPY_HEADER};
+    void *const request =
+        ucp_am_send_nbx(endpoint, HEM_UCP_AM_ATOMIC, text, sizeof *text, NULL, 0, &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+}
+
+static ucs_status_t on_note(void *arg, const void *header, size_t header_bytes, void *data,
+                            size_t bytes, const ucp_am_recv_param_t *param)
+{
+    (void)arg, (void)header_bytes, (void)data, (void)bytes;
+    note text;
+    memcpy(&text, header, sizeof text);
+    if (!text.address) {
+        text.errand->old = text.value;
+        text.errand->answered = true;
+    } else if (param->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) {
+        text.value = apply((void *)text.address, &text); // NOLINT(performance-no-int-to-ptr)
+        text.address = 0;
+        send_note(param->reply_ep, &text, 0);
+    }
+    return UCS_OK;
+}
+
+hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    windows->software_atomics = major > 1 || minor >= 16;
+    return hem_net_set_handler(net, HEM_UCP_AM_ATOMIC, on_note, NULL);
+}
+
+static hem_motion look(void *arg)
+{
+    return ((const errand *)arg)->answered ? HEM_READY : HEM_STILL;
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    snprintf(text, bytes, "rank %d to " HEM_SERVE, ((const errand *)arg)->owner);
+}
+
+hem_status hem_software_atomic(hem_remote place, void *mapped, hem_atomic atomic, uint64_t *old)
+{
+    static const hem_condition answered = {.look = look, .describe = describe};
+    errand mine = {.owner = place.link->rank};
+    const note asked = {&mine,        place.address,    atomic.expected,
+                        atomic.value, atomic.operation, (uint32_t)atomic.bytes};
+    if (mapped) {
+        *old = apply(mapped, &asked);
+        return HEM_OK;
+    }
+    send_note(place.link->endpoint, &asked, UCP_AM_SEND_FLAG_REPLY);
+    HEM_TRY(hem_wait_for(place.link->net, &answered, &mine));
+    *old = mine.old;
+    return HEM_OK;
+}

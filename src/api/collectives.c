@@ -161,7 +161,7 @@ static hem_status run(hem_team *team, const hem_collective *given)
 {
     hem_collective call;
     HEM_TRY(hem_coll_admit(team, read_call(given, &call)));
-    return hem_coll_run(team, &call);
+    return hem_coll_run_any(team, &call);
 }
 
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective)

@@ -21,11 +21,17 @@ static inline hem_status hem_need_buffer(const void *data, size_t bytes, const c
     return bytes > 0 ? hem_need(data, name) : HEM_OK;
 }
 
+static inline bool hem_are_apart(const void *one, size_t one_bytes, const void *other,
+                                 size_t other_bytes)
+{
+    const uintptr_t a = (uintptr_t)one, b = (uintptr_t)other;
+    return (b - a >= one_bytes && a - b >= other_bytes) || one_bytes == 0 || other_bytes == 0;
+}
+
 static inline hem_status hem_need_apart(const void *send, size_t send_bytes, const void *recv,
                                         size_t recv_bytes)
 {
-    const uintptr_t a = (uintptr_t)send, b = (uintptr_t)recv;
-    if (HEM_GREATER(a, b) >= HEM_LESSER(a + send_bytes, b + recv_bytes))
+    if (hem_are_apart(send, send_bytes, recv, recv_bytes))
         return HEM_OK;
     return HEM_FAIL(HEM_ERR_ARGUMENT, "the send and receive buffers overlap: give separate ones");
 }

@@ -20,7 +20,7 @@ static void release(hem_owned *owned)
     hem_nodes_release(&cache->nodes);
     free(cache->buffers[HEM_SCRATCH_BUFFER]);
     cache->team->collectives = NULL;
-    cache->team->repeatable = NULL;
+    memset(cache->team->repeatable, 0, sizeof cache->team->repeatable);
     free(cache);
 }
 
@@ -101,6 +101,8 @@ static hem_status add(hem_team *team, const hem_collective *call)
     HEM_TRY(build(cache, made));
     cache->count += cache->count < HEM_CACHED_COLLECTIVES;
     cache->spare = cache->recent[cache->count - 1];
+    if (cache->spare && team->repeatable[cache->spare->shape.given.kind] == cache->spare)
+        team->repeatable[cache->spare->shape.given.kind] = NULL;
     bring_to_front(cache, cache->count - 1, made);
     return HEM_OK;
 }
@@ -138,18 +140,21 @@ hem_status hem_coll_admit(hem_team *team, hem_status mine)
     return hem_shape_compare(team, HEM_CALL_CHECK, mine, &(hem_shape){0});
 }
 
-hem_status hem_coll_prepare(hem_team *team, const hem_collective *call)
+hem_status hem_coll_run_any(hem_team *team, const hem_collective *call)
 {
     const bool check = team->net->options.check;
-    team->repeatable = NULL;
     hem_status status = check ? compare_with_others(team, call) : HEM_OK;
     if (status == HEM_OK)
         status = find_or_add(team, call);
-    /* The caller's operator may be freed before the next call. */
-    if (status == HEM_OK && !check && call->op < HEM_FIRST_USER_OP)
-        team->repeatable = team->collectives->recent[0];
     /* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
-    return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
+    if (status != HEM_OK)
+        return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
+    hem_cached *const found = team->collectives->recent[0];
+    HEM_TRY(hem_shape_check_buffers(&found->shape, call->send, call->recv));
+    /* The caller's operator may be freed before the next call. */
+    if (!check && !found->shape.reducer.function)
+        team->repeatable[call->kind] = found;
+    return hem_cached_run(found, call);
 }
 
 hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm)

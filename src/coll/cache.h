@@ -27,20 +27,29 @@ typedef struct hem_coll_cache {
 
 /* Makes team->collectives if need be. */
 hem_status hem_coll_open(hem_team *team);
-/* Checks the call, and brings its program to the front, making it if need be. */
-hem_status hem_coll_prepare(hem_team *team, const hem_collective *call);
+/* Checks the call, finds or makes its program, and runs that. */
+hem_status hem_coll_run_any(hem_team *team, const hem_collective *call);
 
-static inline hem_status hem_coll_run(hem_team *team, const hem_collective *call)
+static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective *call)
 {
-    hem_cached *latest = team->repeatable;
-    if (!latest || !hem_shape_matches(&latest->shape, call)) {
-        HEM_TRY(hem_coll_prepare(team, call));
-        latest = team->collectives->recent[0];
-    }
-    HEM_TRY(hem_shape_check_buffers(&latest->shape, call->send, call->recv));
-    latest->program.buffers[HEM_SEND_BUFFER] = (char *)call->send;
-    latest->program.buffers[HEM_RECV_BUFFER] = call->recv;
-    return hem_program_run(&latest->program);
+    entry->program.buffers[HEM_SEND_BUFFER] = (char *)call->send;
+    entry->program.buffers[HEM_RECV_BUFFER] = call->recv;
+    return hem_program_run(&entry->program);
+}
+
+/* The same, and sooner for a call like the last of its kind. Where this is inlined, the call stays
+   in registers, since only a copy's address is taken. Its kind must be valid. */
+__attribute__((always_inline)) static inline hem_status hem_coll_run(hem_team *team,
+                                                                     const hem_collective *call)
+{
+    hem_cached *const last = team->repeatable[call->kind];
+    if (__builtin_expect(last && call->kind < HEM_REDUCE_SCATTERV &&
+                             hem_shape_matches(&last->shape, call) &&
+                             hem_shape_fits(&last->shape, call->send, call->recv),
+                         1))
+        return hem_cached_run(last, call);
+    const hem_collective copy = *call;
+    return hem_coll_run_any(team, &copy);
 }
 
 /* Passes on the outcome of a check made before hem_coll_run. With HEM_CHECK, a failure takes the

@@ -201,6 +201,16 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
     return HEM_OK;
 }
 
+hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv)
+{
+    if (shape->in_place)
+        return HEM_OK;
+    HEM_TRY(shape->send_bytes > 0 ? hem_need(send, "send") : HEM_OK);
+    HEM_TRY(shape->recv_bytes > 0 ? hem_need(recv, shape->given.kind == HEM_BCAST ? "data" : "recv")
+                                  : HEM_OK);
+    return hem_need_apart(send, shape->send_bytes, recv, shape->recv_bytes);
+}
+
 void hem_shape_release(hem_shape *shape)
 {
     free(shape->send_spans.at);

@@ -21,6 +21,8 @@ typedef struct {
 
 hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_collective *call);
 void hem_shape_release(hem_shape *shape);
+/* As hem_shape_fits, with the reason. */
+hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv);
 bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call);
 /* Collective, also where `mine` is a failure; as hem_team_compare. */
 hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine,
@@ -34,7 +36,8 @@ static inline bool hem_is_in_place(const hem_collective *call)
     return call->send == call->recv && call->recv;
 }
 
-static inline bool hem_shape_matches(const hem_shape *shape, const hem_collective *call)
+__attribute__((always_inline)) static inline bool hem_shape_matches(const hem_shape *shape,
+                                                                    const hem_collective *call)
 {
     const hem_collective *const known = &shape->given;
     return known->count == call->count && known->kind == call->kind && known->type == call->type &&
@@ -43,15 +46,12 @@ static inline bool hem_shape_matches(const hem_shape *shape, const hem_collectiv
            (call->kind < HEM_REDUCE_SCATTERV || hem_shape_lists_match(shape, call));
 }
 
-static inline hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send,
-                                                 const void *recv)
+static inline bool hem_shape_fits(const hem_shape *shape, const void *send, const void *recv)
 {
-    if (shape->in_place)
-        return HEM_OK;
-    HEM_TRY(shape->send_bytes > 0 ? hem_need(send, "send") : HEM_OK);
-    HEM_TRY(shape->recv_bytes > 0 ? hem_need(recv, shape->given.kind == HEM_BCAST ? "data" : "recv")
-                                  : HEM_OK);
-    return hem_need_apart(send, shape->send_bytes, recv, shape->recv_bytes);
+    if (send == recv)
+        return recv || (shape->send_bytes | shape->recv_bytes) == 0;
+    return (send || shape->send_bytes == 0) && (recv || shape->recv_bytes == 0) &&
+           hem_are_apart(send, shape->send_bytes, recv, shape->recv_bytes);
 }
 
 #endif

@@ -52,6 +52,20 @@ bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
     return hem_shared_has_room(lane, bytes);
 }
 
+static char *claim(hem_lane_end *end, size_t bytes)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    return hem_shared_has_room(lane, bytes) || hem_shared_refresh(lane, bytes)
+               ? hem_shared_room(lane, bytes)
+               : NULL;
+}
+
+static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    return hem_shared_has_chunk(lane) ? hem_shared_chunk(lane, bytes, signature) : NULL;
+}
+
 static bool always_drained(hem_lane_end *end)
 {
     (void)end;
@@ -74,10 +88,10 @@ static void close_shared(hem_lane_end *end)
     free(lane);
 }
 
-const hem_lane_ops hem_shared_ops = {.claim = hem_shared_claim,
+const hem_lane_ops hem_shared_ops = {.claim = claim,
                                      .post = hem_shared_post,
                                      .drained = always_drained,
                                      .expect = expect_nothing,
-                                     .peek = hem_shared_peek,
+                                     .peek = peek,
                                      .release = hem_shared_release,
                                      .close = close_shared};

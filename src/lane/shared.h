@@ -66,11 +66,9 @@ static inline bool hem_shared_has_room(const hem_shared_end *lane, size_t bytes)
            (bytes <= HEM_CELL_BYTES || lane->held > 0);
 }
 
-static inline char *hem_shared_claim(hem_lane_end *end, size_t bytes)
+/* Once it has room. */
+static inline char *hem_shared_room(hem_shared_end *lane, size_t bytes)
 {
-    hem_shared_end *const lane = (hem_shared_end *)end;
-    if (!hem_shared_has_room(lane, bytes) && !hem_shared_refresh(lane, bytes))
-        return NULL;
     if (bytes <= HEM_CELL_BYTES)
         return lane->theirs->cells[lane->sent % HEM_CELLS].data;
     lane->writing = lane->stack[--lane->held];
@@ -94,13 +92,17 @@ static inline void hem_shared_post(hem_lane_end *end, const char *data, size_t b
     hem_link_notify(end->link, lane->their_region);
 }
 
-static inline const char *hem_shared_peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
+static inline bool hem_shared_has_chunk(const hem_shared_end *lane)
 {
-    hem_shared_end *const lane = (hem_shared_end *)end;
-    const hem_cell *const cell = &lane->mine->cells[lane->taken % HEM_CELLS];
     /* Acquire: pairs with the release in hem_shared_post. */
-    if (atomic_load_explicit(&cell->number, memory_order_acquire) != lane->taken + 1)
-        return NULL;
+    return atomic_load_explicit(&lane->mine->cells[lane->taken % HEM_CELLS].number,
+                                memory_order_acquire) == lane->taken + 1;
+}
+
+/* Once it has one. */
+static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, uint64_t *signature)
+{
+    const hem_cell *const cell = &lane->mine->cells[lane->taken % HEM_CELLS];
     lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
     if (cell->label & HEM_LABEL_HANDED_BACK)
         hem_shared_refresh(lane, 0);

@@ -50,15 +50,31 @@ void hem_move_simplify(hem_move *move);
 
 void hem_job_walk(const hem_job *job);
 
+/* A word or two is the commonest length by far, and not worth a call. */
+static inline void hem_copy(char *to, const char *from, size_t bytes)
+{
+    const size_t word = sizeof(uint64_t);
+    if (bytes - word > word) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    memcpy(to, from, word);
+    memcpy(to + bytes - word, from + bytes - word, word);
+}
+
+static inline void hem_reduce_pair(const hem_reducer *reducer, bool source_first, char *to,
+                                   const char *from, const char *with, size_t bytes)
+{
+    reducer->apply(to, source_first ? from : with, source_first ? with : from, bytes, reducer);
+}
+
 static inline void hem_move_run(const hem_move *move, char *to, const char *from, const char *with,
                                 size_t bytes)
 {
-    const hem_reducer *const reducer = move->reducer;
-    if (!reducer)
-        memcpy(to, from, bytes);
+    if (move->reducer)
+        hem_reduce_pair(move->reducer, move->source_first, to, from, with, bytes);
     else
-        reducer->apply(to, move->source_first ? from : with, move->source_first ? with : from,
-                       bytes, reducer);
+        hem_copy(to, from, bytes);
 }
 
 /* On host memory. */

@@ -105,7 +105,7 @@ static bool pull(const hem_program *program, const hem_exchange *exchange, hem_p
     if (!chunk)
         return false;
     if (signature != flow->signature) {
-        hem_program_report_mismatch(program, passage, signature);
+        hem_program_report_mismatch(program, passage->lane, flow->signature, signature);
         return false;
     }
     flow->held = chunk;

@@ -83,8 +83,11 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
         program->all_shared &= lane && lane->ops == &hem_shared_ops;
         program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
     }
-    return program->passages.failed ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
-                                    : HEM_OK;
+    if (program->straight && !program->passages.failed)
+        hem_program_straighten(program);
+    return program->passages.failed || program->strokes.failed
+               ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
+               : HEM_OK;
 }
 
 hem_status hem_program_set_memory(hem_program *program, hem_memory memory)
@@ -100,6 +103,7 @@ void hem_program_release(hem_program *program)
         program->engine->close(program->engine);
     hem_schedule_release(&program->schedule);
     free(program->passages.at);
+    free(program->strokes.at);
 }
 
 void hem_lane_set_release(hem_lane_set *lanes)
@@ -111,15 +115,15 @@ void hem_lane_set_release(hem_lane_set *lanes)
     free(lanes->at);
 }
 
-void hem_program_report_mismatch(const hem_program *program, const hem_passage *passage,
-                                 uint64_t theirs)
+void hem_program_report_mismatch(const hem_program *program, const hem_lane_end *lane,
+                                 uint64_t mine, uint64_t theirs)
 {
     char own[HEM_TEXT_BYTES / 4], other[HEM_TEXT_BYTES / 4];
     hem_net *const net = program->team->net;
-    hem_signature_describe(passage->in.signature, program->team->size, own, sizeof own);
+    hem_signature_describe(mine, program->team->size, own, sizeof own);
     hem_signature_describe(theirs, program->team->size, other, sizeof other);
     hem_net_fail(net, HEM_ERR_MISMATCH,
                  "rank %d is in %s, but rank %d in %s: every rank must make the same collective "
                  "calls, with matching arguments, in the same order",
-                 net->options.rank, own, passage->lane->link->rank, other);
+                 net->options.rank, own, lane->link->rank, other);
 }

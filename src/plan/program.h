@@ -24,6 +24,23 @@ typedef struct {
     hem_flow out, in;
 } hem_passage;
 
+typedef struct {
+    char *const *buffer;
+    ptrdiff_t offset;
+} hem_address;
+
+/* A whole transfer, or a round's local moves. */
+typedef struct {
+    hem_step_kind kind;
+    bool source_first;
+    hem_lane_end *lane;
+    size_t bytes;
+    uint64_t signature;
+    const hem_stream *steps; /* NULL for a single span, which the rest describes */
+    const hem_reducer *reducer;
+    hem_address to, from; /* a receive reduces with `from` */
+} hem_stroke;
+
 /* Lanes by rising peer. */
 typedef HEM_VEC(hem_lane_wish) hem_lane_set;
 
@@ -31,6 +48,7 @@ typedef struct {
     hem_team *team;
     hem_schedule schedule;
     HEM_VEC(hem_passage) passages; /* one for each of the schedule's exchanges */
+    HEM_VEC(hem_stroke) strokes;   /* if it is straight */
     char **buffers;
     hem_engine *engine; /* NULL: the buffers are host memory */
     bool all_shared;
@@ -54,7 +72,9 @@ void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
 
-/* The same result as begin and finish, sooner, for a program that is `straight`. */
+/* For a program that is `straight`: making its strokes, and running them. That gives the same
+   result as begin and finish, sooner. */
+void hem_program_straighten(hem_program *program);
 hem_status hem_program_run_straight(const hem_program *program);
 
 static inline hem_status hem_program_run(hem_program *program)
@@ -65,7 +85,7 @@ static inline hem_status hem_program_run(hem_program *program)
     return hem_program_finish(program);
 }
 
-HEM_COLD void hem_program_report_mismatch(const hem_program *program, const hem_passage *passage,
-                                          uint64_t theirs);
+HEM_COLD void hem_program_report_mismatch(const hem_program *program, const hem_lane_end *lane,
+                                          uint64_t mine, uint64_t theirs);
 
 #endif

@@ -39,9 +39,9 @@ struct hem_team {
     struct hem_windows *windows;
     struct hem_mailbox *mailbox;
     struct hem_lanes *lanes;
-    /* This team's collectives, and the last of them if it may run again with no more checks. */
+    /* This team's collectives, and the last of each kind if it may run again as it is. */
     struct hem_coll_cache *collectives;
-    struct hem_cached *repeatable;
+    struct hem_cached *repeatable[HEM_ALLTOALLV + 1];
 };
 
 /* Collective, also where `mine` is a failure. */

@@ -110,11 +110,11 @@ static hem_status init(const hem_options *given, hem_team **team)
     hem_options options = {0};
     if (given)
         HEM_TRY(hem_read_struct("hem_options", given, 0, &options, sizeof options));
+    /* A rank that cannot start still meets the others, so that all fail and none waits. */
+    hem_status status = team ? hem_settings_complete(&options) : hem_need(team, "world");
     world_state *const world = calloc(1, sizeof *world);
     if (!world)
-        return HEM_NO_MEMORY("a world");
-    /* A rank with a bad setting still meets the others, so that all fail and none waits. */
-    hem_status status = team ? hem_settings_complete(&options) : hem_need(team, "world");
+        return hem_net_open(&(hem_net){0}, &options, HEM_NO_MEMORY("a world"), attach);
     status = start(world, &options, status);
     if (status == HEM_OK && team)
         *team = &world->team;

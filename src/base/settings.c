@@ -113,7 +113,9 @@ static bool read_variable(const char *name, char value[LONGEST_VALUE + 1])
     const char *const text = getenv(name);
     if (!text)
         return false;
-    snprintf(value, LONGEST_VALUE + 1, "%s", text + strspn(text, " \t"));
+    /* Cut short, a value could pass for another, so it gets an end that no setting accepts. */
+    if (snprintf(value, LONGEST_VALUE + 1, "%s", text + strspn(text, " \t")) > LONGEST_VALUE)
+        memset(value + LONGEST_VALUE - 3, '.', 3);
     size_t length = strlen(value);
     while (length > 0 && isspace((unsigned char)value[length - 1]))
         value[--length] = '\0';

@@ -136,7 +136,8 @@ hem_status hem_id_grid_make(hem_team *team, hem_status mine, const hem_id_grid_o
         status = describe_ids(grid, options, &needed);
     status = hem_team_agree(team, call, status);
     if (status == HEM_OK)
-        status = hem_ids_match(team, call, &grid->cells, &needed, true, &grid->ghosts);
+        status = hem_team_agree(
+            team, call, hem_ids_match(team, call, &grid->cells, &needed, true, &grid->ghosts));
     free(needed.at);
     return conclude(status, grid, result);
 }

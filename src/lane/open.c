@@ -3,6 +3,7 @@
 #include "lane/shared.h"
 #include "lane/ucp.h"
 #include "mem/reduce.h"
+#include "net/worker.h"
 #include "team/setup.h"
 
 /* A shared chunk stays in the first-level cache between packing and use; a UCP chunk is long enough
@@ -92,10 +93,21 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
     return HEM_OK;
 }
 
+/* Unless UCX has complained, a UCX_TLS of the user's is taken to be the reason. */
+static bool should_be_shared(const hem_net *net, const handshake *shake)
+{
+    return shake->mine.setting < HEM_LANE_TAG && shake->theirs.setting < HEM_LANE_TAG &&
+           hem_shares_node(net, shake->ucp->end.link->rank) &&
+           (net->complaint[0] || !getenv("UCX_TLS"));
+}
+
 static hem_status conclude(hem_net *net, handshake *shake, hem_lane_end **end)
 {
     hem_lane_end base = shake->ucp->end;
     if (!shake->i_mapped || !shake->they_mapped) {
+        if (should_be_shared(net, shake))
+            hem_worker_tell_shortage(net,
+                                     "some lanes inside the node are messages, which is slower");
         base.link->lane = ucp_kind(shake);
         *end = &shake->ucp->end;
         shake->ucp = NULL;

@@ -5,6 +5,7 @@
 #include "net/post.h"
 #include "net/region.h"
 #include "net/threads.h"
+#include "net/worker.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -122,6 +123,7 @@ static void close_endpoint(hem_link *link)
 
 void hem_net_disconnect(hem_net *net)
 {
+    hem_worker_free_spare(net);
     if (!net->worker)
         return;
     /* UCX would list every message that nobody received, and every transfer cut short. */

@@ -12,6 +12,12 @@
 
 static _Thread_local bool is_hushed;
 static _Thread_local const hem_options *log_owner;
+static _Thread_local char *kept_error;
+
+void hem_keep_ucx_error(char *text)
+{
+    kept_error = text;
+}
 
 void hem_route_ucx_log(const hem_options *options)
 {
@@ -28,12 +34,19 @@ on_log(const char *file, unsigned line, const char *function, ucs_log_level_t le
        const ucs_log_component_config_t *component, const char *format, va_list arguments)
 {
     (void)function;
+    const bool is_kept = kept_error && level == UCS_LOG_LEVEL_ERROR;
+    if (is_kept && !kept_error[0]) {
+        va_list copy;
+        va_copy(copy, arguments);
+        vsnprintf(kept_error, HEM_COMPLAINT_BYTES, format, copy);
+        va_end(copy);
+    }
     if (level == UCS_LOG_LEVEL_FATAL || getenv("UCX_LOG_FILE"))
         return UCS_LOG_FUNC_RC_CONTINUE;
     char text[4 * HEM_TEXT_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
     /* UCX 1.13 objects to this key of hem's wherever shared memory is left out. */
-    const bool noise = is_hushed || strstr(text, "configuration: MM_ERROR_HANDLING=y");
+    const bool noise = is_hushed || is_kept || strstr(text, "configuration: MM_ERROR_HANDLING=y");
     if (noise && component->log_level <= UCS_LOG_LEVEL_WARN)
         return UCS_LOG_FUNC_RC_STOP;
     if (log_owner)

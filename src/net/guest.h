@@ -10,5 +10,9 @@
 void hem_hush_ucx(bool hushed);
 /* What UCX logs on this thread goes to that world's log; after NULL, to stderr again. */
 void hem_route_ucx_log(const hem_options *options);
+/* Until it is called with NULL, UCX's errors on this thread are not logged, and the first is put
+   into text unless that holds one. */
+#define HEM_COMPLAINT_BYTES 256
+void hem_keep_ucx_error(char *text);
 
 #endif

@@ -3,6 +3,10 @@
 
 #include "net/fault.h"
 #include "net/path.h"
+#include "net/worker.h"
+
+/* Without them UCX would report the peer as gone. */
+enum { DESCRIPTORS_FOR_A_LINK = 8 };
 
 static void on_endpoint_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
@@ -44,13 +48,27 @@ static hem_status judge(const hem_link *link)
     return hem_path_judge(link->net, link->rank, &path);
 }
 
+/* Bad news travels by links, so a rank that has none borrows one from its stack. */
+static hem_status report_shortage(hem_net *net, int rank, hem_status cause)
+{
+    hem_link borrowed = {.net = net, .rank = rank};
+    hem_list_init(&borrowed.node);
+    if (hem_list_empty(&net->links) && !net->in_handler && open_endpoint(&borrowed) == UCS_OK)
+        hem_list_append(&net->links, &borrowed.node);
+    const hem_status status = hem_net_give_up(net, cause);
+    hem_list_remove(&borrowed.node);
+    return status;
+}
+
 hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
 {
     if (net->fault.status != HEM_OK)
         return hem_net_collapse(net);
+    if (hem_need_descriptors(DESCRIPTORS_FOR_A_LINK) != HEM_OK)
+        return report_shortage(net, rank, HEM_ERR_MEMORY);
     hem_link *const opened = calloc(1, sizeof *opened);
     if (!opened)
-        return hem_net_give_up(net, HEM_NO_MEMORY("a connection"));
+        return report_shortage(net, rank, HEM_NO_MEMORY("a connection"));
     opened->net = net;
     opened->rank = rank;
     const ucs_status_t answer = open_endpoint(opened);

@@ -8,6 +8,7 @@
 #include "net/guest.h"
 #include "net/region.h"
 #include "net/wait.h"
+#include "net/worker.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,11 +23,10 @@ typedef struct {
     hem_host_addresses addresses;
 } whereabouts;
 
-/* The outcome of a stage on one rank. */
 typedef struct {
-    uint32_t status, address_bytes;
+    uint32_t address_bytes;
     int32_t notice_id; /* from the first rank of each node */
-} outcome;
+} heading;
 
 typedef struct {
     hem_net *net;
@@ -61,112 +61,92 @@ static whereabouts find_whereabouts(const startup *start)
                          .addresses = start->interfaces.addresses};
 }
 
-/* The caller frees *all, whatever the result. */
-static hem_status gather(const startup *start, const void *mine, size_t bytes, void **all)
+/* Each rank's record ends in a byte of status. */
+static size_t stride_for(size_t bytes)
 {
-    *all = calloc((size_t)start->boot.size, bytes);
-    if (!*all)
-        return HEM_NO_MEMORY("the other ranks' addresses");
-    return start->boot.allgather(mine, *all, bytes, &start->net->options);
+    return hem_round_up(bytes + 1, sizeof(uint64_t));
 }
 
-static hem_status locate_peers(startup *start)
+/* A rank with no memory still takes part, to say so, and leaves *all NULL. */
+static hem_status swap_records(const startup *start, hem_status *mine, const void *record,
+                               size_t bytes, size_t stride, char **all)
+{
+    /* Its pages cost nothing until then. */
+    static char unread[1 << 20];
+    const size_t total = (size_t)start->boot.size * stride;
+    *all = calloc(1, total + stride);
+    if (!*all && *mine == HEM_OK)
+        *mine = HEM_NO_MEMORY("the other ranks' addresses");
+    if (!*all && total + stride > sizeof unread)
+        return *mine;
+    char *const room = *all ? *all : unread;
+    memcpy(room + total, record, bytes);
+    room[total + stride - 1] = (char)*mine;
+    return start->boot.allgather(room + total, room, stride, &start->net->options);
+}
+
+/* Gives every rank the text of the first one that failed. */
+static hem_status share_failure(const startup *start, hem_status mine, int first, hem_status status)
+{
+    const size_t stride = HEM_TEXT_BYTES / 2;
+    const char *const text = mine == HEM_OK ? "" : hem_last_error();
+    char *all;
+    if (swap_records(start, &mine, text, strnlen(text, stride - 2), stride, &all) == HEM_OK &&
+        mine == HEM_OK)
+        hem_set_error("rank %d cannot start: %s", first, all + (size_t)first * stride);
+    free(all);
+    return mine != HEM_OK ? mine : status;
+}
+
+/* Fails on all ranks if it failed on one. The caller frees *all, whatever the result. */
+static hem_status gather(const startup *start, hem_status mine, const void *record, size_t bytes,
+                         size_t stride, char **all)
+{
+    HEM_TRY(swap_records(start, &mine, record, bytes, stride, all));
+    if (mine != HEM_OK)
+        return share_failure(start, mine, start->boot.rank, mine);
+    for (int rank = 0; rank < start->boot.size; rank++) {
+        const hem_status theirs = (hem_status)(*all)[(size_t)(rank + 1) * stride - 1];
+        if (theirs != HEM_OK)
+            return share_failure(start, mine, rank, theirs);
+    }
+    return HEM_OK;
+}
+
+static hem_status locate_peers(startup *start, hem_status status)
 {
     hem_net *const net = start->net;
-    net->peers = calloc((size_t)start->boot.size, sizeof *net->peers);
-    if (!net->peers)
-        return HEM_NO_MEMORY("the table of ranks");
+    if (status == HEM_OK && !(net->peers = calloc((size_t)start->boot.size, sizeof *net->peers)))
+        status = HEM_NO_MEMORY("the table of ranks");
     start->interfaces = hem_interfaces_find();
     const whereabouts mine = find_whereabouts(start);
-    void *gathered;
-    const hem_status status = gather(start, &mine, sizeof mine, &gathered);
-    const whereabouts *const all = gathered;
-    for (int rank = 0; status == HEM_OK && rank < start->boot.size; rank++) {
-        net->peers[rank].node = all[rank].ipc;
-        net->peers[rank].pid = all[rank].pids == mine.pids ? (pid_t)all[rank].pid : 0;
-        net->peers[rank].host = all[rank].network;
-        net->peers[rank].lane = (hem_lane)all[rank].lane;
-        if (all[rank].network != mine.network)
-            hem_interfaces_meet(&start->interfaces, &all[rank].addresses);
+    const size_t stride = stride_for(sizeof mine);
+    char *all;
+    status = gather(start, status, &mine, sizeof mine, stride, &all);
+    for (int rank = 0; status == HEM_OK && net->peers && rank < start->boot.size; rank++) {
+        const whereabouts *const theirs = (void *)(all + (size_t)rank * stride);
+        net->peers[rank].node = theirs->ipc;
+        net->peers[rank].pid = theirs->pids == mine.pids ? (pid_t)theirs->pid : 0;
+        net->peers[rank].host = theirs->network;
+        net->peers[rank].lane = (hem_lane)theirs->lane;
+        if (theirs->network != mine.network)
+            hem_interfaces_meet(&start->interfaces, &theirs->addresses);
     }
-    free(gathered);
-    return status;
-}
-
-static hem_status refused(const char *what, ucs_status_t status)
-{
-    return HEM_FAIL(status == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY : HEM_ERR_TRANSPORT,
-                    "UCX cannot %s (%s): compare the UCX_* variables with what ucx_dev_query lists",
-                    what, ucs_status_string(status));
-}
-
-/* The user's own value wins. */
-static void suggest(ucp_config_t *config, const char *variable, const char *value)
-{
-    if (!getenv(variable))
-        ucp_config_modify(config, variable + strlen("UCX_"), value);
-}
-
-static void configure(const startup *start, ucp_config_t *config)
-{
-    /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
-    suggest(config, "UCX_MM_ERROR_HANDLING", "y");
-    suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
-    suggest(config, "UCX_NET_DEVICES", start->net->devices);
-}
-
-static hem_status open_context(const startup *start)
-{
-    ucp_config_t *config;
-    ucs_status_t answer = ucp_config_read(NULL, NULL, &config);
-    if (answer != UCS_OK)
-        return refused("read its settings", answer);
-    const ucp_params_t params = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-        .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM | UCP_FEATURE_RMA |
-                    UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP,
-        .estimated_num_eps = (size_t)start->boot.size};
-    hem_status status = HEM_OK;
-    configure(start, config);
-    if ((answer = ucp_init(&params, config, &start->net->context)) != UCS_OK)
-        status = answer == UCS_ERR_NO_DEVICE && getenv("UCX_TLS")
-                     ? hem_devices_refuse_transports(getenv("UCX_TLS"))
-                     : refused("start", answer);
-    ucp_config_release(config);
+    free(all);
     return status;
 }
 
 static hem_status open_worker(startup *start, hem_status (*attach)(hem_net *net))
 {
     hem_net *const net = start->net;
-    HEM_TRY(hem_devices_choose(&start->interfaces, &net->devices));
-    HEM_TRY(open_context(start));
-    const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
-                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    ucs_status_t answer = ucp_worker_create(net->context, &params, &net->worker);
-    if (answer == UCS_OK)
-        answer = ucp_worker_get_efd(net->worker, &net->event_fd);
-    if (answer == UCS_OK)
-        answer = ucp_worker_get_address(net->worker, &start->address, &start->address_bytes);
+    HEM_TRY(hem_worker_open(net, &start->interfaces));
+    const ucs_status_t answer =
+        ucp_worker_get_address(net->worker, &start->address, &start->address_bytes);
     if (answer != UCS_OK)
-        return refused("open a worker", answer);
+        return hem_worker_refused(net, "give its address", answer);
     HEM_TRY(hem_wait_attach(net));
     HEM_TRY(hem_fault_attach(net));
     return attach(net);
-}
-
-/* Gives every rank the text of the first one that failed. */
-static hem_status share_failure(const startup *start, hem_status mine, int first, hem_status status)
-{
-    enum { TEXT_BYTES = 256 };
-    char text[TEXT_BYTES] = "";
-    snprintf(text, sizeof text, "%.255s", mine == HEM_OK ? "" : hem_last_error());
-    void *all;
-    const hem_status shared = gather(start, text, sizeof text, &all);
-    if (shared == HEM_OK && mine == HEM_OK)
-        hem_set_error("rank %d cannot start: %s", first, (char *)all + (size_t)first * TEXT_BYTES);
-    free(all);
-    return mine != HEM_OK ? mine : status;
 }
 
 static int first_on_node(const hem_net *net)
@@ -177,41 +157,27 @@ static int first_on_node(const hem_net *net)
     return rank;
 }
 
-/* Fails on all ranks if it failed on one; otherwise finds the longest address, and the notice. */
-static hem_status compare_outcomes(const startup *start, hem_status mine)
-{
-    hem_notice **const notice = &start->net->fault.notice;
-    const int first = first_on_node(start->net);
-    outcome own = {mine, (uint32_t)start->address_bytes, -1};
-    if (first == start->boot.rank)
-        *notice = hem_notice_create(&own.notice_id);
-    void *gathered;
-    hem_status status = gather(start, &own, sizeof own, &gathered);
-    const outcome *const all = gathered;
-    for (int rank = 0; status == HEM_OK && rank < start->boot.size; rank++) {
-        if (all[rank].status != HEM_OK)
-            status = share_failure(start, mine, rank, (hem_status)all[rank].status);
-        start->net->address_bytes = HEM_GREATER(start->net->address_bytes, all[rank].address_bytes);
-    }
-    if (status == HEM_OK && first != start->boot.rank)
-        *notice = hem_notice_open(all[first].notice_id);
-    free(gathered);
-    return status != HEM_OK ? status : mine;
-}
-
-static hem_status swap_addresses(const startup *start)
+/* Addresses differ in length, so the lengths go first, and the node's notice with them. */
+static hem_status swap_addresses(const startup *start, hem_status status)
 {
     hem_net *const net = start->net;
-    net->address_bytes = hem_round_up(net->address_bytes, sizeof(uint64_t));
-    char *const padded = calloc(1, net->address_bytes);
-    if (!padded)
-        return HEM_NO_MEMORY("this rank's address");
-    memcpy(padded, start->address, start->address_bytes);
-    void *all;
-    const hem_status status = gather(start, padded, net->address_bytes, &all);
-    net->addresses = all;
-    free(padded);
-    return status;
+    const int first = first_on_node(net);
+    heading own = {(uint32_t)start->address_bytes, -1};
+    if (first == start->boot.rank)
+        net->fault.notice = hem_notice_create(&own.notice_id);
+    const size_t stride = stride_for(sizeof own);
+    char *all;
+    status = gather(start, status, &own, sizeof own, stride, &all);
+    for (int rank = 0; status == HEM_OK && rank < start->boot.size; rank++) {
+        const heading *const theirs = (void *)(all + (size_t)rank * stride);
+        net->address_bytes = HEM_GREATER(net->address_bytes, stride_for(theirs->address_bytes));
+        if (rank == first && first != start->boot.rank)
+            net->fault.notice = hem_notice_open(theirs->notice_id);
+    }
+    free(all);
+    HEM_TRY(status);
+    return gather(start, HEM_OK, start->address, start->address_bytes, net->address_bytes,
+                  &net->addresses);
 }
 
 hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status earlier,
@@ -219,7 +185,7 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
 {
     net->options = *options;
     net->call = "hem_init";
-    net->threads.bell = -1;
+    net->threads.bell = net->spare_fd = -1;
     hem_list_init(&net->threads.sleepers);
     hem_list_init(&net->hooks);
     hem_list_init(&net->posts);
@@ -231,13 +197,11 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
     net->options.size = start.boot.size;
     if (start.boot.rank == 0)
         hem_settings_warn_of_unknown(&net->options);
-    HEM_TRY(locate_peers(&start));
+    HEM_TRY(locate_peers(&start, earlier));
     hem_route_ucx_log(&net->options);
-    hem_status status = earlier != HEM_OK ? earlier : open_worker(&start, attach);
+    hem_status status = open_worker(&start, attach);
     hem_route_ucx_log(NULL);
-    status = compare_outcomes(&start, status);
-    if (status == HEM_OK)
-        status = swap_addresses(&start);
+    status = swap_addresses(&start, status);
     if (start.address)
         ucp_worker_release_address(net->worker, start.address);
     return status;
@@ -259,22 +223,4 @@ void hem_net_close(hem_net *net)
     free(net->devices);
     free(net->addresses);
     free(net->peers);
-}
-
-hem_status hem_net_set_handler(hem_net *net, unsigned id, ucp_am_recv_callback_t handler, void *arg)
-{
-    const ucp_am_handler_param_t params = {
-        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
-        .id = id,
-        .flags = UCP_AM_FLAG_WHOLE_MSG,
-        .cb = handler,
-        .arg = arg};
-    const ucs_status_t answer = ucp_worker_set_am_recv_handler(net->worker, &params);
-    return answer == UCS_OK ? HEM_OK : refused("set a message handler", answer);
-}
-
-const char *hem_ucx_version(void)
-{
-    return ucp_get_version_string();
 }

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/vec.h"
 #include "net/gate.h"
+#include "net/guest.h"
 #include "net/notice.h"
 
 #include <sys/types.h>
@@ -93,13 +94,16 @@ struct hem_net {
     size_t address_bytes; /* their stride */
     char *devices;        /* hem's value for UCX_NET_DEVICES, or NULL */
     ucp_context_h context;
-    int event_fd;
+    int event_fd, spare_fd;
     hem_fault fault;
     hem_threads threads;
+    char complaint[HEM_COMPLAINT_BYTES]; /* UCX's first error in opening or mapping */
+    bool told_shortage;
 };
 
 /* Collective. net is zero but for its gate. `attach` runs before any peer knows this worker's
-   address, to set handlers. On any result the caller ends with hem_net_close. */
+   address, to set handlers. The caller must end with hem_net_close, unless `earlier` is a failure:
+   then this only passes that on to all ranks. */
 hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status earlier,
                         hem_status (*attach)(hem_net *net));
 void hem_net_close(hem_net *net);

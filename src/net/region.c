@@ -1,7 +1,5 @@
 #include "net/region.h"
 
-#include "net/guest.h"
-
 #include <string.h>
 
 static bool describe(hem_net *net, hem_region *region)
@@ -31,9 +29,9 @@ hem_region *hem_region_create(hem_net *net, size_t bytes)
                                          .flags = UCP_MEM_MAP_ALLOCATE};
     hem_region *const region = calloc(1, sizeof *region);
     /* Out of System V ids, UCX would log three errors each time and then succeed another way. */
-    hem_hush_ucx(true);
+    hem_keep_ucx_error(net->complaint);
     const bool mapped = region && ucp_mem_map(net->context, &params, &region->memory) == UCS_OK;
-    hem_hush_ucx(false);
+    hem_keep_ucx_error(NULL);
     if (!mapped) {
         free(region);
         return NULL;
@@ -62,8 +60,11 @@ hem_mapping hem_link_map(hem_link *link, const hem_region_key *key)
             return *known;
     hem_mapping mapping = {.serial = key->serial};
     link->mappings.failed = false;
-    if (!HEM_RESERVE(link->mappings, 1) ||
-        ucp_ep_rkey_unpack(link->endpoint, key->rkey, &mapping.rkey) != UCS_OK)
+    hem_keep_ucx_error(link->net->complaint);
+    const bool unpacked = HEM_RESERVE(link->mappings, 1) &&
+                          ucp_ep_rkey_unpack(link->endpoint, key->rkey, &mapping.rkey) == UCS_OK;
+    hem_keep_ucx_error(NULL);
+    if (!unpacked)
         return (hem_mapping){0};
     void *base;
     if (ucp_rkey_ptr(mapping.rkey, key->address, &base) == UCS_OK)

@@ -1,0 +1,155 @@
+#include "net/worker.h"
+
+#include "base/log.h"
+#include "net/guest.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* UCX aborts the process if it runs out while it opens a worker. That takes about 16, and a few
+   more for each network device. */
+enum { LEAST_DESCRIPTORS = 64 };
+
+#define SHARED_MEMORY_REMEDY                                                                       \
+    "allow each rank 8 MB or more in /dev/shm (see df) and in System V memory (see ipcs -l)"
+
+hem_status hem_need_descriptors(int wanted)
+{
+    int found = 0;
+    for (int fd = getdtablesize() - 1; fd >= 0 && found < wanted; fd--)
+        found += fcntl(fd, F_GETFD) < 0;
+    if (found < wanted)
+        return HEM_FAIL(HEM_ERR_MEMORY,
+                        "%d of this process's %d file descriptors are free, and UCX needs %d: "
+                        "raise ulimit -n, or close some files",
+                        found, getdtablesize(), wanted);
+    return HEM_OK;
+}
+
+/* UCX's statuses do not tell, but its words name /dev/shm, shmget or its mm_ transports. */
+static bool lacks_shared_memory(const hem_net *net)
+{
+    return strstr(net->complaint, "shm") || strstr(net->complaint, "mm_");
+}
+
+hem_status hem_worker_refused(const hem_net *net, const char *what, ucs_status_t answer)
+{
+    return HEM_FAIL(answer == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY : HEM_ERR_TRANSPORT,
+                    "UCX cannot %s (%s): %s", what,
+                    net->complaint[0] ? net->complaint : ucs_status_string(answer),
+                    lacks_shared_memory(net) ? SHARED_MEMORY_REMEDY ", or unset UCX_TLS"
+                    : strstr(net->complaint, "ibv_")
+                        ? "RDMA devices need locked memory, so check that ulimit -l is unlimited"
+                        : "compare the UCX_* variables with what ucx_dev_query lists");
+}
+
+void hem_worker_tell_shortage(hem_net *net, const char *consequence)
+{
+    if (!net->told_shortage)
+        hem_log(&net->options, "shared memory is short (%s), so %s: " SHARED_MEMORY_REMEDY,
+                net->complaint[0] ? net->complaint : "on this rank or its peer", consequence);
+    net->told_shortage = true;
+}
+
+/* The user's own value wins. */
+static void suggest(ucp_config_t *config, const char *variable, const char *value)
+{
+    if (!getenv(variable))
+        ucp_config_modify(config, variable + strlen("UCX_"), value);
+}
+
+static void configure(const hem_net *net, ucp_config_t *config, const char *transports)
+{
+    /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
+    suggest(config, "UCX_MM_ERROR_HANDLING", "y");
+    suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
+    suggest(config, "UCX_NET_DEVICES", net->devices);
+    if (transports)
+        suggest(config, "UCX_TLS", transports);
+}
+
+static hem_status open_context(hem_net *net, const char *transports)
+{
+    ucp_config_t *config;
+    ucs_status_t answer = ucp_config_read(NULL, NULL, &config);
+    if (answer != UCS_OK)
+        return hem_worker_refused(net, "read its settings", answer);
+    const ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM | UCP_FEATURE_RMA |
+                    UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP,
+        .estimated_num_eps = (size_t)net->options.size};
+    configure(net, config, transports);
+    answer = ucp_init(&params, config, &net->context);
+    ucp_config_release(config);
+    if (answer == UCS_ERR_NO_DEVICE && getenv("UCX_TLS"))
+        return hem_devices_refuse_transports(getenv("UCX_TLS"));
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(net, "start", answer);
+}
+
+static hem_status open_with(hem_net *net, const char *transports)
+{
+    if (net->context)
+        ucp_cleanup(net->context);
+    net->context = NULL;
+    HEM_TRY(open_context(net, transports));
+    const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    hem_keep_ucx_error(net->complaint);
+    ucs_status_t answer = ucp_worker_create(net->context, &params, &net->worker);
+    hem_keep_ucx_error(NULL);
+    if (answer == UCS_OK)
+        answer = ucp_worker_get_efd(net->worker, &net->event_fd);
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(net, "open a worker", answer);
+}
+
+/* One transport that finds no room fails the whole worker, although another would do. */
+hem_status hem_worker_open(hem_net *net, const hem_interfaces *interfaces)
+{
+    static const struct {
+        const char *transports, *consequence;
+    } retreats[] = {{"^posix", "this rank does without /dev/shm"},
+                    {"^sysv", "this rank does without System V memory"},
+                    {"^posix,sysv", "this rank uses the network inside its node, which is slower"}};
+    HEM_TRY(hem_need_descriptors(LEAST_DESCRIPTORS));
+    HEM_TRY(hem_devices_choose(interfaces, &net->devices));
+    net->spare_fd = eventfd(0, EFD_CLOEXEC);
+    hem_status status = open_with(net, NULL);
+    if (status == HEM_OK || net->worker || !lacks_shared_memory(net) || getenv("UCX_TLS"))
+        return status;
+    for (size_t i = 0; !net->worker && i < HEM_LENGTH(retreats); i++) {
+        hem_hush_ucx(true);
+        status = open_with(net, retreats[i].transports);
+        hem_hush_ucx(false);
+        if (status == HEM_OK)
+            hem_worker_tell_shortage(net, retreats[i].consequence);
+    }
+    return status;
+}
+
+void hem_worker_free_spare(hem_net *net)
+{
+    if (net->spare_fd >= 0)
+        close(net->spare_fd);
+    net->spare_fd = -1;
+}
+
+hem_status hem_net_set_handler(hem_net *net, unsigned id, ucp_am_recv_callback_t handler, void *arg)
+{
+    const ucp_am_handler_param_t params = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
+        .id = id,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = handler,
+        .arg = arg};
+    const ucs_status_t answer = ucp_worker_set_am_recv_handler(net->worker, &params);
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(net, "set a message handler", answer);
+}
+
+const char *hem_ucx_version(void)
+{
+    return ucp_get_version_string();
+}

@@ -60,38 +60,34 @@ hem_status hem_link_describe(const hem_link *link, hem_path *path)
     return HEM_OK;
 }
 
-static hem_status require_rdma(const hem_net *net, int rank, const char *transport,
-                               const char *device)
+static bool may_be_tcp(const char *transport)
 {
-    if (strcmp(transport, "tcp") != 0 && strcmp(transport, "unknown") != 0)
-        return HEM_OK;
-    return HEM_FAIL(HEM_ERR_UNSUPPORTED,
-                    "HEM_REQUIRE is rdma, but rank %d would reach rank %d by %s/%s: see that "
-                    "ucx_dev_query lists an RDMA port on both hosts, and that UCX_TLS and "
-                    "UCX_NET_DEVICES allow it",
-                    net->options.rank, rank, transport, device);
+    return strcmp(transport, "tcp") == 0 || strcmp(transport, "unknown") == 0;
 }
 
-static hem_status require_shm(const hem_net *net, int rank, const hem_path *path)
+static const char *remedy(const hem_net *net, int rank)
 {
-    if (!hem_shares_host(net, rank) || is_in_memory(path->device))
-        return HEM_OK;
-    return HEM_FAIL(
-        HEM_ERR_UNSUPPORTED,
-        "HEM_REQUIRE is shm, but rank %d would reach rank %d on its own host by %s/%s: %s",
-        net->options.rank, rank, path->transport, path->device,
-        hem_shares_node(net, rank) ? "let UCX_TLS allow sm, and leave UCX_MM_ERROR_HANDLING unset"
-                                   : "give them one IPC namespace, as by a container's --ipc=host");
+    if (!hem_shares_host(net, rank))
+        return "see that ucx_dev_query lists an RDMA port on both hosts, and that UCX_TLS and "
+               "UCX_NET_DEVICES allow it";
+    return hem_shares_node(net, rank)
+               ? "let UCX_TLS allow sm, leave UCX_MM_ERROR_HANDLING unset, and see that /dev/shm "
+                 "has room"
+               : "give them one IPC namespace, as by a container's --ipc=host";
 }
 
+/* Inside a node UCX may give long messages to an RDMA adapter, which is no slow path. */
 hem_status hem_path_judge(const hem_net *net, int rank, const hem_path *path)
 {
-    if (rank == net->options.rank)
+    const bool shm = net->options.require == HEM_REQUIRE_SHM && hem_shares_host(net, rank);
+    if (rank == net->options.rank || !(shm || net->options.require == HEM_REQUIRE_RDMA))
         return HEM_OK;
-    if (net->options.require == HEM_REQUIRE_SHM)
-        return require_shm(net, rank, path);
-    if (net->options.require != HEM_REQUIRE_RDMA)
+    const bool short_fails = shm ? !is_in_memory(path->device) : may_be_tcp(path->transport);
+    if (!short_fails && !may_be_tcp(path->long_transport))
         return HEM_OK;
-    HEM_TRY(require_rdma(net, rank, path->transport, path->device));
-    return require_rdma(net, rank, path->long_transport, path->long_device);
+    return HEM_FAIL(HEM_ERR_UNSUPPORTED,
+                    "HEM_REQUIRE is %s, but rank %d would reach rank %d by %s/%s: %s",
+                    shm ? "shm" : "rdma", net->options.rank, rank,
+                    short_fails ? path->transport : path->long_transport,
+                    short_fails ? path->device : path->long_device, remedy(net, rank));
 }

@@ -32,7 +32,7 @@ static void assert_paths_follow_hosts(void)
 START_TEST(one_plan_mixes_lanes)
 {
     enum { MOST_RANKS = 8, BYTES = 300000 };
-    hem_transfer transfers[MOST_RANKS][2];
+    hem_transfer transfers[MOST_RANKS][2] = {0};
     ck_assert_int_le(world_size, MOST_RANKS);
     assert_paths_follow_hosts();
     for (int peer = 0; peer < world_size; peer++) {

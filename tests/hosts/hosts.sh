@@ -43,9 +43,9 @@ second='host=$(ip netns identify | tr -dc 0-9)
 assert_listens_on '10.77.0.1 10.77.0.2 10.78.0.1 10.78.0.2 127.0.0.1' --setup "$second"
 UCX_NET_DEVICES=eth0 assert_listens_on '10.77.0.1 10.77.0.2' --setup "$second"
 
-# The user's choice wins, even of a container bridge.
+# The user's choice wins, whatever its name. Newer UCX hides a real bridge.
 HEM_REPORT=1 UCX_NET_DEVICES=docker0 UCX_TLS=tcp assert_ok hosts \
-    --setup "$(bridge docker0 172.17.0.1)" 1,1 tests/boot/init true
+    --setup "${second//eth1/docker0}" 1,1 tests/boot/init true
 assert_contains "$err" 'rank 0: to 1: tag lane, tcp/docker0'
 
 HEM_REPORT=1 HEM_REQUIRE=shm assert_ok hosts 1,1,2,1,1,2,3 tests/boot/init true

@@ -234,6 +234,31 @@ START_TEST(the_target_is_needed_only_where_the_header_says)
     ASSERT_OK(hem_finalize(team));
 }
 
+/* The news of the flush goes through the old world, while rank 1 leaves the new one alone. Over TCP
+   it then cannot come at all; a flush that returned early would let it come before the add. */
+START_TEST(a_flush_returns_only_once_the_target_has_the_data)
+{
+    if (world_size == 1)
+        return;
+    hem_team *const team = job_reversed_world((hem_options){0});
+    const uint64_t *const word = allocate(team, sizeof *word);
+    bool told = false;
+    ASSERT_OK(hem_barrier(world));
+    if (my_rank == 0) {
+        ASSERT_OK(hem_atomic_add64(team, word, world_size - 2, 0, 1, NULL));
+        ASSERT_OK(hem_flush(team, world_size - 2));
+        ASSERT_OK(hem_send(world, NULL, 0, 1, 0));
+    }
+    for (int i = 0; my_rank == 1 && !told && i < 50; i++) {
+        dawdle(1);
+        ASSERT_OK(hem_iprobe(world, 0, 0, &told, NULL));
+    }
+    ck_assert(!told || *word == 1);
+    ASSERT_OK(hem_finalize(team));
+    if (my_rank == 1)
+        ASSERT_OK(hem_recv(world, NULL, 0, 0, 0, NULL));
+}
+
 /* Rank 1 leaves the new world alone, so over TCP the add to it cannot complete yet. On later
    versions of UCX the add itself would wait. */
 START_TEST(a_teams_flush_does_not_wait_for_outsiders)
@@ -256,5 +281,6 @@ Suite *access_suite(void)
                      all_ranks_add_to_one_counter, what_is_complete_is_seen_by_whoever_learns_of_it,
                      accesses_outside_a_part_are_refused, wrong_ranks_and_addresses_are_refused,
                      the_target_is_needed_only_where_the_header_says,
+                     a_flush_returns_only_once_the_target_has_the_data,
                      a_teams_flush_does_not_wait_for_outsiders);
 }

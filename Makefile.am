@@ -41,7 +41,8 @@ include tests/threads/build.am
 include tests/hosts/build.am
 include tests/tools/build.am
 include tests/unit/build.am
+include tests/verbs/build.am
 endif
 
-.PHONY: check-cluster check-long $(LONG_CHECKS)
+.PHONY: check-cluster check-verbs check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

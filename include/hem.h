@@ -75,6 +75,20 @@ typedef struct hem_resource {
     const char *const *atomics32, *const *atomics64; /* names such as "add", ended by NULL */
 } hem_resource;
 
+/* One port of an RDMA device, as libibverbs sees it, whether or not UCX offers it. Only hem
+   allocates these, so fields may be added at the end. */
+typedef struct hem_port {
+    const struct hem_port *next;
+    const char *name;        /* as a resource's device, such as "mlx5_0:1" */
+    const char *state;       /* "active", "down", "init", "armed", "deferred" or "unknown" */
+    const char *link_layer;  /* "InfiniBand" or "Ethernet" */
+    double rate;             /* bits per second; 0: unknown */
+    size_t mtu;              /* bytes */
+    unsigned lid;            /* 0: none, as on Ethernet */
+    const char *const *gids; /* those in use, written as IPv6 addresses, ended by NULL */
+    int numa_node;           /* of the device; -1: unknown */
+} hem_port;
+
 /* One memory domain. Only hem allocates these, so fields may be added at the end. */
 typedef struct hem_domain {
     const struct hem_domain *next;
@@ -84,9 +98,11 @@ typedef struct hem_domain {
     size_t max_allocation;           /* bytes; 0: it cannot allocate; SIZE_MAX: no limit */
     size_t max_registration;         /* likewise */
     const hem_resource *resources;
+    const hem_port *ports; /* if the domain is an RDMA device */
 } hem_domain;
 
-/* Lists this machine's memory domains and what they offer. Needs no hem_init. */
+/* Lists this machine's memory domains and what they offer. An RDMA device that UCX does not list
+   comes last, with the component "verbs" and a problem. Needs no hem_init. */
 hem_status hem_discover(hem_domain **domains);
 /* Finds the resource that a device and a transport name, and opens its interface to prove that it
    works. Old and short transport names (rc, ud, mm) are understood. The result lies in domains. */

@@ -10,7 +10,9 @@ AS_CASE([$with_ucx],
      ucx_libdir=$with_ucx/lib
      AS_IF([test -f "$with_ucx/lib64/libucp.so"], [ucx_libdir=$with_ucx/lib64])
      UCX_CFLAGS="-isystem $with_ucx/include"
-     UCX_LIBS="-L$ucx_libdir -Wl,-rpath,$ucx_libdir"])
+     UCX_LIBS="-L$ucx_libdir -Wl,-rpath,$ucx_libdir"
+     # libtool drops the path on its way through an archive, and the system's UCX would be loaded.
+     LDFLAGS="$LDFLAGS -Wl,-rpath,$ucx_libdir"])
 UCX_LIBS="$UCX_LIBS -lucp -luct -lucs"
 hem_saved_cppflags=$CPPFLAGS hem_saved_libs=$LIBS
 CPPFLAGS="$CPPFLAGS $UCX_CFLAGS" LIBS="$LIBS $UCX_LIBS"

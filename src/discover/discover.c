@@ -1,6 +1,7 @@
 #include "discover/discover.h"
 
 #include "discover/names.h"
+#include "discover/ports.h"
 #include "discover/survey.h"
 
 #include <string.h>
@@ -23,7 +24,14 @@ hem_status hem_discover(hem_domain **domains)
     if (!domains)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "hem_discover: domains is NULL: pass a place for the list");
-    return hem_survey(is_any, NULL, domains);
+    hem_domain *found;
+    HEM_TRY(hem_survey(is_any, NULL, &found));
+    const hem_status status = hem_ports_add(&found);
+    if (status == HEM_OK)
+        *domains = found;
+    else
+        hem_discover_free(found);
+    return status;
 }
 
 /* The caller's list may be old, so the interface is looked up and opened afresh. */

@@ -257,6 +257,10 @@ void hem_discover_free(hem_domain *domains)
             next = resource->next;
             free((void *)resource);
         }
+        for (const hem_port *port = domain->ports, *next; port; port = next) {
+            next = port->next;
+            free((void *)port);
+        }
         next_domain = domain->next;
         free((void *)domain);
     }

@@ -7,6 +7,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+
+/* Recent UCX headers use this keyword, which strict C11 lacks. */
+#define asm __asm__
 #include <ucs/debug/debug.h>
 #include <ucs/debug/log_def.h>
 

@@ -11,7 +11,7 @@ assert_ok jq -Rs --argjson report "$report" -f "$srcdir/tests/discover/ucx_info.
 assert_json "$out" '.compared >= 8 and .only_ucx_info == [] and .only_ours == []'
 
 assert_ok limited ./ucx_dev_query
-assert_equal "$out" "Resources:
+assert_equal "${out%%$'\nPorts:'*}" "Resources:
 $(awk '/Memory domain:/ { domain = $4 }
        /Component:/ { print "    " ($3 == domain ? "" : $3 "/") domain }
        /Transport:/ { transport = $3 }

@@ -100,6 +100,8 @@ hem_team *job_reversed_world(hem_options options)
 void assert_path_to(int peer)
 {
     const char *lane = getenv("TEST_LANE"), *transports = getenv("TEST_TRANSPORTS");
+    if (lane && strcmp(lane, "any") == 0)
+        return;
     ck_assert_msg(lane && transports, "set TEST_LANE and TEST_TRANSPORTS, as api/lanes.sh does");
     hem_path path = {.struct_size = sizeof path};
     ASSERT_OK(hem_path_to(world, peer, &path));
@@ -108,7 +110,10 @@ void assert_path_to(int peer)
         return;
     ck_assert_msg(path.transport[0] && strstr(transports, path.transport),
                   "rank %d is reached by '%s', not by %s", peer, path.transport, transports);
-    ck_assert_str_eq(path.device, strcmp(path.transport, "tcp") == 0 ? "lo" : "memory");
+    const char *const device = getenv("TEST_DEVICE");
+    ck_assert_str_eq(path.device, device                               ? device
+                                  : strcmp(path.transport, "tcp") == 0 ? "lo"
+                                                                       : "memory");
 }
 
 void dawdle(unsigned milliseconds)

@@ -46,7 +46,7 @@ int job_run(Suite *const *suites, size_t count);
 hem_team *job_reversed_world(hem_options options);
 
 /* Fails unless the peer is reached by the lane that $TEST_LANE names, and UCP's messages by one of
-   the transports in $TEST_TRANSPORTS. */
+   the transports in $TEST_TRANSPORTS, on $TEST_DEVICE if it is set. TEST_LANE=any accepts all. */
 void assert_path_to(int peer);
 
 /* Stays outside hem, to let the other ranks get ahead. */

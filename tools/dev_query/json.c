@@ -52,20 +52,39 @@ static json_t *resource_json(const hem_resource *resource)
     /* clang-format on */
 }
 
+static json_t *port_json(const hem_port *port)
+{
+    /* clang-format off */
+    return json_pack("{so ss ss sf sI si so so}",
+                     "name", cli_json_text(port->name),
+                     "state", port->state,
+                     "link_layer", port->link_layer,
+                     "rate_bits_per_second", port->rate,
+                     "mtu_bytes", (json_int_t)port->mtu,
+                     "lid", (int)port->lid,
+                     "gids", names_json(port->gids),
+                     "numa_node", port->numa_node < 0 ? json_null() : json_integer(port->numa_node));
+    /* clang-format on */
+}
+
 static json_t *domain_json(const hem_domain *domain)
 {
     json_t *resources = json_array();
     for (const hem_resource *resource = domain->resources; resource; resource = resource->next)
         resources = appended(resources, resource_json(resource));
+    json_t *ports = json_array();
+    for (const hem_port *port = domain->ports; port; port = port->next)
+        ports = appended(ports, port_json(port));
     /* clang-format off */
-    return json_pack("{so so so so so so so}",
+    return json_pack("{so so so so so so so so}",
                      "component", cli_json_text(domain->component),
                      "name", cli_json_text(domain->name),
                      "problem", cli_json_text(domain->problem),
                      "memory_types", names_json(domain->memory_types),
                      "max_allocation_bytes", limit_json(domain->max_allocation),
                      "max_registration_bytes", limit_json(domain->max_registration),
-                     "resources", resources);
+                     "resources", resources,
+                     "ports", ports);
     /* clang-format on */
 }
 
@@ -77,4 +96,15 @@ json_t *report_json(const hem_domain *domains, const hem_resource *used)
     return json_pack("{ss ss so so}", "hem_version", hem_version(), "ucx_version",
                      hem_ucx_version(), "domains", list, "using",
                      used ? resource_json(used) : json_null());
+}
+
+json_t *findings_json(const finding findings[CHECKS])
+{
+    json_t *list = json_array();
+    for (const finding *one = findings; one < findings + CHECKS; one++)
+        list = appended(list, json_pack("{ss ss so ss?}", "check", one->check, "verdict",
+                                        verdict_name(one->verdict), "text",
+                                        cli_json_text(one->text), "remedy", one->remedy));
+    return json_pack("{ss ss so}", "hem_version", hem_version(), "ucx_version", hem_ucx_version(),
+                     "findings", list);
 }

@@ -1,4 +1,5 @@
-/* ucx_dev_query: lists what UCX offers on this machine, and tries one of its interfaces. */
+/* ucx_dev_query: lists what UCX offers on this machine, tries an interface, or checks the set-up.
+ */
 #include "report.h"
 
 #include "cli.h"
@@ -30,11 +31,29 @@ static int query(char *const *pair, bool json, bool verbose)
     return refused ? fail() : status;
 }
 
+static int check(bool json)
+{
+    hem_domain *domains;
+    if (hem_discover(&domains) != HEM_OK)
+        return fail();
+    finding findings[CHECKS];
+    const bool healthy = check_machine(domains, findings);
+    hem_discover_free(domains);
+    if (!json)
+        findings_text(findings);
+    const int status = json ? cli_json_print(NAME, findings_json(findings)) : cli_flush(NAME);
+    return healthy ? status : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
-    bool json = false, verbose = false;
+    bool json = false, verbose = false, checks = false;
     const cli_option options[] = {
-        {.name = "verbose", .letter = 'v', .help = "add the attributes", .flag = &verbose}, {0}};
+        {.name = "verbose", .letter = 'v', .help = "add the attributes", .flag = &verbose},
+        {.name = "check",
+         .help = "say what will hurt on this machine, and how to mend it",
+         .flag = &checks},
+        {0}};
     const cli_program program = {
         .name = NAME,
         .operands = "[DEVICE TRANSPORT]",
@@ -47,6 +66,9 @@ int main(int argc, char **argv)
     if (status != CLI_RUN)
         return status;
     const int operands = argc - optind;
+    if (checks)
+        return operands ? cli_usage_error(&program, "--check takes no DEVICE or TRANSPORT")
+                        : check(json);
     if (operands != 0 && operands != 2)
         return cli_usage_error(&program, "give DEVICE and TRANSPORT as two words, such as "
                                          "'lo tcp', or neither");

@@ -90,11 +90,47 @@ static void print_domain(const hem_domain *domain, bool verbose)
     }
 }
 
+static void print_port(const hem_port *port, bool verbose)
+{
+    printf("%*s%s %s, %s, %g Gb/s, MTU %zu", DOMAIN_INDENT, "", port->name, port->state,
+           port->link_layer, port->rate / 1e9, port->mtu);
+    if (port->lid)
+        printf(", LID %u", port->lid);
+    else if (port->gids[0])
+        printf(", GID %s", port->gids[0]);
+    if (port->numa_node >= 0)
+        printf(", NUMA node %d", port->numa_node);
+    putchar('\n');
+    if (verbose)
+        print_names(DOMAIN_INDENT, "gids:", port->gids);
+}
+
+static void print_ports(const hem_domain *domains, bool verbose)
+{
+    int printed = 0;
+    for (const hem_domain *domain = domains; domain; domain = domain->next)
+        for (const hem_port *port = domain->ports; port; port = port->next) {
+            if (printed++ == 0)
+                puts("Ports:");
+            print_port(port, verbose);
+        }
+}
+
 void report_text(const hem_domain *domains, const hem_resource *used, bool verbose)
 {
     puts("Resources:");
     for (const hem_domain *domain = domains; domain; domain = domain->next)
         print_domain(domain, verbose);
+    print_ports(domains, verbose);
     if (used)
         printf("Using %s/%s\n", used->transport, used->device);
+}
+
+void findings_text(const finding findings[CHECKS])
+{
+    for (const finding *one = findings; one < findings + CHECKS; one++) {
+        printf("%-8s %s: %s\n", verdict_name(one->verdict), one->check, one->text);
+        if (one->remedy)
+            printf("%-8s To mend: %s\n", "", one->remedy);
+    }
 }

@@ -19,7 +19,7 @@
 /* How long a rank listens for a better explanation than "the peer is gone". */
 static const double EXPLANATION_SECONDS = 0.005;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
-static const double FAREWELL_SECONDS = 0.25, CLOSING_SECONDS = 0.002;
+static const double FAREWELL_SECONDS = 0.25, SETTLING_SECONDS = 0.1, CLOSING_SECONDS = 0.002;
 /* How long hem_abort waits for a call under way to notice it. */
 static const double HANDOVER_SECONDS = 0.5;
 
@@ -121,6 +121,20 @@ static void close_endpoint(hem_link *link)
         hem_post_abandon(&closing);
 }
 
+/* Any progress may take in a peer's wish to connect, and UCX 1.13 aborts if the worker goes while
+   the answer waits for its socket. So the last word is a flush that needs no progress. */
+static void settle(hem_net *net, hem_post *flush)
+{
+    const double end = hem_now() + SETTLING_SECONDS;
+    ucp_worker_progress(net->worker);
+    while (!flush->pending && hem_now() < end) {
+        hem_post_flush(flush, net);
+        if (!flush->pending)
+            return;
+        linger(net, &flush->pending, end - hem_now());
+    }
+}
+
 void hem_net_disconnect(hem_net *net)
 {
     hem_worker_free_spare(net);
@@ -135,7 +149,7 @@ void hem_net_disconnect(hem_net *net)
         hem_post_cancel(HEM_CONTAINER(node, hem_post, node));
     HEM_LIST_EACH (node, &net->links)
         close_endpoint(HEM_CONTAINER(node, hem_link, node));
-    ucp_worker_progress(net->worker);
+    settle(net, &flush);
     HEM_LIST_EACH (node, &net->posts)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
     ucp_worker_destroy(net->worker);

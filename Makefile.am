@@ -9,6 +9,7 @@ noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
+CLEANFILES =
 LONG_CHECKS =
 TEST_EXTENSIONS = .sh
 EXTRA_DIST = README.md bootstrap docs

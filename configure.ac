@@ -16,6 +16,8 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 HEM_UCX
+HEM_CUDA
+AC_SEARCH_LIBS([dlopen], [dl])
 HEM_OPTIONAL([VERBS], [verbs], [libibverbs])
 HEM_OPTIONAL([PMIX], [pmix], [pmix])
 HEM_OPTIONAL([HWLOC], [hwloc], [hwloc >= 2.1])
@@ -34,6 +36,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([hem $PACKAGE_VERSION
     UCX         $ucx_place
+    CUDA        $have_cuda
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
     tools       $have_tools (hwloc: $have_hwloc, Jansson: $have_jansson, libpng: $have_png)

@@ -31,7 +31,7 @@ typedef enum {
     HEM_ERR_MEMORY,      /* memory ran out */
     HEM_ERR_UNSUPPORTED, /* this build or this machine cannot do it */
     HEM_ERR_BOOTSTRAP,   /* the launcher or the allgather callback failed */
-    HEM_ERR_TRANSPORT,   /* UCX failed */
+    HEM_ERR_TRANSPORT,   /* UCX or the GPU failed */
     HEM_ERR_TRUNCATED,   /* a message was longer than its receive buffer */
     HEM_ERR_MISMATCH,    /* ranks disagree about a collective call */
     HEM_ERR_PEER,        /* another rank is gone */
@@ -122,6 +122,14 @@ typedef enum {
     HEM_LANE_AM,     /* UCP's active messages */
     HEM_LANE_SELF    /* a copy; never a setting */
 } hem_lane;
+
+/* How a GPU's data reaches a peer. */
+typedef enum {
+    HEM_GPU_UNUSED,
+    HEM_GPU_IPC,   /* packed straight into the peer's GPU memory */
+    HEM_GPU_UCX,   /* handed to UCX where it lies */
+    HEM_GPU_STAGED /* through pinned memory */
+} hem_gpu_route;
 
 /* How a collective is carried out; the manual's page on collectives says which suits what. */
 typedef enum {
@@ -374,7 +382,10 @@ hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, si
 /* Plans made with the operator go on working. */
 hem_status hem_op_free(hem_team *team, hem_op op);
 
-/* Auto is the host's. This version has no CUDA support, and says so. */
+/* Messages, collectives and plans take a GPU's memory as they take the host's, after the work in
+   CUDA's default stream. Auto tells by the address: device and managed memory are the GPU's, and
+   pinned memory goes with either. Where the work is the GPU's, it must reach all of this rank's
+   buffers; other ranks choose for themselves. A rank can use one GPU. */
 typedef enum { HEM_MEMORY_AUTO, HEM_HOST, HEM_CUDA } hem_memory;
 
 /* ---- Collectives ----------------------------------------------------------------------------- */
@@ -492,7 +503,7 @@ void hem_accumulator_free(hem_accumulator *accumulator);
 
 /* Collective; sizes may differ, and be 0. The memory is zeroed, aligned to 128 bytes, registered,
    and mapped by the node's other ranks. One-sided access needs it, and no other call does. A rank
-   can have 1,024 at once. */
+   can have 1,024 at once. With HEM_CUDA it is plain device memory, closed to one-sided access. */
 hem_status hem_alloc(hem_team *team, size_t bytes, hem_memory kind, void **memory);
 /* Collective. Completes all access to the memory first. NULL is ignored. */
 hem_status hem_free(hem_team *team, void *memory);
@@ -623,7 +634,7 @@ typedef struct {
     bool staggered[HEM_MAX_DIMS];
     int64_t stride[HEM_MAX_DIMS]; /* in values, of either sign, for every block; all 0: dense */
     bool column_major;            /* a dense array has its first axis fastest instead of its last */
-    hem_memory memory;            /* the same for all of a rank's fields in one plan */
+    hem_memory memory;            /* needed for a GPU's array that is bound later */
 } hem_field;
 
 /* Making a plan is collective, and gives one transfer for each peer however many fields there are.
@@ -656,6 +667,7 @@ typedef struct {
     bool receive; /* false: send */
     void *data;   /* may be bound later */
     size_t bytes;
+    hem_memory memory;
 } hem_transfer;
 
 /* Collective. A standing set of messages: a rank's n-th send to a peer goes to that peer's n-th
@@ -671,6 +683,10 @@ hem_status hem_collective_plan(hem_team *team, const hem_collective *collective,
 /* Point a field or a transfer of an idle plan at other arrays of the same shape. */
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data);
 hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks);
+/* Ties an idle plan on a GPU to a cudaStream_t, in place of the default stream. A run sees all that
+   was in the stream when it started. Kernels launched meanwhile run beside it, and those launched
+   after the wait see its result. Nothing synchronises the device. */
+hem_status hem_plan_set_stream(hem_plan *plan, void *stream);
 /* Every rank runs a plan equally often. Plans may be started and waited for in any order, and
    advance during any call that waits or tests. An idle plan never touches its arrays. While one
    runs:

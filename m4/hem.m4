@@ -39,3 +39,19 @@ AS_IF([test "x$with_$2" != xno],
          AC_DEFINE([HAVE_$1], [1], [$3 is there])],
         [AS_IF([test -n "$with_$2"], [AC_MSG_ERROR([pkg-config does not find $3])])])])
 ])
+
+# HEM_CUDA: builds the CUDA module if nvcc is there. --with-cuda insists on it, and --without-cuda
+# leaves it out. Sets have_cuda and the conditional HAVE_CUDA.
+AC_DEFUN([HEM_CUDA], [
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [do not build the CUDA module])])
+AC_ARG_VAR([NVCC], [CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [its flags; by default it compiles for every major architecture])
+: "${NVCCFLAGS=-O2 -arch=all-major --threads 0}"
+have_cuda=no
+AS_IF([test "x$with_cuda" != xno],
+    [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])
+     AS_IF([test -n "$NVCC"], [have_cuda=yes],
+         [test -n "$with_cuda"], [AC_MSG_ERROR([nvcc is not on the PATH: set NVCC])])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([NVCC_WERROR], ['-Werror all-warnings'])])
+AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
+])

@@ -24,7 +24,8 @@ static hem_status send_now(hem_team *team, const void *data, size_t bytes, int d
     hem_request request;
     HEM_TRY(check_send(team, data, bytes, dest, tag));
     HEM_TRY(hem_tag_send(&request, team, data, bytes, dest, tag, true));
-    return request.post.pending ? hem_request_await(&request) : HEM_OK;
+    HEM_TRY(request.post.pending ? hem_request_await(&request) : HEM_OK);
+    return request.stage ? hem_request_result(&request, NULL) : HEM_OK;
 }
 
 hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
@@ -48,7 +49,7 @@ hem_status hem_recv(hem_team *team, void *data, size_t capacity, int source, uin
     HEM_RETURN(team, HEM_WAITS, receive(team, data, capacity, source, tag, got));
 }
 
-/* Once the receive is posted only a collapse can fail, and that ends both requests. */
+/* Once the receive is posted, a failure must end both requests, as a collapse does. */
 static hem_status send_receive(hem_team *team, const void *send_data, size_t bytes, int dest,
                                uint32_t send_tag, void *recv_data, size_t capacity, int source,
                                uint32_t recv_tag, hem_message *got)
@@ -59,9 +60,11 @@ static hem_status send_receive(hem_team *team, const void *send_data, size_t byt
     if (dest != HEM_NO_RANK && source != HEM_NO_RANK)
         HEM_TRY(hem_need_apart(send_data, bytes, recv_data, capacity));
     HEM_TRY(hem_tag_receive(&in, team, recv_data, capacity, source, recv_tag));
-    HEM_TRY(hem_tag_send(&out, team, send_data, bytes, dest, send_tag, false));
+    const hem_status sent = hem_tag_send(&out, team, send_data, bytes, dest, send_tag, false);
+    HEM_TRY(sent == HEM_OK ? HEM_OK : hem_net_give_up(team->net, sent));
     HEM_TRY(hem_request_await(&in));
     HEM_TRY(hem_request_await(&out));
+    HEM_TRY(hem_request_result(&out, NULL));
     return hem_request_result(&in, got);
 }
 

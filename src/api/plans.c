@@ -73,6 +73,20 @@ hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *block
     HEM_RETURN(team_of(plan), HEM_POSTS, bind_blocks(plan, field, blocks));
 }
 
+static hem_status set_stream(hem_plan *plan, void *stream)
+{
+    if (!plan->program.engine)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the plan works on the host: make it with HEM_CUDA");
+    plan->program.engine->stream = stream;
+    return HEM_OK;
+}
+
+hem_status hem_plan_set_stream(hem_plan *plan, void *stream)
+{
+    HEM_RETURN(team_of(plan), HEM_POSTS,
+               plan->owned.busy ? refuse_running() : set_stream(plan, stream));
+}
+
 hem_status hem_plan_start(hem_plan *plan)
 {
     HEM_RETURN(team_of(plan), HEM_WAITS,

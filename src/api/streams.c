@@ -14,6 +14,7 @@ static hem_status find_link(hem_team *world, const void *data, size_t bytes, int
         return HEM_OK;
     HEM_TRY(hem_need_rank(world, peer, name));
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
+    HEM_TRY(hem_gpu_refuse(&world->net->gpu, data, bytes));
     return bytes > 0 ? hem_team_link(world, peer, link) : HEM_OK;
 }
 

@@ -3,7 +3,6 @@
 #include "api/paths.h"
 #include "base/settings.h"
 #include "lane/lane.h"
-#include "mem/engine.h"
 #include "msg/am.h"
 #include "net/threads.h"
 #include "rma/window.h"
@@ -17,7 +16,6 @@ typedef struct {
     hem_net net;
     hem_lanes lanes;
     hem_mailbox mailbox;
-    hem_engines engines;
     hem_operators operators;
     hem_windows windows;
     hem_team_ids ids_taken;
@@ -76,7 +74,6 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
                              .world = &world->team,
                              .ids_taken = &world->ids_taken,
                              .operators = &world->operators,
-                             .engines = &world->engines,
                              .windows = &world->windows,
                              .mailbox = &world->mailbox,
                              .lanes = &world->lanes};

@@ -95,6 +95,7 @@ void hem_alltoall_bruck(hem_coll coll)
     const hem_ref blocks = hem_coll_scratch(&coll, all), packed = hem_coll_scratch(&coll, all / 2);
     hem_coll_copy(&coll, blocks, hem_ref_at(coll.send, below), all - below);
     hem_coll_copy(&coll, hem_ref_at(blocks, all - below), coll.send, below);
+    hem_coll_next_round(&coll);
     for (int distance = 1; distance < coll.size; distance *= 2) {
         const size_t bytes = move_travellers(&coll, HEM_STEP_LOCAL, blocks, packed, distance);
         hem_coll_next_round(&coll);

@@ -18,7 +18,8 @@ static void release(hem_owned *owned)
     free_entry(cache->spare);
     hem_lane_set_release(&cache->lanes);
     hem_nodes_release(&cache->nodes);
-    free(cache->buffers[HEM_SCRATCH_BUFFER]);
+    free(cache->on_host.at[HEM_SCRATCH_BUFFER]);
+    hem_engine_close(cache->engine);
     cache->team->collectives = NULL;
     memset(cache->team->repeatable, 0, sizeof cache->team->repeatable);
     free(cache);
@@ -57,14 +58,19 @@ static hem_status read_call(hem_team *team, const hem_collective *call)
     return hem_shape_read(&cache->spare->shape, team, call);
 }
 
-static hem_status grow_scratch(hem_coll_cache *cache, size_t bytes)
+static hem_status grow_scratch(hem_coll_buffers *buffers, hem_engine *engine, size_t bytes)
 {
-    if (bytes <= cache->scratch_bytes)
+    if (bytes <= buffers->scratch_bytes)
         return HEM_OK;
-    char **const scratch = &cache->buffers[HEM_SCRATCH_BUFFER];
-    free(*scratch);
-    *scratch = aligned_alloc(HEM_SCRATCH_ALIGNMENT, bytes);
-    cache->scratch_bytes = *scratch ? bytes : 0;
+    char **const scratch = &buffers->at[HEM_SCRATCH_BUFFER];
+    if (engine) {
+        bytes = HEM_GREATER(bytes, 2 * buffers->scratch_bytes);
+        *scratch = hem_gpu_take(engine->gpu, engine, bytes, false);
+    } else {
+        free(*scratch);
+        *scratch = aligned_alloc(HEM_SCRATCH_ALIGNMENT, bytes);
+    }
+    buffers->scratch_bytes = *scratch ? bytes : 0;
     return *scratch ? HEM_OK : HEM_NO_MEMORY("a collective's scratch");
 }
 
@@ -73,14 +79,18 @@ static hem_status build(hem_coll_cache *cache, hem_cached *made)
     hem_team *const team = cache->team;
     hem_program *const program = &made->program;
     program->team = team;
-    program->buffers = cache->buffers;
-    HEM_TRY(hem_program_set_memory(program, made->shape.given.memory));
+    const bool on_gpu = made->shape.given.memory == HEM_CUDA;
+    hem_coll_buffers *const buffers = on_gpu ? &cache->on_gpu : &cache->on_host;
+    HEM_TRY(on_gpu ? hem_shape_check_for_gpu(&made->shape) : HEM_OK);
+    HEM_TRY(on_gpu && !cache->engine ? hem_engine_open(&team->net->gpu, &cache->engine) : HEM_OK);
+    program->buffers = buffers->at;
+    program->engine = on_gpu ? cache->engine : NULL;
     hem_schedule_clear(&program->schedule);
     const hem_coll coll = hem_shape_coll(&made->shape, team, &cache->nodes, &program->schedule);
     program->schedule.unit = coll.unit;
     hem_coll_add(coll);
-    HEM_TRY(hem_schedule_seal(&program->schedule));
-    HEM_TRY(grow_scratch(cache, program->schedule.scratch_bytes));
+    HEM_TRY(hem_program_seal(program));
+    HEM_TRY(grow_scratch(buffers, program->engine, program->schedule.scratch_bytes));
     return hem_program_connect(program, &made->shape.purpose, made->shape.purpose.call,
                                &cache->lanes, true);
 }
@@ -140,10 +150,26 @@ hem_status hem_coll_admit(hem_team *team, hem_status mine)
     return hem_shape_compare(team, HEM_CALL_CHECK, mine, &(hem_shape){0});
 }
 
-hem_status hem_coll_run_any(hem_team *team, const hem_collective *call)
+/* Only the buffers that this rank uses count. */
+static hem_status find_memory(hem_team *team, hem_collective *call)
+{
+    HEM_TRY(read_call(team, call));
+    const hem_shape *const shape = &team->collectives->spare->shape;
+    const void *const used[] = {shape->send_bytes > 0 ? call->send : NULL,
+                                shape->recv_bytes > 0 ? call->recv : NULL};
+    bool on_gpu;
+    HEM_TRY(hem_gpu_resolve(&team->net->gpu, call->memory, used, HEM_LENGTH(used), &on_gpu));
+    call->memory = on_gpu ? HEM_CUDA : call->memory;
+    return HEM_OK;
+}
+
+hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
 {
     const bool check = team->net->options.check;
-    hem_status status = check ? compare_with_others(team, call) : HEM_OK;
+    const bool unsure = call->memory == HEM_CUDA || hem_gpu_possible(&team->net->gpu);
+    hem_status status = hem_coll_admit(team, unsure ? find_memory(team, call) : HEM_OK);
+    if (status == HEM_OK && check)
+        status = compare_with_others(team, call);
     if (status == HEM_OK)
         status = find_or_add(team, call);
     /* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
@@ -152,7 +178,7 @@ hem_status hem_coll_run_any(hem_team *team, const hem_collective *call)
     hem_cached *const found = team->collectives->recent[0];
     HEM_TRY(hem_shape_check_buffers(&found->shape, call->send, call->recv));
     /* The caller's operator may be freed before the next call. */
-    if (!check && !found->shape.reducer.function)
+    if (!check && !found->shape.reducer.function && !found->program.engine)
         team->repeatable[call->kind] = found;
     return hem_cached_run(found, call);
 }

@@ -13,13 +13,18 @@ typedef struct hem_cached {
     hem_program program;
 } hem_cached;
 
+typedef struct {
+    char *at[HEM_COLL_BUFFERS];
+    size_t scratch_bytes;
+} hem_coll_buffers;
+
 typedef struct hem_coll_cache {
     hem_owned owned;
     hem_team *team;
     hem_nodes nodes;
     hem_lane_set lanes;
-    char *buffers[HEM_COLL_BUFFERS];
-    size_t scratch_bytes;
+    hem_engine *engine; /* NULL until a call is the GPU's */
+    hem_coll_buffers on_host, on_gpu;
     size_t count;
     hem_cached *recent[HEM_CACHED_COLLECTIVES]; /* the latest first */
     hem_cached *spare;                          /* or NULL; a new call is read into it */
@@ -28,7 +33,7 @@ typedef struct hem_coll_cache {
 /* Makes team->collectives if need be. */
 hem_status hem_coll_open(hem_team *team);
 /* Checks the call, finds or makes its program, and runs that. */
-hem_status hem_coll_run_any(hem_team *team, const hem_collective *call);
+hem_status hem_coll_run_any(hem_team *team, hem_collective *call);
 
 static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective *call)
 {
@@ -43,12 +48,13 @@ __attribute__((always_inline)) static inline hem_status hem_coll_run(hem_team *t
                                                                      const hem_collective *call)
 {
     hem_cached *const last = team->repeatable[call->kind];
-    if (__builtin_expect(last && call->kind < HEM_REDUCE_SCATTERV &&
-                             hem_shape_matches(&last->shape, call) &&
-                             hem_shape_fits(&last->shape, call->send, call->recv),
-                         1))
+    if (__builtin_expect(
+            last && (call->memory != HEM_MEMORY_AUTO || !hem_gpu_possible(&team->net->gpu)) &&
+                call->kind < HEM_REDUCE_SCATTERV && hem_shape_matches(&last->shape, call) &&
+                hem_shape_fits(&last->shape, call->send, call->recv),
+            1))
         return hem_cached_run(last, call);
-    const hem_collective copy = *call;
+    hem_collective copy = *call;
     return hem_coll_run_any(team, &copy);
 }
 

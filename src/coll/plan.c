@@ -3,19 +3,33 @@
 
 #include "coll/cache.h"
 
-static void add_buffers(hem_plan *plan, const hem_shape *shape, const hem_collective *call)
+/* A buffer that this rank does not use may be anything. */
+static hem_status add_buffers(hem_plan *plan, const hem_shape *shape, const hem_collective *call)
 {
-    hem_plan_add_field(plan, (void *const[]){(void *)call->send}, 1);
-    hem_plan_add_field(plan, &call->recv, 1);
-    const size_t scratch_bytes = plan->program.schedule.scratch_bytes;
-    HEM_PUSH(plan->buffers,
-             scratch_bytes > 0 ? hem_schedule_keep(&plan->program.schedule, scratch_bytes) : NULL);
+    void *const send = shape->send_bytes > 0 ? (void *)call->send : NULL;
+    void *const recv = shape->recv_bytes > 0 || shape->in_place ? call->recv : NULL;
+    hem_plan_add_field(plan, &send, 1, call->memory);
+    hem_plan_add_field(plan, &recv, 1, call->memory);
     if (plan->fields.failed)
-        return;
+        return HEM_NO_MEMORY("a plan");
     if (shape->in_place)
         plan->fields.at[HEM_SEND_BUFFER].first = HEM_RECV_BUFFER;
     else
         plan->apart = (hem_extents){shape->send_bytes, shape->recv_bytes};
+    HEM_TRY(hem_plan_choose_engine(plan));
+    return plan->program.engine ? hem_shape_check_for_gpu(shape) : HEM_OK;
+}
+
+static hem_status add_scratch(hem_plan *plan)
+{
+    hem_engine *const engine = plan->program.engine;
+    const size_t bytes = plan->program.schedule.scratch_bytes;
+    char *scratch = NULL;
+    if (bytes > 0 && !(scratch = engine ? hem_gpu_take(engine->gpu, engine, bytes, false)
+                                        : hem_schedule_keep(&plan->program.schedule, bytes)))
+        return HEM_NO_MEMORY("a collective's scratch");
+    HEM_PUSH(plan->buffers, scratch);
+    return HEM_OK;
 }
 
 static hem_status fill(hem_plan *plan, const hem_shape *shape, const hem_collective *call)
@@ -23,7 +37,7 @@ static hem_status fill(hem_plan *plan, const hem_shape *shape, const hem_collect
     hem_team *const team = plan->program.team;
     hem_schedule *const schedule = &plan->program.schedule;
     HEM_TRY(hem_coll_open(team));
-    HEM_TRY(hem_program_set_memory(&plan->program, call->memory));
+    HEM_TRY(add_buffers(plan, shape, call));
     if (call->send && call->recv)
         HEM_TRY(hem_shape_check_buffers(shape, call->send, call->recv));
     hem_coll coll = hem_shape_coll(shape, team, &team->collectives->nodes, schedule);
@@ -34,8 +48,7 @@ static hem_status fill(hem_plan *plan, const hem_shape *shape, const hem_collect
     coll.reducer = coll.reducer ? reducer : NULL;
     schedule->unit = coll.unit;
     hem_coll_add(coll);
-    add_buffers(plan, shape, call);
-    return HEM_OK;
+    return add_scratch(plan);
 }
 
 hem_status hem_coll_plan(hem_team *team, hem_status mine, const hem_collective *call,

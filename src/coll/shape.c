@@ -1,6 +1,6 @@
 #include "coll/shape.h"
 
-#include "mem/engine.h"
+#include "mem/gpu.h"
 #include "team/setup.h"
 
 /* What a buffer holds. */
@@ -209,6 +209,15 @@ hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, con
     HEM_TRY(shape->recv_bytes > 0 ? hem_need(recv, shape->given.kind == HEM_BCAST ? "data" : "recv")
                                   : HEM_OK);
     return hem_need_apart(send, shape->send_bytes, recv, shape->recv_bytes);
+}
+
+hem_status hem_shape_check_for_gpu(const hem_shape *shape)
+{
+    if (!shape->reducer.function)
+        return HEM_OK;
+    return HEM_FAIL(
+        HEM_ERR_UNSUPPORTED,
+        "the caller's operator runs on the host: give it host memory, or use a built-in one");
 }
 
 void hem_shape_release(hem_shape *shape)

@@ -23,6 +23,7 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
 void hem_shape_release(hem_shape *shape);
 /* As hem_shape_fits, with the reason. */
 hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv);
+hem_status hem_shape_check_for_gpu(const hem_shape *shape);
 bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call);
 /* Collective, also where `mine` is a failure; as hem_team_compare. */
 hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine,

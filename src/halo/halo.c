@@ -52,7 +52,7 @@ static hem_status add_arrays(hem_plan *plan, hem_layout *layout)
     for (size_t block = 0; block < blocks; block++)
         HEM_TRY(hem_layout_check_block(layout, block));
     layout->first_buffer =
-        hem_plan_add_field(plan, field->data ? &field->data : field->blocks, blocks);
+        hem_plan_add_field(plan, field->data ? &field->data : field->blocks, blocks, field->memory);
     return HEM_OK;
 }
 
@@ -65,9 +65,6 @@ static hem_status read_field(making *make, const hem_field *fields, size_t index
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is %s: give one made on the plan's team",
                         field.grid ? "another team's" : "NULL");
     HEM_TRY(hem_layout_init(layout, &field));
-    if (layout->field.memory != make->couplings->owner.field.memory)
-        return HEM_FAIL(HEM_ERR_ARGUMENT,
-                        "its kind of memory is not field 0's: make a plan for each");
     add_facts(&make->facts, &layout->field, (int)make->plan->fields.count);
     return add_arrays(make->plan, layout);
 }
@@ -154,8 +151,7 @@ static hem_status add_fields(making *make)
         if (status != HEM_OK)
             return HEM_FAIL(status, "field %zu: %s", number, hem_last_error());
     }
-    return hem_program_set_memory(&make->plan->program,
-                                  fields > 0 ? make->couplings->owner.field.memory : HEM_HOST);
+    return hem_plan_choose_engine(make->plan);
 }
 
 static hem_status find_owners(making *make)

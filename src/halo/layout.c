@@ -1,6 +1,6 @@
 #include "halo/layout.h"
 
-#include "mem/engine.h"
+#include "mem/gpu.h"
 
 #include "base/settings.h"
 #include "halo/box.h"
@@ -65,7 +65,6 @@ hem_status hem_layout_init(hem_layout *layout, const hem_field *given)
     if (field->components < 0)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "components is %d: give 1 or more", field->components);
     HEM_TRY(hem_check_memory(field->memory));
-    field->memory = field->memory == HEM_MEMORY_AUTO ? HEM_HOST : field->memory;
     field->components = HEM_GREATER(field->components, 1);
     layout->value_bytes = hem_type_size(field->type);
     layout->cell_bytes = (size_t)field->components * layout->value_bytes;

@@ -31,7 +31,8 @@ static hem_status add_transfer(making *make, const hem_transfer *transfers, size
     const int rank = make->team->rank;
     hem_transfer transfer;
     HEM_TRY(hem_read_struct("hem_transfer", transfers, index, &transfer, sizeof transfer));
-    hem_plan_add_field(make->plan, &transfer.data, 1);
+    HEM_TRY(hem_check_memory(transfer.memory));
+    hem_plan_add_field(make->plan, &transfer.data, 1, transfer.memory);
     if (transfer.peer == HEM_NO_RANK)
         return HEM_OK;
     if (transfer.peer < 0 || transfer.peer >= make->team->size)
@@ -84,7 +85,8 @@ static hem_status add_transfers(making *make, const hem_transfer *transfers, siz
     }
     if (make->sends.failed || make->receives.failed || make->spans.failed)
         return HEM_NO_MEMORY("the transfers");
-    return check_apart(make);
+    HEM_TRY(check_apart(make));
+    return hem_plan_choose_engine(make->plan);
 }
 
 static int compare_messages(const void *left, const void *right)

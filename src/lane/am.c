@@ -77,11 +77,6 @@ static bool drained(hem_lane_end *end)
     return !lane->am.receipt_post.pending && hem_ucp_drained(end);
 }
 
-static void expect(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
-{
-    (void)end, (void)bytes, (void)chunk_bytes, (void)place;
-}
-
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
 {
     (void)bytes;
@@ -105,7 +100,7 @@ static void release(hem_lane_end *end)
 const hem_lane_ops hem_am_ops = {.claim = claim,
                                  .post = post,
                                  .drained = drained,
-                                 .expect = expect,
+                                 .expect = hem_lane_expect_nothing,
                                  .peek = peek,
                                  .release = release,
                                  .close = hem_ucp_close,

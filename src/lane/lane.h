@@ -4,12 +4,20 @@
 #define HEM_LANE_LANE_H
 
 #include "lane/arena.h"
+#include "mem/engine.h"
 #include "team/call.h"
 #include "team/team.h"
 
 #define HEM_SIGNATURE_BITS 44
 
 typedef struct hem_lane_end hem_lane_end;
+
+/* The next incoming transfer. */
+typedef struct {
+    size_t bytes, chunk_bytes; /* the latter of all but its last chunk */
+    char *place;               /* if not NULL, the lane may put it there */
+    uint64_t signature;
+} hem_expected;
 
 /* Nothing here waits. Each claim is followed by one post, each successful peek by one release. */
 typedef struct {
@@ -18,9 +26,7 @@ typedef struct {
     /* data is that room; or, on a lane that is `direct`, memory that stays until it has drained. */
     void (*post)(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature);
     bool (*drained)(hem_lane_end *end);
-    /* Announces the next incoming transfer, and the length of all but its last chunk. The lane may
-       put it at `place`, if that is not NULL. */
-    void (*expect)(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place);
+    void (*expect)(hem_lane_end *end, const hem_expected *transfer);
     /* The next chunk, or NULL until it is here. The caller must compare the signature first. */
     const char *(*peek)(hem_lane_end *end, size_t bytes, uint64_t *signature);
     void (*release)(hem_lane_end *end);
@@ -48,16 +54,34 @@ typedef struct hem_lanes {
 
 typedef struct {
     int peer;
-    size_t longest;    /* transfer, either way; HEM_STANDING if any may come */
-    hem_lane_end *end; /* the result */
+    size_t longest;        /* transfer, either way; HEM_STANDING if any may come */
+    hem_lane_end *end;     /* the result */
+    hem_lane_end *gpu_end; /* or NULL: the same lane, with chunks that the GPU can reach */
 } hem_lane_wish;
 #define HEM_STANDING SIZE_MAX
 
 /* Opens one lane to each peer, all at once; each peer must wish for one too. Failure breaks the
-   world and leaves no lane open. */
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count);
+   world and leaves no lane open. An engine says that the lanes will only carry the GPU's data. */
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_wish *wishes,
+                          size_t count);
 /* Local. The lane must be drained, or the world broken. */
-void hem_lane_close(hem_lane_end *end);
+void hem_lane_close(hem_lane_wish *lane);
+
+static inline bool hem_lane_always_drained(hem_lane_end *end)
+{
+    (void)end;
+    return true;
+}
+
+static inline void hem_lane_expect_nothing(hem_lane_end *end, const hem_expected *transfer)
+{
+    (void)end, (void)transfer;
+}
+
+static inline size_t hem_chunk_count(size_t bytes, size_t chunk_bytes)
+{
+    return bytes > chunk_bytes ? (bytes - 1) / chunk_bytes + 1 : 1;
+}
 
 hem_status hem_lanes_attach(hem_lanes *lanes);
 void hem_lanes_release(hem_lanes *lanes);

@@ -1,5 +1,7 @@
 /* The handshake. Each end offers a shared and a UCP half, tries to map the other's, and says
-   whether it could. The lane is shared if both could. */
+   whether it could. The lane is shared if both could. Ends that carry a GPU's data do likewise with
+   memory there. */
+#include "lane/gpu.h"
 #include "lane/shared.h"
 #include "lane/ucp.h"
 #include "mem/reduce.h"
@@ -25,14 +27,20 @@ typedef struct {
     uint32_t slots, shared_chunk; /* no slots: no shared half */
     uint32_t offset;
     hem_region_key region;
+    bool offers_gpu;
+    hem_ipc_handle gpu_handle;
 } offer;
+
+typedef struct {
+    bool region, gpu;
+} mapped;
 
 typedef struct {
     offer mine, theirs;
     hem_ucp_end *ucp;
     hem_block *block;
-    char *their_region;
-    bool i_mapped, they_mapped;
+    char *their_region, *my_gpu_chunks, *their_gpu_chunks;
+    mapped by_me, by_them;
 } handshake;
 
 static offer sizes_for(hem_lanes *lanes, size_t longest)
@@ -73,6 +81,17 @@ static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshak
     return HEM_OK;
 }
 
+static void offer_gpu(hem_engine *engine, const hem_lane_wish *wish, handshake *shake)
+{
+    if (!engine || !shake->block)
+        return;
+    shake->my_gpu_chunks = hem_gpu_take(engine->gpu, engine,
+                                        HEM_GPU_TURNS * hem_ipc_chunk_bytes(wish->longest), false);
+    shake->mine.offers_gpu =
+        shake->my_gpu_chunks &&
+        engine->gpu->driver->share(engine->queue, shake->my_gpu_chunks, &shake->mine.gpu_handle);
+}
+
 static hem_lane ucp_kind(const handshake *shake)
 {
     return shake->mine.setting == HEM_LANE_AM || shake->theirs.setting == HEM_LANE_AM
@@ -86,7 +105,9 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
     const offer *const mine = &shake->mine, *const theirs = &shake->theirs;
     if (mine->slots > 0 && theirs->slots > 0)
         shake->their_region = hem_link_map(shake->ucp->end.link, &theirs->region).base;
-    shake->i_mapped = shake->their_region != NULL;
+    if (mine->offers_gpu && theirs->offers_gpu)
+        shake->their_gpu_chunks = hem_gpu_map(&net->gpu, &theirs->gpu_handle);
+    shake->by_me = (mapped){shake->their_region != NULL, shake->their_gpu_chunks != NULL};
     if (!hem_ucp_open(shake->ucp, ucp_kind(shake), HEM_LESSER(mine->ucp_chunk, theirs->ucp_chunk),
                       theirs->id))
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane's buffers"));
@@ -101,33 +122,39 @@ static bool should_be_shared(const hem_net *net, const handshake *shake)
            (net->complaint[0] || !getenv("UCX_TLS"));
 }
 
-static hem_status conclude(hem_net *net, handshake *shake, hem_lane_end **end)
+static hem_status conclude(hem_net *net, handshake *shake, hem_lane_wish *wish)
 {
     hem_lane_end base = shake->ucp->end;
-    if (!shake->i_mapped || !shake->they_mapped) {
+    if (!shake->by_me.region || !shake->by_them.region) {
         if (should_be_shared(net, shake))
             hem_worker_tell_shortage(net,
                                      "some lanes inside the node are messages, which is slower");
         base.link->lane = ucp_kind(shake);
-        *end = &shake->ucp->end;
+        wish->end = &shake->ucp->end;
         shake->ucp = NULL;
         return HEM_OK;
     }
     base.link->lane = HEM_LANE_SHARED;
     base.chunk_bytes = HEM_LESSER(shake->mine.shared_chunk, shake->theirs.shared_chunk);
-    *end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
-                           HEM_LESSER(shake->mine.slots, shake->theirs.slots));
-    if (!*end)
+    wish->end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
+                                HEM_LESSER(shake->mine.slots, shake->theirs.slots));
+    if (!wish->end)
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     shake->block = NULL;
+    if (shake->by_me.gpu && shake->by_them.gpu &&
+        !(wish->gpu_end = hem_ipc_open(wish->end, hem_ipc_chunk_bytes(wish->longest),
+                                       shake->my_gpu_chunks, shake->their_gpu_chunks)))
+        return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     return HEM_OK;
 }
 
-static hem_status shake_hands(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count,
-                              handshake *shakes, hem_letter *letters)
+static hem_status shake_hands(hem_team *team, hem_call call, hem_engine *engine,
+                              hem_lane_wish *wishes, size_t count, handshake *shakes,
+                              hem_letter *letters)
 {
     for (size_t i = 0; i < count; i++) {
         HEM_TRY(make_offer(team, &wishes[i], &shakes[i]));
+        offer_gpu(engine, &wishes[i], &shakes[i]);
         letters[i] = (hem_letter){.to = wishes[i].peer,
                                   .from = wishes[i].peer,
                                   .data = &shakes[i].mine,
@@ -137,43 +164,46 @@ static hem_status shake_hands(hem_team *team, hem_call call, hem_lane_wish *wish
     HEM_TRY(hem_team_swap(team, call, letters, count));
     for (size_t i = 0; i < count; i++) {
         HEM_TRY(consider_offer(team->net, &shakes[i]));
-        letters[i].data = &shakes[i].i_mapped;
-        letters[i].bytes = sizeof(bool);
-        letters[i].answer = &shakes[i].they_mapped;
+        letters[i].data = &shakes[i].by_me;
+        letters[i].bytes = sizeof(mapped);
+        letters[i].answer = &shakes[i].by_them;
     }
     HEM_TRY(hem_team_swap(team, call, letters, count));
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(conclude(team->net, &shakes[i], &wishes[i].end));
+        HEM_TRY(conclude(team->net, &shakes[i], &wishes[i]));
     return HEM_OK;
 }
 
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_lane_wish *wishes, size_t count)
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_wish *wishes,
+                          size_t count)
 {
     if (count == 0)
         return HEM_OK;
     handshake *const shakes = calloc(count, sizeof *shakes);
     hem_letter *const letters = calloc(count, sizeof *letters);
     const hem_status status = shakes && letters
-                                  ? shake_hands(team, call, wishes, count, shakes, letters)
+                                  ? shake_hands(team, call, engine, wishes, count, shakes, letters)
                                   : hem_net_give_up(team->net, HEM_NO_MEMORY("lanes"));
     for (size_t i = 0; shakes && i < count; i++) {
         if (shakes[i].ucp)
             hem_ucp_close(&shakes[i].ucp->end);
         if (shakes[i].block)
             hem_arena_return(&team->lanes->arena, shakes[i].block, NULL);
-        if (status != HEM_OK && wishes[i].end) {
-            hem_lane_close(wishes[i].end);
-            wishes[i].end = NULL;
-        }
+        if (status != HEM_OK)
+            hem_lane_close(&wishes[i]);
     }
     free(letters);
     free(shakes);
     return status;
 }
 
-void hem_lane_close(hem_lane_end *end)
+void hem_lane_close(hem_lane_wish *lane)
 {
-    end->ops->close(end);
+    if (lane->gpu_end)
+        lane->gpu_end->ops->close(lane->gpu_end);
+    if (lane->end)
+        lane->end->ops->close(lane->end);
+    lane->end = lane->gpu_end = NULL;
 }
 
 void hem_lanes_release(hem_lanes *lanes)

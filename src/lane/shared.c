@@ -66,17 +66,6 @@ static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
     return hem_shared_has_chunk(lane) ? hem_shared_chunk(lane, bytes, signature) : NULL;
 }
 
-static bool always_drained(hem_lane_end *end)
-{
-    (void)end;
-    return true;
-}
-
-static void expect_nothing(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
-{
-    (void)end, (void)bytes, (void)chunk_bytes, (void)place;
-}
-
 static void close_shared(hem_lane_end *end)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
@@ -90,8 +79,8 @@ static void close_shared(hem_lane_end *end)
 
 const hem_lane_ops hem_shared_ops = {.claim = claim,
                                      .post = hem_shared_post,
-                                     .drained = always_drained,
-                                     .expect = expect_nothing,
+                                     .drained = hem_lane_always_drained,
+                                     .expect = hem_lane_expect_nothing,
                                      .peek = peek,
                                      .release = hem_shared_release,
                                      .close = close_shared};

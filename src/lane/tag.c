@@ -13,36 +13,36 @@ static uint64_t tag_of(uint32_t id)
 static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
-    hem_post_send(&lane->sends[lane->sent++ % HEM_WINDOW], end->link, data, bytes,
-                  tag_of(lane->their_id) | signature);
+    (lane->tag.on_gpu ? hem_post_gpu_send : hem_post_send)(&lane->sends[lane->sent++ % HEM_WINDOW],
+                                                           end->link, data, bytes,
+                                                           tag_of(lane->their_id) | signature);
 }
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)
 {
-    return lane->tag.place ? lane->tag.place + (number - lane->tag.first) * lane->tag.chunk_bytes
-                           : hem_ucp_incoming(lane, number);
+    return lane->tag.transfer.place ? lane->tag.transfer.place + (number - lane->tag.first) *
+                                                                     lane->tag.transfer.chunk_bytes
+                                    : hem_ucp_incoming(lane, number);
 }
 
 static void post_receives(hem_ucp_end *lane)
 {
-    const size_t chunk_bytes = lane->tag.chunk_bytes;
+    const size_t chunk_bytes = lane->tag.transfer.chunk_bytes;
     while (lane->tag.posted < HEM_LESSER(lane->tag.end, lane->taken + HEM_WINDOW)) {
         const uint64_t number = lane->tag.posted++;
-        const size_t left = lane->tag.bytes - (number - lane->tag.first) * chunk_bytes;
-        hem_post_receive(&lane->receives[number % HEM_WINDOW], lane->end.lanes->net,
-                         landing(lane, number), HEM_LESSER(left, chunk_bytes), tag_of(lane->id),
-                         ~SIGNATURE_MASK);
+        const size_t left = lane->tag.transfer.bytes - (number - lane->tag.first) * chunk_bytes;
+        (lane->tag.on_gpu ? hem_post_gpu_receive : hem_post_receive)(
+            &lane->receives[number % HEM_WINDOW], lane->end.lanes->net, landing(lane, number),
+            HEM_LESSER(left, chunk_bytes), tag_of(lane->id), ~SIGNATURE_MASK);
     }
 }
 
-static void expect(hem_lane_end *end, size_t bytes, size_t chunk_bytes, char *place)
+static void expect(hem_lane_end *end, const hem_expected *transfer)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
-    lane->tag.place = place;
-    lane->tag.bytes = bytes;
-    lane->tag.chunk_bytes = chunk_bytes;
+    lane->tag.transfer = *transfer;
     lane->tag.first = lane->taken;
-    lane->tag.end = lane->taken + 1 + (bytes > chunk_bytes ? (bytes - 1) / chunk_bytes : 0);
+    lane->tag.end = lane->taken + hem_chunk_count(transfer->bytes, transfer->chunk_bytes);
     post_receives(lane);
 }
 

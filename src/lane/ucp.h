@@ -21,8 +21,8 @@ typedef struct hem_ucp_end {
     char *staging; /* the outgoing window, then the incoming one */
     hem_post sends[HEM_WINDOW], receives[HEM_WINDOW];
     struct {
-        char *place;
-        size_t bytes, chunk_bytes;
+        hem_expected transfer;
+        bool on_gpu;                 /* all that it sends and receives */
         uint64_t first, posted, end; /* numbers of the expected transfer's chunks */
     } tag;
     struct {

@@ -1,6 +1,6 @@
 #include "mem/loops.h"
 
-#include "mem/operators.h"
+#include "mem/formulas.h"
 
 /* ---- Loops ----------------------------------------------------------------------------------- */
 
@@ -21,11 +21,11 @@
     {                                                                                              \
         (void)self;                                                                                \
         if (__builtin_expect_with_probability(bytes == (size), 1, 0.6)) {                          \
-            name##_step(out, left, right, 0);                                                      \
+            hem_##name(out, left, right, 0);                                                       \
             return;                                                                                \
         }                                                                                          \
         _Pragma("omp simd") for (size_t i = 0; i < bytes / (size); i++)                            \
-            name##_step(out, left, right, i);                                                      \
+            hem_##name(out, left, right, i);                                                       \
     }
 
 #ifdef X86_LOOPS
@@ -34,44 +34,17 @@
 #define LOOPS(name, size) LOOP(plain, name, size)
 #endif
 
-#define VALUE_LOOPS(name, type, result)                                                            \
-    HEM_PER_VALUE void name##_step(void *out, const void *left, const void *right, size_t i)       \
-    {                                                                                              \
-        const type a = ((const type *)left)[i], b = ((const type *)right)[i];                      \
-        ((type *)out)[i] = (type)(result);                                                         \
-    }                                                                                              \
-    LOOPS(name, sizeof(type))
-
-#define COMPLEX_LOOPS(name, type, real, imaginary)                                                 \
-    HEM_PER_VALUE void name##_step(void *out, const void *left, const void *right, size_t i)       \
-    {                                                                                              \
-        const type a = ((const type *)left)[2 * i], b = ((const type *)left)[2 * i + 1];           \
-        const type c = ((const type *)right)[2 * i], d = ((const type *)right)[2 * i + 1];         \
-        ((type *)out)[2 * i] = (real);                                                             \
-        ((type *)out)[2 * i + 1] = (imaginary);                                                    \
-    }                                                                                              \
-    LOOPS(name, 2 * sizeof(type))
-
-enum { PAIR_BYTES = 16, LOCATION_OFFSET = 8 };
-
-static inline int64_t location(const char *pair)
-{
-    return *(const int64_t *)(pair + LOCATION_OFFSET);
-}
+#define VALUE_LOOPS(name, type, ...) LOOPS(name, sizeof(type))
+#define COMPLEX_LOOPS(name, type, ...) LOOPS(name, 2 * sizeof(type))
 
 /* A pair fills a small vector by itself, so one loop serves every processor. */
-#define PAIR_LOOP(name, type, order)                                                               \
-    static void name(void *out, const void *left, const void *right, size_t bytes,                 \
-                     const hem_reducer *self)                                                      \
+#define PAIR_LOOP(name, ...)                                                                       \
+    static void name##_any(void *out, const void *left, const void *right, size_t bytes,           \
+                           const hem_reducer *self)                                                \
     {                                                                                              \
         (void)self;                                                                                \
-        for (size_t at = 0; at + PAIR_BYTES <= bytes; at += PAIR_BYTES) {                          \
-            const char *const x = (const char *)left + at, *const y = (const char *)right + at;    \
-            const type a = *(const type *)x, b = *(const type *)y;                                 \
-            const int lead = (order);                                                              \
-            const bool right_wins = lead ? lead > 0 : location(y) < location(x);                   \
-            memmove((char *)out + at, right_wins ? y : x, PAIR_BYTES);                             \
-        }                                                                                          \
+        for (size_t i = 0; i < bytes / HEM_PAIR_BYTES; i++)                                        \
+            hem_##name(out, left, right, i);                                                       \
     }
 
 HEM_VALUE_OPERATORS(VALUE_LOOPS)
@@ -80,25 +53,26 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
 
 /* ---- Which loop serves which type and operator ----------------------------------------------- */
 
-#define USE(op, loop, bytes) [HEM_##op] = {.apply = (loop), .size = (bytes)}
+#define USE(op, name, target, bytes)                                                               \
+    [HEM_##op] = {.apply = name##_##target, .size = (bytes), .formula = HEM_FORMULA_##name}
 
 #define ARITHMETIC(target, sum, product, bytes)                                                    \
-    USE(SUM, sum_##sum##_##target, bytes), USE(PRODUCT, product_##product##_##target, bytes)
+    USE(SUM, sum_##sum, target, bytes), USE(PRODUCT, product_##product, target, bytes)
 
 #define ORDER(target, name, bytes)                                                                 \
-    USE(MIN, min_##name##_##target, bytes), USE(MAX, max_##name##_##target, bytes),                \
-        USE(MINLOC, minloc_##name, PAIR_BYTES), USE(MAXLOC, maxloc_##name, PAIR_BYTES)
+    USE(MIN, min_##name, target, bytes), USE(MAX, max_##name, target, bytes),                      \
+        USE(MINLOC, minloc_##name, any, HEM_PAIR_BYTES),                                           \
+        USE(MAXLOC, maxloc_##name, any, HEM_PAIR_BYTES)
 
 #define REAL(target, name, bytes) ARITHMETIC(target, name, name, bytes), ORDER(target, name, bytes)
 
 #define INTEGER(target, name, word, bytes)                                                         \
     ARITHMETIC(target, word, word, bytes), ORDER(target, name, bytes),                             \
-        USE(BIT_AND, bit_and_##word##_##target, bytes),                                            \
-        USE(BIT_OR, bit_or_##word##_##target, bytes),                                              \
-        USE(BIT_XOR, bit_xor_##word##_##target, bytes),                                            \
-        USE(LOGICAL_AND, logical_and_##word##_##target, bytes),                                    \
-        USE(LOGICAL_OR, logical_or_##word##_##target, bytes),                                      \
-        USE(LOGICAL_XOR, logical_xor_##word##_##target, bytes)
+        USE(BIT_AND, bit_and_##word, target, bytes), USE(BIT_OR, bit_or_##word, target, bytes),    \
+        USE(BIT_XOR, bit_xor_##word, target, bytes),                                               \
+        USE(LOGICAL_AND, logical_and_##word, target, bytes),                                       \
+        USE(LOGICAL_OR, logical_or_##word, target, bytes),                                         \
+        USE(LOGICAL_XOR, logical_xor_##word, target, bytes)
 
 /* clang-format off */
 #define TYPES(target)                                                                              \

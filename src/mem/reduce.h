@@ -10,6 +10,7 @@ typedef struct hem_reducer {
                   const struct hem_reducer *self);
     size_t size;              /* of one value */
     bool ordered;             /* it does not commute, so lower ranks must stay on the left */
+    int formula;              /* only in a built-in one */
     hem_op_function function; /* only in the caller's own */
     void *arg;
 } hem_reducer;

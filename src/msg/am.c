@@ -256,11 +256,19 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
         memcpy(data, message->header, message->header_bytes);
         memset(data + message->header_bytes, 0, before - message->header_bytes);
     }
-    copy(data + before, message->payload, message->payload_bytes);
+    const hem_status status =
+        hem_mailbox_copy(mailbox, data + before, message->payload, message->payload_bytes);
+    if (status != HEM_OK) {
+        hem_parcel_return(mailbox, parcel);
+        return status;
+    }
     const size_t front_bytes = write_front(message, link, (void *)parcel->data);
     hem_post_am(&parcel->post, link, HEM_UCP_AM_USER, parcel->data, front_bytes, data, bytes, 0);
+    /* Unless it waits, the rest of a long one would leave only when the caller comes back. */
+    const hem_status sent =
+        mailbox->net->in_handler ? HEM_OK : hem_post_await(&parcel->post, "take an active message");
     hem_parcel_forget(mailbox, parcel);
-    return HEM_OK;
+    return sent;
 }
 
 hem_status hem_am_transmit(const hem_am *message)
@@ -269,7 +277,9 @@ hem_status hem_am_transmit(const hem_am *message)
     hem_link *link;
     HEM_TRY(hem_team_link(message->team, message->source, &link));
     front out;
-    if (net->in_handler || message->header_bytes > sizeof out.header)
+    bool on_gpu;
+    HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
+    if (on_gpu || net->in_handler || message->header_bytes > sizeof out.header)
         return send_copy(message, link);
     hem_post post;
     const size_t front_bytes = write_front(message, link, &out);

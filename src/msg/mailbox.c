@@ -4,6 +4,8 @@
 #include "msg/tag.h"
 #include "team/setup.h"
 
+#include <string.h>
+
 /* Parcels are reused up to this total, so that a steady stream of messages allocates nothing. */
 enum { MOST_SPARE_BYTES = 16 << 20, LEAST_CAPACITY = 256 };
 
@@ -27,6 +29,7 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
     hem_list_init(&mailbox->spare_requests);
     hem_list_init(&mailbox->spare_parcels);
     hem_list_init(&mailbox->outgoing);
+    hem_list_init(&mailbox->stages);
     hem_list_init(&mailbox->arrived);
     hem_list_init(&mailbox->ready);
     hem_list_init(&mailbox->parked);
@@ -35,9 +38,9 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
 
 void hem_mailbox_release(hem_mailbox *mailbox)
 {
-    hem_list *const lists[] = {&mailbox->spare_requests, &mailbox->spare_parcels,
-                               &mailbox->outgoing,       &mailbox->arrived,
-                               &mailbox->ready,          &mailbox->parked};
+    hem_list *const lists[] = {
+        &mailbox->spare_requests, &mailbox->spare_parcels, &mailbox->outgoing, &mailbox->arrived,
+        &mailbox->ready,          &mailbox->parked,        &mailbox->stages};
     /* Parcels and requests both begin with their node. */
     for (size_t i = 0; i < sizeof lists / sizeof(hem_list *); i++)
         HEM_LIST_EACH (node, lists[i])
@@ -90,6 +93,17 @@ hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes)
         parcel->capacity = capacity;
     }
     return parcel;
+}
+
+hem_status hem_mailbox_copy(hem_mailbox *mailbox, void *to, const void *from, size_t bytes)
+{
+    bool on_gpu;
+    HEM_TRY(hem_gpu_holds(&mailbox->net->gpu, from, bytes, &on_gpu));
+    if (on_gpu)
+        return hem_gpu_copy(&mailbox->net->gpu, to, from, bytes);
+    if (bytes > 0)
+        memcpy(to, from, bytes);
+    return HEM_OK;
 }
 
 void hem_parcel_return(hem_mailbox *mailbox, hem_parcel *parcel)

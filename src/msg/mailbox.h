@@ -20,6 +20,7 @@ typedef struct hem_mailbox {
     hem_list spare_parcels;
     size_t spare_bytes;
     hem_list outgoing; /* parcels that nobody waits for */
+    hem_list stages;   /* parcels that requests hold */
     hem_hook reaper;
     /* An active message arrives, becomes ready once it is whole and next in its sender's order, and
        is parked if it then has no handler. */
@@ -38,6 +39,8 @@ hem_status hem_mailbox_drain(hem_team *team);
 
 /* NULL if memory ran out. The parcel is in no list. */
 hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes);
+/* Copies from any kind of memory into the host's. */
+hem_status hem_mailbox_copy(hem_mailbox *mailbox, void *to, const void *from, size_t bytes);
 /* Also takes it off its list. */
 void hem_parcel_return(hem_mailbox *mailbox, hem_parcel *parcel);
 /* After its post was made: returns the parcel when that has ended. */

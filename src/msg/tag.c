@@ -38,6 +38,7 @@ static void prepare(hem_request *request, hem_team *team, bool receives, int pee
     request->receives = receives;
     request->peer = peer;
     request->tag = tag;
+    request->stage = NULL;
     request->post.pending = false;
     request->post.status = UCS_OK;
 }
@@ -48,12 +49,30 @@ static hem_status send_copy(hem_team *team, const hem_link *link, const void *da
     hem_parcel *const parcel = hem_parcel_take(team->mailbox, bytes);
     if (!parcel)
         return HEM_NO_MEMORY("a copy of the message to this rank itself");
-    if (bytes > 0)
-        memcpy(parcel->data, data, bytes);
+    const hem_status status = hem_mailbox_copy(team->mailbox, parcel->data, data, bytes);
+    if (status != HEM_OK) {
+        hem_parcel_return(team->mailbox, parcel);
+        return status;
+    }
     team->unreceived++;
     hem_post_send(&parcel->post, link, parcel->data, bytes, tag);
     hem_parcel_forget(team->mailbox, parcel);
     return HEM_OK;
+}
+
+/* Either way the transfer comes after the work in CUDA's default stream. */
+HEM_COLD static hem_status stage_unless_reached(hem_request *request, const void *data,
+                                                size_t bytes)
+{
+    hem_team *const team = request->team;
+    hem_gpu *const gpu = &team->net->gpu;
+    if (hem_net_reaches_gpu(team->net))
+        return hem_gpu_copy(gpu, NULL, NULL, 0);
+    if (!(request->stage = hem_parcel_take(team->mailbox, bytes)))
+        return HEM_NO_MEMORY("the host's copy of a message");
+    hem_list_append(&team->mailbox->stages, &request->stage->node);
+    request->gpu_data = (void *)data;
+    return hem_gpu_copy(gpu, request->stage->data, data, request->receives ? 0 : bytes);
 }
 
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
@@ -67,8 +86,16 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
     const uint64_t full_tag = hem_team_tag(team, HEM_TAG_USER, team->rank, tag);
     if (blocks && dest == team->rank)
         return send_copy(team, link, data, bytes, full_tag);
+    bool on_gpu;
+    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, bytes, &on_gpu));
+    HEM_TRY(on_gpu ? stage_unless_reached(request, data, bytes) : HEM_OK);
     team->unreceived++;
-    hem_post_send(&request->post, link, data, bytes, full_tag);
+    if (!on_gpu)
+        hem_post_send(&request->post, link, data, bytes, full_tag);
+    else if (request->stage)
+        hem_post_send(&request->post, link, request->stage->data, bytes, full_tag);
+    else
+        hem_post_gpu_send(&request->post, link, data, bytes, full_tag);
     return HEM_OK;
 }
 
@@ -96,10 +123,18 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
     prepare(request, team, source != HEM_NO_RANK, source, tag);
     request->capacity = capacity;
     HEM_TRY(watch(team, source));
-    team->unreceived -= request->receives;
-    if (request->receives)
-        hem_post_receive(&request->post, team->net, data, capacity, wanted_tag(request),
-                         wanted_mask(request));
+    if (!request->receives)
+        return HEM_OK;
+    bool on_gpu;
+    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, capacity, &on_gpu));
+    HEM_TRY(on_gpu ? stage_unless_reached(request, data, capacity) : HEM_OK);
+    team->unreceived--;
+    if (on_gpu && !request->stage)
+        hem_post_gpu_receive(&request->post, team->net, data, capacity, wanted_tag(request),
+                             wanted_mask(request));
+    else
+        hem_post_receive(&request->post, team->net, on_gpu ? request->stage->data : data, capacity,
+                         wanted_tag(request), wanted_mask(request));
     return HEM_OK;
 }
 
@@ -166,8 +201,22 @@ static hem_message message_of(uint64_t tag, size_t bytes)
                          .bytes = bytes};
 }
 
-hem_status hem_request_result(const hem_request *request, hem_message *got)
+HEM_COLD static hem_status unstage(hem_request *request)
 {
+    const size_t bytes =
+        request->receives && request->post.status == UCS_OK ? request->post.bytes : 0;
+    hem_parcel *const stage = request->stage;
+    const hem_status status =
+        bytes > 0 ? hem_gpu_copy(&request->team->net->gpu, request->gpu_data, stage->data, bytes)
+                  : HEM_OK;
+    request->stage = NULL;
+    hem_parcel_return(request->team->mailbox, stage);
+    return status;
+}
+
+hem_status hem_request_result(hem_request *request, hem_message *got)
+{
+    HEM_TRY(request->stage ? unstage(request) : HEM_OK);
     const hem_post *const post = &request->post;
     const bool arrived = request->receives && post->status != UCS_ERR_CANCELED;
     const hem_message message = arrived ? message_of(post->tag, post->bytes) : HEM_NO_MESSAGE;

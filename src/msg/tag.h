@@ -12,6 +12,8 @@ struct hem_request {
     int peer;
     uint32_t tag;
     size_t capacity;
+    hem_parcel *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
+    void *gpu_data;
 };
 
 #define HEM_NO_MESSAGE ((hem_message){HEM_NO_RANK, HEM_ANY_TAG, 0})
@@ -31,7 +33,7 @@ hem_status hem_request_await(hem_request *request);
 hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
                                  size_t *index);
 /* Of a request that is no longer pending. */
-hem_status hem_request_result(const hem_request *request, hem_message *got);
+hem_status hem_request_result(hem_request *request, hem_message *got);
 
 /* Waits for a message if found is NULL. */
 hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got);

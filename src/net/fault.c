@@ -1,6 +1,7 @@
 #include "net/fault.h"
 
 #include "base/clock.h"
+#include "mem/engine.h"
 #include "net/guest.h"
 #include "net/post.h"
 #include "net/region.h"
@@ -165,6 +166,7 @@ hem_status hem_net_collapse(hem_net *net)
         net->fault.provisional = false;
         flood(net);
         hem_net_disconnect(net);
+        hem_engines_halt(&net->gpu);
     }
     return HEM_FAIL(net->fault.status, "%s", net->fault.text);
 }

@@ -187,6 +187,7 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
     net->call = "hem_init";
     net->threads.bell = net->spare_fd = -1;
     hem_list_init(&net->threads.sleepers);
+    hem_gpu_init(&net->gpu);
     hem_list_init(&net->hooks);
     hem_list_init(&net->posts);
     hem_list_init(&net->links);
@@ -221,6 +222,14 @@ void hem_net_close(hem_net *net)
         ucp_cleanup(net->context);
     hem_notice_close(net->fault.notice);
     free(net->devices);
+    hem_gpu_release(&net->gpu);
     free(net->addresses);
     free(net->peers);
+}
+
+bool hem_net_reaches_gpu(const hem_net *net)
+{
+    ucp_context_attr_t about = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return ucp_context_query(net->context, &about) == UCS_OK &&
+           (about.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA));
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/vec.h"
+#include "mem/gpu.h"
 #include "net/gate.h"
 #include "net/guest.h"
 #include "net/notice.h"
@@ -36,6 +37,7 @@ typedef struct {
     ucp_ep_h endpoint;
     HEM_VEC(hem_mapping) mappings;
     hem_lane lane;                /* the kind last opened, for reports */
+    hem_gpu_route gpu_route;      /* likewise */
     uint32_t am_sent, am_ordered; /* the user's active messages to it and from it */
     uint64_t writes, flushed;     /* one-sided ones to it */
 } hem_link;
@@ -97,6 +99,7 @@ struct hem_net {
     int event_fd, spare_fd;
     hem_fault fault;
     hem_threads threads;
+    hem_gpu gpu;
     char complaint[HEM_COMPLAINT_BYTES]; /* UCX's first error in opening or mapping */
     bool told_shortage;
 };
@@ -110,6 +113,9 @@ void hem_net_close(hem_net *net);
 
 hem_status hem_net_set_handler(hem_net *net, unsigned id, ucp_am_recv_callback_t handler,
                                void *arg);
+
+/* True if UCX takes addresses in the GPU's memory. */
+bool hem_net_reaches_gpu(const hem_net *net);
 
 HEM_COLD hem_status hem_link_open(hem_net *net, int rank, hem_link **link);
 

@@ -67,24 +67,52 @@ static ucp_request_param_t when_sent(hem_post *post)
         .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
 }
 
+/* `typed` is 0, or makes UCX heed the memory type. */
+static inline void send_tagged(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                               uint64_t tag, uint32_t typed)
+{
+    ucp_request_param_t params = when_sent(post);
+    params.op_attr_mask |= typed;
+    params.memory_type = UCS_MEMORY_TYPE_CUDA;
+    begin(post, link->net, link->rank);
+    track(post, ucp_tag_send_nbx(link->endpoint, data, bytes, tag, &params));
+}
+
+static inline void receive_tagged(hem_post *post, hem_net *net, void *data, size_t capacity,
+                                  uint64_t tag, uint64_t mask, uint32_t typed)
+{
+    /* Before 1.16, a receive that ends at once tells neither its tag nor its length. */
+    const ucp_request_param_t params = {.op_attr_mask =
+                                            WITH_CALLBACK | UCP_OP_ATTR_FLAG_NO_IMM_CMPL | typed,
+                                        .cb.recv = on_received,
+                                        .user_data = post,
+                                        .memory_type = UCS_MEMORY_TYPE_CUDA};
+    begin(post, net, HEM_ANY_SOURCE);
+    track(post, ucp_tag_recv_nbx(net->worker, data, capacity, tag, mask, &params));
+}
+
 void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                    uint64_t tag)
 {
-    const ucp_request_param_t params = when_sent(post);
-    begin(post, link->net, link->rank);
-    track(post, ucp_tag_send_nbx(link->endpoint, data, bytes, tag, &params));
+    send_tagged(post, link, data, bytes, tag, 0);
+}
+
+void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                       uint64_t tag)
+{
+    send_tagged(post, link, data, bytes, tag, UCP_OP_ATTR_FIELD_MEMORY_TYPE);
 }
 
 void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask)
 {
-    /* Before 1.16, a receive that ends at once tells neither its tag nor its length. */
-    const ucp_request_param_t params = {.op_attr_mask =
-                                            WITH_CALLBACK | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
-                                        .cb.recv = on_received,
-                                        .user_data = post};
-    begin(post, net, HEM_ANY_SOURCE);
-    track(post, ucp_tag_recv_nbx(net->worker, data, capacity, tag, mask, &params));
+    receive_tagged(post, net, data, capacity, tag, mask, 0);
+}
+
+void hem_post_gpu_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
+                          uint64_t mask)
+{
+    receive_tagged(post, net, data, capacity, tag, mask, UCP_OP_ATTR_FIELD_MEMORY_TYPE);
 }
 
 void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,

@@ -21,6 +21,12 @@ void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_
                    uint64_t tag);
 void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask);
+/* The same two on the GPU's memory, where UCX reaches it. Untold, it may take that for the host's.
+ */
+void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                       uint64_t tag);
+void hem_post_gpu_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
+                          uint64_t mask);
 /* A header longer than some transport allows would abort UCX 1.13; this much fits all of them. */
 #define HEM_POST_HEADER_BYTES 128
 void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,

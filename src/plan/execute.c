@@ -6,7 +6,7 @@
 static void run_job(const hem_program *program, const hem_job *job)
 {
     if (program->engine)
-        program->engine->queue(program->engine, job);
+        hem_engine_queue(program->engine, job);
     else
         hem_job_run(job);
 }
@@ -119,17 +119,25 @@ static bool pull(const hem_program *program, const hem_exchange *exchange, hem_p
 /* An engine takes a sweep's jobs as one batch, and their chunks wait for it. */
 static bool settle(const hem_program *program, const hem_round *round)
 {
-    if (!program->engine->is_idle(program->engine))
-        return false;
+    hem_net *const net = program->team->net;
+    const bool idle = hem_engine_is_idle(program->engine);
+    if (program->engine->problem)
+        hem_net_fail(net, HEM_ERR_TRANSPORT,
+                     "the GPU of rank %d failed (%s): check the arrays' sizes, or run under "
+                     "compute-sanitizer",
+                     net->options.rank, program->engine->problem);
     for (size_t i = round->first; i < round->end; i++) {
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
         hem_passage *const passage = &program->passages.at[i];
-        if (passage->out.held)
+        if (idle && passage->out.held)
             pass_on(&exchange->out, passage, &passage->out);
-        if (passage->in.held)
+        if (idle && passage->in.held)
             pass_on(&exchange->in, passage, &passage->in);
+        /* Earlier chunks travel meanwhile. */
+        if (!idle)
+            passage->lane->ops->drained(passage->lane);
     }
-    return true;
+    return idle;
 }
 
 /* Receives are posted first, and the local moves run while the first chunks travel. */
@@ -146,7 +154,8 @@ static void enter_round(const hem_program *program, const hem_round *round)
         open_flow(&passage->in, &exchange->in,
                   direct_place(program, exchange, &exchange->in, lane));
         if (passage->in.open)
-            lane->ops->expect(lane, exchange->in.bytes, passage->chunk_bytes, passage->in.direct);
+            lane->ops->expect(lane, &(hem_expected){exchange->in.bytes, passage->chunk_bytes,
+                                                    passage->in.direct, passage->in.signature});
     }
     for (size_t i = round->first; has_locals && i < round->end; i++)
         push(program, &exchanges[i], &program->passages.at[i]);
@@ -180,6 +189,8 @@ void hem_program_begin(hem_program *program)
 {
     program->round = 0;
     program->entered = false;
+    if (program->engine)
+        hem_engine_follow(program->engine);
 }
 
 hem_motion hem_program_advance(hem_program *program)
@@ -221,8 +232,8 @@ static void describe(const void *arg, char *text, size_t bytes)
             count++;
         }
     }
-    if (!late) {
-        snprintf(text, bytes, "its own copies to end");
+    if (!late || (program->engine && program->engine->busy)) {
+        snprintf(text, bytes, "its GPU to get through earlier kernels and its own copies");
         return;
     }
     const int used = snprintf(text, bytes, "rank %d to %s its data", late->lane->link->rank,

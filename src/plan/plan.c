@@ -21,18 +21,30 @@ hem_plan *hem_plan_create(hem_team *team)
     if (!plan)
         return NULL;
     plan->program.team = team;
+    plan->memory = HEM_HOST;
     hem_hook_init(&plan->hook, advance);
     hem_team_own(team, &plan->owned, release);
     return plan;
 }
 
-int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count)
+int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count, hem_memory memory)
 {
     const size_t first = plan->buffers.count;
+    if (memory != HEM_HOST && plan->memory != HEM_CUDA)
+        plan->memory = memory;
     HEM_PUSH(plan->fields, (hem_binding){first, count});
     for (size_t i = 0; i < count; i++)
         HEM_PUSH(plan->buffers, arrays ? arrays[i] : NULL);
     return (int)first;
+}
+
+hem_status hem_plan_choose_engine(hem_plan *plan)
+{
+    hem_gpu *const gpu = &plan->program.team->net->gpu;
+    bool on_gpu;
+    HEM_TRY(hem_gpu_resolve(gpu, plan->memory, (const void *const *)plan->buffers.at,
+                            plan->buffers.count, &on_gpu));
+    return on_gpu ? hem_engine_open(gpu, &plan->program.engine) : HEM_OK;
 }
 
 static hem_status seal(hem_plan *plan)
@@ -40,7 +52,7 @@ static hem_status seal(hem_plan *plan)
     if (plan->buffers.failed || plan->fields.failed)
         return HEM_NO_MEMORY("a plan");
     plan->program.buffers = plan->buffers.at;
-    return hem_schedule_seal(&plan->program.schedule);
+    return hem_program_seal(&plan->program);
 }
 
 static hem_status agree_and_connect(hem_team *team, hem_call call, hem_status mine, hem_plan *plan)
@@ -69,9 +81,23 @@ void hem_plan_destroy(hem_plan *plan)
     hem_list_remove(&plan->hook.node);
     hem_lane_set_release(&plan->lanes);
     hem_program_release(&plan->program);
+    hem_engine_close(plan->program.engine);
     free(plan->buffers.at);
     free(plan->fields.at);
     free(plan);
+}
+
+static hem_status check_kind(const hem_plan *plan, void *const *arrays, size_t count)
+{
+    bool on_gpu;
+    HEM_TRY(hem_gpu_resolve(&plan->program.team->net->gpu,
+                            plan->program.engine ? HEM_CUDA : plan->memory,
+                            (const void *const *)arrays, count, &on_gpu));
+    if (on_gpu && !plan->program.engine)
+        return HEM_FAIL(
+            HEM_ERR_ARGUMENT,
+            "that is a GPU's memory, but the plan was made for the host's: make it with HEM_CUDA");
+    return HEM_OK;
 }
 
 hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, bool one)
@@ -83,6 +109,8 @@ hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays
     if (one && binding->count != 1)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "field %zu has %zu blocks: use hem_plan_bind_blocks",
                         field, binding->count);
+    if (hem_gpu_possible(&plan->program.team->net->gpu))
+        HEM_TRY(check_kind(plan, arrays, binding->count));
     for (size_t i = 0; i < binding->count; i++) {
         plan->buffers.at[binding->first + i] = arrays[i];
         plan->bound &= arrays[i] && plan->apart.first == 0;

@@ -22,6 +22,7 @@ struct hem_plan {
     hem_lane_set lanes;
     HEM_VEC(char *) buffers;
     HEM_VEC(hem_binding) fields;
+    hem_memory memory; /* as its fields state it */
     hem_extents apart; /* so much of the first two buffers must not overlap */
     bool bound;        /* every buffer that the schedule uses is known to be there, and apart */
     bool tested;       /* a test ended its last run, so a wait is no mistake */
@@ -30,7 +31,9 @@ struct hem_plan {
 /* NULL if memory ran out. The maker then adds fields and fills the schedule. */
 hem_plan *hem_plan_create(hem_team *team);
 /* Returns the number of the first of the field's buffers. arrays may be NULL. */
-int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count);
+int hem_plan_add_field(hem_plan *plan, void *const *arrays, size_t count, hem_memory memory);
+/* Once it has all its fields. */
+hem_status hem_plan_choose_engine(hem_plan *plan);
 /* Collective; `mine` is how the making went here, and plan is NULL only with a failure. Seals the
    schedule and opens the lanes, or fails on all ranks and frees the plan. */
 hem_status hem_plan_complete(hem_team *team, hem_call call, hem_status mine, hem_plan *plan,

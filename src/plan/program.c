@@ -1,5 +1,6 @@
 #include "plan/program.h"
 
+#include "lane/gpu.h"
 #include "lane/shared.h"
 
 static int compare_wishes(const void *left, const void *right)
@@ -7,12 +8,10 @@ static int compare_wishes(const void *left, const void *right)
     return HEM_COMPARE(((const hem_lane_wish *)left)->peer, ((const hem_lane_wish *)right)->peer);
 }
 
-static hem_lane_end *find_lane(const hem_lane_set *lanes, size_t count, int peer)
+static hem_lane_wish *find_lane(const hem_lane_set *lanes, size_t count, int peer)
 {
     const hem_lane_wish key = {.peer = peer};
-    const hem_lane_wish *const found =
-        count > 0 ? bsearch(&key, lanes->at, count, sizeof key, compare_wishes) : NULL;
-    return found ? found->end : NULL;
+    return count > 0 ? bsearch(&key, lanes->at, count, sizeof key, compare_wishes) : NULL;
 }
 
 static size_t longer_way(const hem_exchange *exchange)
@@ -49,7 +48,8 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     if (missing == 0)
         return HEM_OK;
     missing = merge_wishes(lanes->at + known, missing);
-    HEM_TRY(hem_lanes_open(program->team, call, lanes->at + known, missing));
+    HEM_TRY(hem_lanes_open(program->team, call, standing ? NULL : program->engine,
+                           lanes->at + known, missing));
     lanes->count += missing;
     HEM_SORT(*lanes, compare_wishes);
     return HEM_OK;
@@ -63,6 +63,24 @@ static hem_flow signed_flow(const hem_program *program, hem_purpose purpose,
     return (hem_flow){.signature = hem_signature(&purpose, program->team->size)};
 }
 
+/* NULL if memory ran out. */
+static hem_lane_end *end_for(const hem_program *program, hem_lane_wish *lane)
+{
+    if (program->engine && !lane->gpu_end)
+        lane->gpu_end = hem_staged_open(lane->end, program->engine, lane->longest);
+    return program->engine ? lane->gpu_end : lane->end;
+}
+
+hem_status hem_program_seal(hem_program *program)
+{
+    HEM_TRY(hem_schedule_seal(&program->schedule));
+    if (!program->engine)
+        return HEM_OK;
+    HEM_EACH (step, program->schedule.steps)
+        HEM_TRY(hem_engine_adopt(program->engine, &step->move));
+    return hem_engine_reserve(program->engine, program->schedule.steps.count);
+}
+
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing)
 {
@@ -72,15 +90,18 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
     program->straight = !program->engine;
     program->round = program->schedule.rounds.count;
     HEM_EACH (exchange, program->schedule.exchanges) {
-        hem_lane_end *const lane = find_lane(lanes, lanes->count, exchange->peer);
+        hem_lane_end *const lane = end_for(program, find_lane(lanes, lanes->count, exchange->peer));
+        if (!lane)
+            return hem_net_give_up(program->team->net,
+                                   HEM_NO_MEMORY("a lane's buffers for the GPU"));
         const size_t unit = HEM_GREATER(program->schedule.unit, 1);
-        const size_t chunk_bytes = lane ? lane->chunk_bytes / unit * unit : 0;
+        const size_t chunk_bytes = lane->chunk_bytes / unit * unit;
         HEM_PUSH(program->passages,
                  (hem_passage){.lane = lane,
                                .chunk_bytes = chunk_bytes,
                                .out = signed_flow(program, *purpose, &exchange->out),
                                .in = signed_flow(program, *purpose, &exchange->in)});
-        program->all_shared &= lane && lane->ops == &hem_shared_ops;
+        program->all_shared &= lane->ops == &hem_shared_ops;
         program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
     }
     if (program->straight && !program->passages.failed)
@@ -90,17 +111,8 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                : HEM_OK;
 }
 
-hem_status hem_program_set_memory(hem_program *program, hem_memory memory)
-{
-    if (program->engine)
-        program->engine->close(program->engine);
-    return hem_engine_open(program->team->engines, memory, &program->engine);
-}
-
 void hem_program_release(hem_program *program)
 {
-    if (program->engine)
-        program->engine->close(program->engine);
     hem_schedule_release(&program->schedule);
     free(program->passages.at);
     free(program->strokes.at);
@@ -110,7 +122,7 @@ void hem_lane_set_release(hem_lane_set *lanes)
 {
     HEM_EACH (lane, *lanes) {
         lane->end->lanes->standing -= lane->longest == HEM_STANDING;
-        hem_lane_close(lane->end);
+        hem_lane_close(lane);
     }
     free(lanes->at);
 }

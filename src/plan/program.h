@@ -50,15 +50,15 @@ typedef struct {
     HEM_VEC(hem_passage) passages; /* one for each of the schedule's exchanges */
     HEM_VEC(hem_stroke) strokes;   /* if it is straight */
     char **buffers;
-    hem_engine *engine; /* NULL: the buffers are host memory */
+    hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
     bool straight; /* besides, every transfer is one chunk, in host memory */
     size_t round;  /* under way; the count of rounds when it is done */
     bool entered;  /* that round has begun */
 } hem_program;
 
-/* Before hem_program_connect. */
-hem_status hem_program_set_memory(hem_program *program, hem_memory memory);
+/* Once the schedule is whole and the engine chosen. */
+hem_status hem_program_seal(hem_program *program);
 /* Takes the sealed schedule's lanes from the set, first opening those that it lacks together with
    those peers. With purpose->count at HEM_BY_TRANSFER, each transfer is signed with its own length.
    Failure breaks the world. */

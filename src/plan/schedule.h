@@ -2,10 +2,9 @@
    is plain data, made without any transport.
 
    Within a round
-   - all that goes to one peer is one transfer, in the order added, and so is all that comes from
-   it;
-   - local moves run in order, before any received value is reduced; they write nothing that is
-   sent, and touch nothing that a plain receive fills;
+   - all that goes to one peer is one transfer, in the order added, and so is all from it;
+   - local moves that reduce run in order, and before any received value is reduced;
+   - local moves write nothing that is sent, and touch nothing that a plain move or receive fills;
    - a receive may overwrite what is sent only if both are the very same span with the same peer;
    - receives that reduce are applied by rising peer.
    Two ranks that send to each other in one round must both have those transfers in one round. */

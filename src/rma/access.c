@@ -28,6 +28,7 @@ hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offs
     hem_remote place;
     hem_region_head *head;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
+    HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
     hem_post post = {.net = team->net};
     if (!head)
@@ -46,6 +47,7 @@ hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offs
     hem_remote place;
     hem_region_head *head;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
+    HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
     hem_post post = {.net = team->net};
     if (!head)

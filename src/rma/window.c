@@ -1,6 +1,5 @@
 #include "rma/window.h"
 
-#include "mem/engine.h"
 #include "team/setup.h"
 
 #include <string.h>
@@ -57,9 +56,35 @@ static void release(hem_owned *owned)
         windows->by_address.at[i - 1] = windows->by_address.at[i];
     windows->by_address.count--;
     hem_list_remove(&owned->node);
+    if (window->on_gpu)
+        team->net->gpu.driver->release(team->net->gpu.queue, window->memory, false);
     hem_region_free(team->net, window->region);
     free(window->parts.at);
     free(window);
+}
+
+/* A part on the GPU has an empty region. */
+static hem_status allocate(hem_window *window, size_t bytes)
+{
+    hem_net *const net = window->team->net;
+    const size_t host_bytes = window->on_gpu ? 0 : bytes;
+    /* UCX would find that out by filling /dev/shm, or leave it to the kernel to kill the rank. */
+    if (host_bytes / (size_t)getpagesize() >= (size_t)get_phys_pages())
+        return HEM_FAIL(HEM_ERR_MEMORY, "%zu bytes are more than this node has: ask for less",
+                        bytes);
+    if (!(window->region =
+              hem_region_create(net, sizeof(hem_region_head) + HEM_GREATER(host_bytes, 1))))
+        return HEM_FAIL(
+            HEM_ERR_MEMORY,
+            "%zu bytes cannot be allocated and registered: ask for less, or raise ulimit -l",
+            bytes);
+    window->memory = window->on_gpu
+                         ? net->gpu.driver->allocate(net->gpu.queue, HEM_GREATER(bytes, 1), false)
+                         : memset(window->region->base + sizeof(hem_region_head), 0, bytes);
+    if (window->memory)
+        return HEM_OK;
+    hem_region_free(net, window->region);
+    return HEM_FAIL(HEM_ERR_MEMORY, "the GPU has no room for %zu bytes: ask for less", bytes);
 }
 
 static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_window **made)
@@ -67,28 +92,21 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
     hem_windows *const windows = team->windows;
     HEM_TRY(hem_check_memory(kind));
     HEM_TRY(hem_need_buffer(team, bytes, "the allocation"));
-    if (kind == HEM_CUDA)
-        return HEM_FAIL(HEM_ERR_UNSUPPORTED, "this hem has no CUDA support: ask for host memory");
+    bool on_gpu;
+    HEM_TRY(hem_gpu_resolve(&team->net->gpu, kind, NULL, 0, &on_gpu));
     if (windows->by_address.count == MOST_WINDOWS)
         return HEM_FAIL(HEM_ERR_UNSUPPORTED,
                         "a rank can have %d allocations: make fewer and larger ones", MOST_WINDOWS);
-    /* UCX would find that out by filling /dev/shm, or leave it to the kernel to kill the rank. */
-    if (bytes / (size_t)getpagesize() >= (size_t)get_phys_pages())
-        return HEM_FAIL(HEM_ERR_MEMORY, "%zu bytes are more than this node has: ask for less",
-                        bytes);
     windows->by_address.failed = false;
-    hem_window *const window =
-        HEM_RESERVE(windows->by_address, 1) ? calloc(1, sizeof *window) : NULL;
-    if (!window || !(window->region = hem_region_create(team->net, sizeof(hem_region_head) +
-                                                                       HEM_GREATER(bytes, 1)))) {
+    hem_window *const window = HEM_RESERVE(windows->by_address, 1) ? malloc(sizeof *window) : NULL;
+    if (!window)
+        return HEM_NO_MEMORY("an allocation");
+    *window = (hem_window){.team = team, .on_gpu = on_gpu};
+    const hem_status status = allocate(window, bytes);
+    if (status != HEM_OK) {
         free(window);
-        return HEM_FAIL(
-            HEM_ERR_MEMORY,
-            "%zu bytes cannot be allocated and registered: ask for less, or raise ulimit -l",
-            bytes);
+        return status;
     }
-    window->team = team;
-    window->memory = memset(window->region->base + sizeof(hem_region_head), 0, bytes);
     const size_t at = position_of(windows, window->memory);
     for (size_t i = windows->by_address.count++; i > at; i--)
         windows->by_address.at[i] = windows->by_address.at[i - 1];
@@ -105,7 +123,7 @@ static void keep_greater(void *state, const void *other)
 static hem_status publish(hem_window *window, size_t bytes)
 {
     hem_team *const team = window->team;
-    const hem_part own = {.bytes = bytes, .key = window->region->key};
+    const hem_part own = {.bytes = bytes, .on_gpu = window->on_gpu, .key = window->region->key};
     size_t stride = hem_round_up(offsetof(hem_part, key) + window->region->key_bytes,
                                  _Alignof(hem_part)),
            spare;
@@ -158,6 +176,10 @@ hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t
     HEM_TRY(find(team, memory, &window));
     HEM_TRY(hem_need_rank(team, rank, "rank"));
     hem_part *const part = part_of(window, rank);
+    if (part->on_gpu)
+        return HEM_FAIL(HEM_ERR_UNSUPPORTED,
+                        "rank %d's part lies on its GPU: allocate host memory for one-sided access",
+                        hem_world_rank(team, rank));
     if (offset > part->bytes || bytes > part->bytes - offset)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "%zu bytes at offset %zu lie outside the %zu that rank %d has allocated: "

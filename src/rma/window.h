@@ -9,6 +9,7 @@
 /* What is known of one rank's part. The key is cut short after the longest of the team. */
 typedef struct {
     size_t bytes;
+    bool on_gpu;
     hem_mapping mapping; /* zero until it is first used */
     hem_region_key key;
 } hem_part;
@@ -19,6 +20,7 @@ typedef struct {
     int64_t
         serial; /* counts the team's windows, so that ranks can tell whether they mean the same */
     char *memory;
+    bool on_gpu;
     hem_region *region;
     hem_bytes parts; /* as hem_team_collect leaves them */
     size_t part_stride;

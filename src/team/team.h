@@ -34,7 +34,6 @@ struct hem_team {
     int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
     /* The world's, for this layer and the others. */
     hem_team_ids *ids_taken;
-    struct hem_engines *engines;
     struct hem_operators *operators;
     struct hem_windows *windows;
     struct hem_mailbox *mailbox;

@@ -1,109 +1,236 @@
 #include "support/device.h"
 
-#include "mem/engine.h"
+#include "mem/task.h"
 #include "support/job.h"
 #include "team/team.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { POOL_BYTES = 1 << 30, MOST_LATE_CALLS = 6 };
+/* ---- Memory ---------------------------------------------------------------------------------- */
 
-/* The same pages twice: hem is given `sealed`, and only the engine and the test use `open`. */
-static struct {
+/* The first part of a pool is the test's, and the rest hem's. */
+#define TEST_BYTES ((size_t)1 << 30)
+#define POOL_BYTES ((size_t)1 << 35)
+enum { MOST_POOLS = 64, MOST_LATE_POLLS = 6 };
+
+/* The same pages twice: `sealed` is device memory, and `open` is pinned memory. */
+typedef struct {
+    pid_t owner;
     char *sealed, *open;
-    size_t used;
 } pool;
 
-static void map_pool(void)
+static pool pools[MOST_POOLS]; /* this process's, and then its peers' */
+static size_t pool_count, used_by_test, used_by_hem = TEST_BYTES;
+static int own_file;
+
+static const pool *map_pool(pid_t owner, int file)
 {
-    const int file = memfd_create("device", MFD_CLOEXEC);
-    ck_assert(file >= 0 && ftruncate(file, POOL_BYTES) == 0);
-    pool.sealed = mmap(NULL, POOL_BYTES, PROT_NONE, MAP_SHARED, file, 0);
-    pool.open = mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    ck_assert(pool.sealed != MAP_FAILED && pool.open != MAP_FAILED);
-    close(file);
+    ck_assert(pool_count < MOST_POOLS);
+    pool *const made = &pools[pool_count++];
+    *made = (pool){owner, mmap(NULL, POOL_BYTES, PROT_NONE, MAP_SHARED, file, 0),
+                   mmap(NULL, POOL_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)};
+    ck_assert(made->sealed != MAP_FAILED && made->open != MAP_FAILED);
+    return made;
+}
+
+static char *take(size_t *used, size_t limit, size_t bytes)
+{
+    if (pool_count == 0) {
+        own_file = memfd_create("device", MFD_CLOEXEC);
+        ck_assert(own_file >= 0 && ftruncate(own_file, POOL_BYTES) == 0);
+        map_pool(getpid(), own_file);
+    }
+    if (bytes > limit - *used)
+        return NULL;
+    char *const data = pools->sealed + *used;
+    *used += hem_round_up(bytes, 256);
+    return data;
 }
 
 void *device_new(size_t bytes)
 {
-    if (!pool.sealed)
-        map_pool();
-    if (bytes > POOL_BYTES - pool.used)
+    char *const data = take(&used_by_test, TEST_BYTES, bytes);
+    if (!data)
         ck_abort_msg("the device has no room for %zu more bytes", bytes);
-    char *const data = pool.sealed + pool.used;
-    pool.used += hem_round_up(bytes, 64);
     return data;
 }
 
 void device_free_all(void)
 {
-    pool.used = 0;
+    used_by_test = 0;
 }
 
 void *device_view(const void *data)
 {
-    const uintptr_t offset = (uintptr_t)data - (uintptr_t)pool.sealed;
-    return pool.sealed && offset < POOL_BYTES ? pool.open + offset : (void *)data;
+    for (const pool *next = pools; next < pools + pool_count; next++)
+        if ((uintptr_t)data - (uintptr_t)next->sealed < POOL_BYTES)
+            return next->open + ((const char *)data - next->sealed);
+    return (void *)data;
+}
+
+static int locate(const hem_gpu *gpu, const void *address)
+{
+    (void)gpu;
+    if (device_view(address) != address)
+        return 0;
+    return pool_count > 0 && (uintptr_t)address - (uintptr_t)pools->open < POOL_BYTES
+               ? HEM_PINNED
+               : HEM_PAGEABLE;
+}
+
+static void *allocate(hem_queue *queue, size_t bytes, bool pinned)
+{
+    (void)queue;
+    char *const data = take(&used_by_hem, POOL_BYTES, bytes);
+    return pinned ? device_view(data) : data;
+}
+
+static void release(hem_queue *queue, void *memory, bool pinned)
+{
+    (void)queue, (void)memory, (void)pinned;
 }
 
 typedef struct {
-    hem_engine engine;
-    HEM_VEC(hem_job) jobs;
+    pid_t owner;
+    int file;
+    ptrdiff_t offset;
+} shared;
+
+static bool share(hem_queue *queue, void *memory, hem_ipc_handle *handle)
+{
+    (void)queue;
+    memcpy(handle, &(shared){getpid(), own_file, (char *)memory - pools->sealed}, sizeof(shared));
+    return !getenv("TEST_NO_IPC");
+}
+
+static void *map(hem_queue *queue, const hem_ipc_handle *handle)
+{
+    (void)queue;
+    shared theirs;
+    memcpy(&theirs, handle, sizeof theirs);
+    for (const pool *next = pools; next < pools + pool_count; next++)
+        if (next->owner == theirs.owner)
+            return next->sealed + theirs.offset;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", theirs.owner, theirs.file);
+    const int file = open(path, O_RDWR | O_CLOEXEC);
+    ck_assert(file >= 0);
+    char *const memory = map_pool(theirs.owner, file)->sealed + theirs.offset;
+    close(file);
+    return memory;
+}
+
+static void unmap(hem_queue *queue, void *memory)
+{
+    (void)queue, (void)memory;
+}
+
+/* ---- Work ------------------------------------------------------------------------------------ */
+
+typedef struct {
+    void *to;         /* NULL for a launch */
+    const void *from; /* or its tasks */
+    size_t count;
+    uint64_t blocks;
+} order;
+
+struct hem_queue {
+    HEM_VEC(order) orders;
     size_t completed;
-    int calls_left; /* of is_idle, until the last job completes */
+    int polls_left; /* until the last one completes */
     uint64_t random;
-} late_engine;
+};
 
-static void queue(hem_engine *engine, const hem_job *job)
+static void add(hem_queue *queue, order next)
 {
-    late_engine *const late = (late_engine *)engine;
-    hem_job opened = *job;
-    opened.to = device_view(job->to);
-    opened.from = device_view(job->from);
-    /* Only with its offset is this one sure to lie in its buffer. */
-    if (job->move->reducer)
-        opened.with = (char *)device_view(job->with + job->to_offset) - job->to_offset;
-    HEM_PUSH(late->jobs, opened);
-    if (late->jobs.failed)
+    HEM_PUSH(queue->orders, next);
+    if (queue->orders.failed)
         ck_abort_msg("no memory for the device's queue");
-    late->calls_left = draw(&late->random, MOST_LATE_CALLS + 1);
+    queue->polls_left = draw(&queue->random, MOST_LATE_POLLS + 1);
 }
 
-static bool is_idle(hem_engine *engine)
+static void follow(hem_queue *queue, void *stream)
 {
-    late_engine *const late = (late_engine *)engine;
-    int due = (int)(late->jobs.count - late->completed);
-    if (due > 0 && late->calls_left-- > 0)
-        due = draw(&late->random, due);
-    while (due-- > 0)
-        hem_job_run(&late->jobs.at[late->completed++]);
-    if (late->completed < late->jobs.count)
-        return false;
-    late->jobs.count = late->completed = 0;
-    return true;
+    (void)queue, (void)stream;
 }
 
-static void close_engine(hem_engine *engine)
+static void copy(hem_queue *queue, void *to, const void *from, size_t bytes)
 {
-    late_engine *const late = (late_engine *)engine;
-    free(late->jobs.at);
-    free(late);
+    add(queue, (order){.to = to, .from = from, .count = bytes});
 }
 
-static hem_status open_engine(hem_engine **engine)
+static void launch(hem_queue *queue, const void *tasks, size_t count, uint64_t blocks)
+{
+    add(queue, (order){.from = tasks, .count = count, .blocks = blocks});
+}
+
+static void *reach(const void *address)
+{
+    if (address && locate(NULL, address) == HEM_PAGEABLE)
+        ck_abort_msg("a kernel was given ordinary host memory");
+    return device_view(address);
+}
+
+/* Backwards, so that nothing can lean on the order of threads. */
+static void run_kernel(const order *kernel)
+{
+    hem_task *const tasks = reach(kernel->from);
+    for (hem_task *task = tasks; task < tasks + kernel->count; task++) {
+        task->to.memory = reach(task->to.memory);
+        task->from.memory = reach(task->from.memory);
+        task->to.index = reach(task->to.index);
+        task->from.index = reach(task->from.index);
+        task->with = reach(task->with);
+        task->repeats = reach(task->repeats);
+    }
+    for (uint64_t block = kernel->blocks; block-- > 0;)
+        for (unsigned thread = HEM_BLOCK_THREADS; thread-- > 0;)
+            hem_task_thread(tasks, kernel->count, block, thread);
+}
+
+static const char *poll(hem_queue *queue, bool blocks, bool *idle)
+{
+    int due = (int)(queue->orders.count - queue->completed);
+    if (due > 0 && !blocks && queue->polls_left-- > 0)
+        due = draw(&queue->random, due);
+    while (due-- > 0) {
+        const order *const next = &queue->orders.at[queue->completed++];
+        if (next->to)
+            memcpy(device_view(next->to), device_view(next->from), next->count);
+        else
+            run_kernel(next);
+    }
+    if ((*idle = queue->completed == queue->orders.count))
+        queue->orders.count = queue->completed = 0;
+    return NULL;
+}
+
+static const char *open_queue(int *gpu, hem_queue **queue)
 {
     static uint64_t opened;
-    late_engine *const late = calloc(1, sizeof *late);
-    if (!late)
-        return HEM_NO_MEMORY("an engine");
-    late->engine = (hem_engine){.queue = queue, .is_idle = is_idle, .close = close_engine};
-    late->random = ++opened << 20 | (uint64_t)my_rank;
-    *engine = &late->engine;
-    return HEM_OK;
+    *gpu = 0;
+    if (!(*queue = calloc(1, sizeof **queue)))
+        return "no memory";
+    (*queue)->random = ++opened << 20 | (uint64_t)my_rank;
+    return NULL;
+}
+
+static void close_queue(hem_queue *queue)
+{
+    free(queue->orders.at);
+    free(queue);
 }
 
 void device_install(hem_team *team)
 {
-    team->engines->open_cuda = open_engine;
+    static const hem_driver driver = {open_queue, close_queue, allocate, release, share, map,
+                                      unmap,      follow,      copy,     launch,  poll};
+    static void *const always = &own_file;
+    hem_gpu *const gpu = &team->net->gpu;
+    gpu->driver = &driver;
+    gpu->locate = locate;
+    gpu->watch = &always;
 }

@@ -5,7 +5,7 @@
 
 #include <hem.h>
 
-/* From now on HEM_CUDA means this memory in the team's world. */
+/* From now on this is the GPU of the team's world. With TEST_NO_IPC set, ranks cannot share it. */
 void device_install(hem_team *team);
 
 /* Aligned to 64 bytes. All that is allocated lasts until device_free_all, and is at most 1 GiB. */

@@ -203,12 +203,15 @@ typedef struct {
     char transport[32]; /* what carries UCP's messages to the peer, such as "rc_verbs" */
     char device[64];    /* such as "mlx5_0:1" */
     char long_transport[32], long_device[64]; /* the same for long ones; of several, the first */
+    hem_gpu_route gpu_route; /* of the last plan or collective made with the peer on a GPU */
 } hem_path;
 
 /* Tells how this rank reaches a peer, connecting to it if need be. */
 hem_status hem_path_to(hem_team *team, int peer, hem_path *path);
 /* "auto", "shared", "tag", "am" or "self". */
 const char *hem_lane_name(hem_lane lane);
+/* "unused", "ipc", "ucx" or "staged". */
+const char *hem_gpu_route_name(hem_gpu_route route);
 /* Its value for HEM_ALGORITHM, such as "ring" or "two-stage". */
 const char *hem_algorithm_name(hem_algorithm algorithm);
 
@@ -486,7 +489,7 @@ hem_status hem_dot_exact(hem_team *team, const double *x, const double *y, size_
                          double *dot);
 
 /* The same, for up to 2^64 terms that come piece by piece. An accumulator starts empty and belongs
-   to no world. One thread at a time may use it. */
+   to no world. One thread at a time may use it, on host memory. */
 typedef struct hem_accumulator hem_accumulator;
 
 hem_status hem_accumulator_create(hem_accumulator **accumulator);

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { PIECE_TERMS = 1 << 17 };
+
 static hem_status need_doubles(const double *array, size_t count, const char *name)
 {
     if (count > HEM_MAX_BYTES / sizeof *array)
@@ -47,11 +49,41 @@ static hem_status total(hem_team *team, const hem_accumulator *accumulator, doub
     return HEM_OK;
 }
 
+/* y is NULL for a plain sum. A GPU's terms come to the host piece by piece. */
+static hem_status add_from_gpu(hem_gpu *gpu, hem_accumulator *sum, const double *x, const double *y, size_t count)
+{
+    const size_t most = HEM_LESSER(count, PIECE_TERMS);
+    double *const piece = malloc(2 * most * sizeof *piece);
+    hem_status status = piece ? HEM_OK : HEM_NO_MEMORY("the host's copy of some terms");
+    for (size_t at = 0; status == HEM_OK && at < count; at += most) {
+        const size_t terms = HEM_LESSER(count - at, most);
+        status = hem_gpu_copy(gpu, piece, x + at, terms * sizeof *x);
+        if (status == HEM_OK && y)
+            status = hem_gpu_copy(gpu, piece + most, y + at, terms * sizeof *y);
+        if (status == HEM_OK)
+            status = y ? add_products(sum, piece, piece + most, terms) : add(sum, piece, terms);
+    }
+    free(piece);
+    return status;
+}
+
+static hem_status add_terms(hem_team *team, hem_accumulator *sum, const double *x, const double *y, size_t count)
+{
+    hem_gpu *const gpu = &team->net->gpu;
+    bool x_on_gpu, y_on_gpu;
+    HEM_TRY(hem_gpu_holds(gpu, x, count, &x_on_gpu));
+    HEM_TRY(hem_gpu_holds(gpu, y, count, &y_on_gpu));
+    if (x_on_gpu || y_on_gpu)
+        return add_from_gpu(gpu, sum, x, y, count);
+    return y ? add_products(sum, x, y, count) : add(sum, x, count);
+}
+
 static hem_status sum_exact(hem_team *team, const double *values, size_t count, double *sum)
 {
     hem_accumulator mine;
     hem_exact_clear(&mine, HEM_EXACT_VALUES);
-    HEM_TRY(hem_coll_admit(team, add(&mine, values, count)));
+    HEM_TRY(hem_coll_admit(team, need_doubles(values, count, "values")));
+    HEM_TRY(hem_coll_admit(team, add_terms(team, &mine, values, NULL, count)));
     return total(team, &mine, sum);
 }
 
@@ -65,7 +97,9 @@ static hem_status dot_exact(hem_team *team, const double *x, const double *y, si
 {
     hem_accumulator mine;
     hem_exact_clear(&mine, HEM_EXACT_PRODUCTS);
-    HEM_TRY(hem_coll_admit(team, add_products(&mine, x, y, count)));
+    HEM_TRY(hem_coll_admit(team, need_doubles(x, count, "x")));
+    HEM_TRY(hem_coll_admit(team, need_doubles(y, count, "y")));
+    HEM_TRY(hem_coll_admit(team, add_terms(team, &mine, x, y, count)));
     return total(team, &mine, dot);
 }
 

@@ -49,6 +49,12 @@ const char *hem_lane_name(hem_lane lane)
     return (size_t)lane < HEM_LENGTH(lane_names) ? lane_names[lane] : "not a hem_lane";
 }
 
+const char *hem_gpu_route_name(hem_gpu_route route)
+{
+    static const char *const names[] = {"unused", "ipc", "ucx", "staged"};
+    return (size_t)route < HEM_LENGTH(names) ? names[route] : "not a hem_gpu_route";
+}
+
 const char *hem_algorithm_name(hem_algorithm algorithm)
 {
     return (size_t)algorithm < HEM_LENGTH(algorithm_names) ? algorithm_names[algorithm]

@@ -1,5 +1,7 @@
 /* The CUDA module, which libhem loads on first use. It links CUDA's runtime statically, and shares
    the device's primary context with the program's own runtime. */
+#include <math.h>
+#define isunordered(a, b) (isnan(a) || isnan(b))
 #define HEM_PER_VALUE static __device__ __forceinline__
 #include "mem/driver.h"
 #include "mem/task.h"

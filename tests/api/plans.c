@@ -5,12 +5,12 @@
 
 static hem_transfer send_to(int peer, size_t bytes)
 {
-    return (hem_transfer){sizeof(hem_transfer), peer, false, buffer_new(bytes), bytes};
+    return (hem_transfer){sizeof(hem_transfer), peer, false, buffer_new(bytes), bytes, HEM_HOST};
 }
 
 static hem_transfer receive_from(int peer, size_t bytes)
 {
-    return (hem_transfer){sizeof(hem_transfer), peer, true, buffer_new(bytes), bytes};
+    return (hem_transfer){sizeof(hem_transfer), peer, true, buffer_new(bytes), bytes, HEM_HOST};
 }
 
 static hem_plan *message_plan(const hem_transfer *transfers, size_t count)

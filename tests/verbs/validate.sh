@@ -21,5 +21,5 @@ verdict='Every stage passed.'
 UCX_TLS=tcp assert_status "$status" limited "$validate" env -i PATH="$PATH" ./hem_run -n 2
 assert_equal "${out##*$'\n\n'}" "$verdict"
 assert_contains "$out" "$HOSTNAME: ok "
-assert_matches "$out" $'== tests/coll/suites\nrank [01] of 2 passed'
+assert_equal "$(grep -c '^rank [01] of 2 passed' <<<"$out")" 6
 assert_matches "$out" '== Tagged messages[^=]*tcp'

@@ -133,7 +133,6 @@ static hem_status path_to(hem_team *team, int peer, hem_path *path)
                         path->struct_size);
     hem_link *link;
     HEM_TRY(hem_team_link(team, peer, &link));
-    path->gpu_route = link->gpu_route;
     return hem_link_describe(link, path);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 } hem_engine;
 
 /* The GPU must be ready. */
-hem_status hem_engine_open(hem_gpu *gpu, hem_engine **engine);
+hem_status hem_engine_open(hem_gpu *gpu, hem_engine **result);
 /* Also returns the memory that was taken in its name. NULL is ignored. */
 void hem_engine_close(hem_engine *engine);
 /* Makes room for batches of so many jobs. */

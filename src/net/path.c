@@ -49,7 +49,8 @@ hem_status hem_link_describe(const hem_link *link, hem_path *path)
         ucp_ep_print_info(link->endpoint, stream);
     if (!stream || fclose(stream) != 0 || !text)
         return HEM_NO_MEMORY("the description of a connection");
-    hem_path found = {path->struct_size, link->lane, "unknown", "unknown", "unknown", "unknown"};
+    hem_path found = {path->struct_size, link->lane, "unknown",      "unknown",
+                      "unknown",         "unknown",  link->gpu_route};
     find_role(text, " am ", found.transport, found.device);
     if (!find_role(text, " rma_bw#0 ", found.long_transport, found.long_device))
         find_role(text, " am ", found.long_transport, found.long_device);

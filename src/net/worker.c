@@ -60,11 +60,23 @@ static void suggest(ucp_config_t *config, const char *variable, const char *valu
         ucp_config_modify(config, variable + strlen("UCX_"), value);
 }
 
+/* At debug level recent UCX prints these past the log handler, on standard output. An older one
+   warns of a key that it lacks. */
+static void hide_tables(ucp_config_t *config)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    suggest(config, "UCX_PROTO_INFO", "n");
+    if (major > 1 || minor >= 22)
+        suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
+}
+
 static void configure(const hem_net *net, ucp_config_t *config, const char *transports)
 {
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
+    hide_tables(config);
     suggest(config, "UCX_NET_DEVICES", net->devices);
     if (transports)
         suggest(config, "UCX_TLS", transports);

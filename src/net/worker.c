@@ -60,15 +60,18 @@ static void suggest(ucp_config_t *config, const char *variable, const char *valu
         ucp_config_modify(config, variable + strlen("UCX_"), value);
 }
 
-/* At debug level recent UCX prints these past the log handler, on standard output. An older one
-   warns of a key that it lacks. */
-static void hide_tables(ucp_config_t *config)
+/* An older UCX warns of a key that it lacks. */
+static void suit_recent_ucx(ucp_config_t *config)
 {
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
+    if (major == 1 && minor < 22)
+        return;
+    /* At debug level it prints these past the log handler, on standard output. */
     suggest(config, "UCX_PROTO_INFO", "n");
-    if (major > 1 || minor >= 22)
-        suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
+    suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
+    /* It makes corrupt addresses if the free room in /dev/shm crosses this mark meanwhile. */
+    suggest(config, "UCX_POSIX_SHM_MIN_SIZE", "0");
 }
 
 static void configure(const hem_net *net, ucp_config_t *config, const char *transports)
@@ -76,7 +79,7 @@ static void configure(const hem_net *net, ucp_config_t *config, const char *tran
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
-    hide_tables(config);
+    suit_recent_ucx(config);
     suggest(config, "UCX_NET_DEVICES", net->devices);
     if (transports)
         suggest(config, "UCX_TLS", transports);

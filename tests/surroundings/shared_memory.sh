@@ -21,6 +21,8 @@ plenty=1000000
 assert_retreat() {
     assert_ok job "$1" $workload
     assert_lines "$1" "$out" "^$2$"
+    # Recent UCX finds out by itself that a kind of shared memory is unusable, and leaves it out.
+    [[ $err || $2 != shared* || $(./ucx_dev_query --json | jq -r .ucx_version) == 1.13.* ]] || return 0
     assert_lines "$(wc -l <<<"$err")" "$err" "^hem, rank .: shared memory is short .*$3.*ipcs -l\)$"
     assert_equal "$(cut -d: -f1 <<<"$err" | sort | uniq -d)" ''
 }

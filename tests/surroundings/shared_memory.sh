@@ -16,13 +16,14 @@ surroundings() {
     echo "$2" >/proc/sys/kernel/shmall
 }
 plenty=1000000
+# Recent UCX finds out by itself that a kind of shared memory is unusable, and leaves it out.
+recent=$(./ucx_dev_query --json | jq 'if .ucx_version | startswith("1.13.") then 0 else 1 end')
 
 # assert_retreat RANKS PATH EXTENDED_REGEX: all finish; some say why, once, and nothing else.
 assert_retreat() {
     assert_ok job "$1" $workload
     assert_lines "$1" "$out" "^$2$"
-    # Recent UCX finds out by itself that a kind of shared memory is unusable, and leaves it out.
-    [[ $err || $2 != shared* || $(./ucx_dev_query --json | jq -r .ucx_version) == 1.13.* ]] || return 0
+    [[ $err ]] || ((!recent)) || return 0
     assert_lines "$(wc -l <<<"$err")" "$err" "^hem, rank .: shared memory is short .*$3.*ipcs -l\)$"
     assert_equal "$(cut -d: -f1 <<<"$err" | sort | uniq -d)" ''
 }
@@ -35,7 +36,12 @@ surroundings 16m $plenty
 fallocate -l 16MiB /dev/shm/ballast
 assert_retreat 2 'shared sysv' 'does without /dev/shm'
 assert_retreat 8 'shared sysv' 'does without /dev/shm'
-UCX_TLS=posix,self,tcp assert_refused 2 'allow each rank.*/dev/shm.*unset UCX_TLS' $workload
+if ((recent)); then
+    UCX_TLS=posix,self,tcp assert_ok job 2 $workload
+    assert_contains "$err" "'posix' is not available"
+else
+    UCX_TLS=posix,self,tcp assert_refused 2 'allow each rank.*/dev/shm.*unset UCX_TLS' $workload
+fi
 
 surroundings 256m 16
 assert_retreat 2 'shared posix' 'shmget.*does without System V'

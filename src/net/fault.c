@@ -122,13 +122,14 @@ static void close_endpoint(hem_link *link)
         hem_post_abandon(&closing);
 }
 
-/* Any progress may take in a peer's wish to connect, and UCX 1.13 aborts if the worker goes while
-   the answer waits for its socket. So the last word is a flush that needs no progress. */
-static void settle(hem_net *net, hem_post *flush)
+/* UCX 1.13 aborts if an endpoint is closed while its answer to a peer's wish to connect is queued.
+   Any progress may take in such a wish, and a flush overlooks the queue once the socket is up. So
+   this ends on a progress that finds nothing, and a flush that needs none. */
+static void settle(hem_net *net, hem_post *flush, double seconds)
 {
-    const double end = hem_now() + SETTLING_SECONDS;
-    ucp_worker_progress(net->worker);
-    while (!flush->pending && hem_now() < end) {
+    for (const double end = hem_now() + seconds; !flush->pending && hem_now() < end;) {
+        if (ucp_worker_progress(net->worker) != 0)
+            continue;
         hem_post_flush(flush, net);
         if (!flush->pending)
             return;
@@ -143,14 +144,13 @@ void hem_net_disconnect(hem_net *net)
         return;
     /* UCX would list every message that nobody received, and every transfer cut short. */
     hem_hush_ucx(true);
-    hem_post flush;
-    hem_post_flush(&flush, net);
-    linger(net, &flush.pending, FAREWELL_SECONDS);
+    hem_post before = {0}, after = {0};
+    settle(net, &before, FAREWELL_SECONDS);
     HEM_LIST_EACH (node, &net->posts)
         hem_post_cancel(HEM_CONTAINER(node, hem_post, node));
     HEM_LIST_EACH (node, &net->links)
         close_endpoint(HEM_CONTAINER(node, hem_link, node));
-    settle(net, &flush);
+    settle(net, &after, SETTLING_SECONDS);
     HEM_LIST_EACH (node, &net->posts)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
     ucp_worker_destroy(net->worker);

@@ -47,6 +47,25 @@ START_TEST(on_a_team_it_breaks_the_world)
     assert_aborted(team, wait_in_vain(team), "alone");
 }
 
+/* UCX 1.13 aborts if an endpoint is closed in the middle of connecting. */
+START_TEST(while_ranks_first_meet)
+{
+    static char data[100000];
+    uint64_t state = (uint64_t)my_rank;
+    for (int round = 0; round < 8; round++) {
+        hem_team *const team = new_world((hem_options){0});
+        hem_request *request;
+        dawdle((unsigned)draw(&state, 2));
+        if (my_rank == CALLER)
+            ASSERT_OK(hem_abort(team, "early"));
+        for (int i = 0; i < world_size; i++)
+            if (hem_isend(team, data, sizeof data, draw(&state, world_size), 1, &request) == HEM_OK)
+                (void)hem_progress(team);
+        ck_assert(wait_in_vain(team) != HEM_OK);
+        ck_assert(hem_finalize(team) != HEM_OK);
+    }
+}
+
 static void *abort_soon(void *team)
 {
     dawdle(30);
@@ -146,6 +165,6 @@ START_TEST(news_that_finds_no_room)
 Suite *aborts_suite(void)
 {
     return JOB_SUITE("aborts", any_text_reaches_every_rank_and_the_first_stays,
-                     on_a_team_it_breaks_the_world, from_another_thread, from_a_handler,
+                     on_a_team_it_breaks_the_world, while_ranks_first_meet, from_another_thread, from_a_handler,
                      news_that_finds_no_room);
 }

@@ -289,7 +289,7 @@ hem_status hem_iprobe(hem_team *team, int source, uint32_t tag, bool *found, hem
 
 #define HEM_AM_IDS 256
 
-/* header and payload are aligned for any type, and valid until the handler returns. */
+/* header and payload are aligned to 8 bytes, and valid until the handler returns. */
 typedef struct {
     hem_team *team;
     int source;

@@ -2,8 +2,8 @@
 #include "api/enter.h"
 #include "msg/tag.h"
 
-static hem_status check_send(const hem_team *team, const void *data, size_t bytes, int dest,
-                             uint32_t tag)
+static inline hem_status check_send(const hem_team *team, const void *data, size_t bytes, int dest,
+                                    uint32_t tag)
 {
     HEM_TRY(dest == HEM_NO_RANK ? HEM_OK : hem_need_rank(team, dest, "dest"));
     if (tag == HEM_ANY_TAG)
@@ -11,7 +11,8 @@ static hem_status check_send(const hem_team *team, const void *data, size_t byte
     return hem_need_buffer(data, dest == HEM_NO_RANK ? 0 : bytes, "the send buffer");
 }
 
-static hem_status check_receive(const hem_team *team, const void *data, size_t capacity, int source)
+static inline hem_status check_receive(const hem_team *team, const void *data, size_t capacity,
+                                       int source)
 {
     if (source == HEM_NO_RANK)
         return HEM_OK;
@@ -23,6 +24,8 @@ static hem_status send_now(hem_team *team, const void *data, size_t bytes, int d
 {
     hem_request request;
     HEM_TRY(check_send(team, data, bytes, dest, tag));
+    if (hem_tag_send_at_once(team, data, bytes, dest, tag))
+        return HEM_OK;
     HEM_TRY(hem_tag_send(&request, team, data, bytes, dest, tag, true));
     HEM_TRY(request.post.pending ? hem_request_await(&request) : HEM_OK);
     return request.stage ? hem_request_result(&request, NULL) : HEM_OK;

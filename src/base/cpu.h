@@ -2,6 +2,18 @@
 #ifndef HEM_BASE_CPU_H
 #define HEM_BASE_CPU_H
 
+enum { HEM_LINE = 64 };
+
+/* In a loop that waits for another processor's store. */
+static inline void hem_pause(void)
+{
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined __aarch64__
+    __asm__ volatile("yield");
+#endif
+}
+
 static inline void hem_prefetch_for_writing(const void *line)
 {
 #ifdef __x86_64__

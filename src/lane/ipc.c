@@ -25,8 +25,8 @@ static char *claim(hem_lane_end *end, size_t bytes)
 
 static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
 {
-    (void)bytes;
-    hem_shared_post(&((ipc_end *)end)->inner->end, data, 0, signature);
+    (void)data, (void)bytes;
+    hem_shared_post(&((ipc_end *)end)->inner->end, 0, signature);
 }
 
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
@@ -68,6 +68,7 @@ hem_lane_end *hem_ipc_open(hem_lane_end *inner, size_t chunk_bytes, char *mine, 
         return NULL;
     *lane = (ipc_end){
         {&ops, chunk_bytes, inner->link, inner->lanes}, (hem_shared_end *)inner, mine, theirs};
+    lane->inner->receipt_mask = 0;
     inner->link->gpu_route = HEM_GPU_IPC;
     return &lane->end;
 }

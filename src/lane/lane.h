@@ -32,6 +32,7 @@ typedef struct {
     void (*release)(hem_lane_end *end);
     void (*close)(hem_lane_end *end);
     bool direct;
+    bool copies; /* so direct data is free again on return */
 } hem_lane_ops;
 
 /* This rank's end of a lane; each kind's own state follows it. */
@@ -54,6 +55,7 @@ typedef struct hem_lanes {
 
 typedef struct {
     int peer;
+    bool swaps;            /* transfers go both ways */
     size_t longest;        /* transfer, either way; HEM_STANDING if any may come */
     hem_lane_end *end;     /* the result */
     hem_lane_end *gpu_end; /* or NULL: the same lane, with chunks that the GPU can reach */

@@ -8,12 +8,17 @@
 #include "net/worker.h"
 #include "team/setup.h"
 
-/* A shared chunk stays in the first-level cache between packing and use; a UCP chunk is long enough
-   to hide a rendezvous. Standing lanes beyond the budget are lean. */
+/* A shared chunk stays in a core's caches between packing and use; a UCP chunk is long enough to
+   hide a rendezvous. An exchange touches two slots. One-way traffic is fastest through so many that
+   each has left the reader's cache before it is written again. The first standing lanes are rich,
+   and those beyond the budget lean. */
 enum {
-    SHARED_CHUNK = 16 << 10,
+    SHARED_CHUNK = 32 << 10,
     UCP_CHUNK = 256 << 10,
+    RICH_SLOTS = HEM_MOST_SLOTS - 1,
+    ONE_WAY_SLOTS = 16,
     STANDING_SLOTS = 7,
+    RICH_BUDGET = 4,
     STANDING_BUDGET = 24,
     LEAN_SHARED_CHUNK = HEM_LONGEST_VALUE,
     LEAN_UCP_CHUNK = 16 << 10,
@@ -43,19 +48,21 @@ typedef struct {
     mapped by_me, by_them;
 } handshake;
 
-static offer sizes_for(hem_lanes *lanes, size_t longest)
+static offer sizes_for(hem_lanes *lanes, const hem_lane_wish *wish)
 {
+    const size_t longest = wish->longest;
     if (longest == HEM_STANDING) {
-        const bool lean = lanes->standing++ >= STANDING_BUDGET;
+        const bool rich = lanes->standing < RICH_BUDGET,
+                   lean = lanes->standing++ >= STANDING_BUDGET;
         return (offer){.ucp_chunk = lean ? LEAN_UCP_CHUNK : UCP_CHUNK,
-                       .slots = STANDING_SLOTS,
+                       .slots = rich ? RICH_SLOTS : STANDING_SLOTS,
                        .shared_chunk = lean ? LEAN_SHARED_CHUNK : SHARED_CHUNK};
     }
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
-    const size_t slots = (whole - 1) / SHARED_CHUNK + LEAST_SLOTS;
+    const size_t slots = (whole - 1) / SHARED_CHUNK + (wish->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
     return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
-                   .slots = (uint32_t)HEM_LESSER(slots, HEM_MOST_SLOTS - 1),
+                   .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
                    .shared_chunk = (uint32_t)HEM_LESSER(whole, SHARED_CHUNK)};
 }
 
@@ -67,7 +74,7 @@ static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshak
     if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
         return hem_net_give_up(net, HEM_ERR_MEMORY);
     offer *const mine = &shake->mine;
-    *mine = sizes_for(team->lanes, wish->longest);
+    *mine = sizes_for(team->lanes, wish);
     mine->setting = net->options.lane;
     mine->id = shake->ucp->id;
     if (net->options.lane < HEM_LANE_TAG && hem_shares_node(net, link->rank))

@@ -1,6 +1,14 @@
 #include "lane/shared.h"
 
+#include "base/clock.h"
+
 #include <string.h>
+
+/* In fills. A trial waits until every slot has been through the caches. */
+enum { BEFORE_TRIAL = HEM_MOST_SLOTS + 8, TRIAL = 4, BETWEEN_TRIALS = 128, STREAMING_STINT = 2048 };
+/* Streaming also costs the reader more, which the writer does not see. */
+static const double STREAMING_HANDICAP = 1.5;
+enum { LOOK_AHEAD_BYTES = 4096 };
 
 static hem_shared_head *head_at(char *region, size_t offset)
 {
@@ -30,6 +38,9 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
                              .theirs = head_at(their_region, their_offset),
                              .their_region = (void *)their_region,
                              .most_held = slots + 1,
+                             .receipt_mask = slots >= 16  ? 7
+                                             : slots >= 6 ? 1
+                                                          : 0,
                              .block = block};
     /* The lower rank's slots have the even numbers. */
     const unsigned side = base.link->rank < base.lanes->net->options.rank;
@@ -60,6 +71,48 @@ static char *claim(hem_lane_end *end, size_t bytes)
                : NULL;
 }
 
+/* One-way, a store must first take its line from the reader's cache. Between cores that share no
+   cache it is three times faster to write to memory instead, and between those that do it is
+   slower. A virtual machine's cores even move. So every so often both ways are timed. */
+void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes)
+{
+    const unsigned turn = lane->fills++ % BETWEEN_TRIALS - BEFORE_TRIAL;
+    if (lane->streams || turn >= TRIAL) {
+        hem_copy_long(slot, data, bytes, lane->streams);
+        lane->streams &= lane->fills % STREAMING_STINT != 0;
+        return;
+    }
+    const bool streams = turn % 2;
+    const double began = hem_now();
+    hem_copy_long(slot, data, bytes, streams);
+    const double cost = (hem_now() - began) / (double)bytes;
+    lane->costs[streams] = turn < 2 ? cost : HEM_LESSER(lane->costs[streams], cost);
+    lane->streams =
+        turn == TRIAL - 1 && lane->costs[true] * STREAMING_HANDICAP < lane->costs[false];
+}
+
+/* One-way, the next slot's lines are the reader's. Taking them now saves the next chunk a trip. */
+void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
+{
+    if (lane->held == 0)
+        hem_shared_refresh(lane, 0);
+    if (lane->held == 0 || lane->streams)
+        return;
+    const char *const slot = lane->slots[lane->stack[lane->held - 1]];
+    for (size_t at = 0; at < HEM_LESSER(bytes, LOOK_AHEAD_BYTES); at += HEM_LINE)
+        hem_prefetch_for_writing(slot + at);
+}
+
+static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
+{
+    hem_shared_end *const lane = (hem_shared_end *)end;
+    char *const room =
+        bytes <= HEM_CELL_BYTES ? hem_shared_room(lane, bytes) : lane->slots[lane->writing];
+    if (data != room)
+        hem_shared_copy(lane, room, data, bytes);
+    hem_shared_post(end, bytes, signature);
+}
+
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
@@ -78,9 +131,11 @@ static void close_shared(hem_lane_end *end)
 }
 
 const hem_lane_ops hem_shared_ops = {.claim = claim,
-                                     .post = hem_shared_post,
+                                     .post = post,
                                      .drained = hem_lane_always_drained,
                                      .expect = hem_lane_expect_nothing,
                                      .peek = peek,
                                      .release = hem_shared_release,
-                                     .close = close_shared};
+                                     .close = close_shared,
+                                     .direct = true,
+                                     .copies = true};

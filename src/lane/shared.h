@@ -11,9 +11,16 @@
 
 #include "base/cpu.h"
 #include "lane/lane.h"
+#include "mem/copy.h"
 #include "net/wait.h"
 
-enum { HEM_CELLS = 32, HEM_CELL_BYTES = 40, HEM_MOST_SLOTS = 32 /* a side */, HEM_SLOT_SHIFT = 56 };
+enum {
+    HEM_CELLS = 32,
+    HEM_CELLS_AHEAD = 3,
+    HEM_CELL_BYTES = 40,
+    HEM_MOST_SLOTS = 32 /* a side */,
+    HEM_SLOT_SHIFT = 56
+};
 /* In a label: slots were handed back since the last cell. The reader must count them before it
    keeps another, or it could end up with all of them and leave the peer none to send in. */
 #define HEM_LABEL_HANDED_BACK ((uint64_t)1 << (HEM_SLOT_SHIFT - 1))
@@ -41,12 +48,17 @@ typedef struct {
     hem_region_head *their_region;
     uint64_t sent, acknowledged, taken;
     uint64_t handed_back, handed_back_seen;
-    uint64_t news; /* HEM_LABEL_HANDED_BACK or 0, for the next label */
+    uint64_t news;                        /* HEM_LABEL_HANDED_BACK or 0, for the next label */
+    uint64_t taken_at_post, sent_at_take; /* they tell one-way traffic */
+    unsigned receipt_mask;                /* counters are published after every 1, 2 or 8 chunks */
     unsigned held, most_held;
     int reading, writing;              /* the slots of the chunks in hand; reading is -1 for none */
     uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
     char *slots[2 * HEM_MOST_SLOTS];
     hem_block *block;
+    bool streams;
+    unsigned fills;
+    double costs[2]; /* seconds for a byte, through the caches and streaming */
 } hem_shared_end;
 
 extern const hem_lane_ops hem_shared_ops;
@@ -75,21 +87,44 @@ static inline char *hem_shared_room(hem_shared_end *lane, size_t bytes)
     return lane->slots[lane->writing];
 }
 
-static inline void hem_shared_post(hem_lane_end *end, const char *data, size_t bytes,
-                                   uint64_t signature)
+void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes);
+
+static inline void hem_shared_copy(hem_shared_end *lane, char *room, const char *data, size_t bytes)
 {
-    (void)data, (void)bytes;
+    if (bytes >= HEM_LONG_COPY && lane->taken == lane->taken_at_post)
+        hem_shared_fill(lane, room, data, bytes);
+    else
+        hem_copy(room, data, bytes);
+}
+
+/* Both stores release: chunks are read before the peer may write over their slots or their cells.
+ */
+static inline void hem_shared_publish(hem_shared_end *lane)
+{
+    atomic_store_explicit(&lane->mine->handed_back, lane->handed_back, memory_order_release);
+    atomic_store_explicit(&lane->mine->taken, lane->taken, memory_order_release);
+}
+
+void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes);
+
+static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t signature)
+{
     hem_shared_end *const lane = (hem_shared_end *)end;
     hem_cell *const cell = &lane->theirs->cells[lane->sent++ % HEM_CELLS];
+    if (lane->news)
+        hem_shared_publish(lane);
     cell->taken = lane->taken;
     cell->label = signature | lane->news | (uint64_t)lane->writing << HEM_SLOT_SHIFT;
     lane->news = 0;
     /* Release: the chunk is written, and the chunks counted in `taken` are read, before the peer
        sees the number. */
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
-    /* The peer is not yet looking at that cell, so the next store there need not wait for it. */
-    hem_prefetch_for_writing(&lane->theirs->cells[lane->sent % HEM_CELLS]);
+    /* The peer is not yet looking at that cell, so a later store there need not wait for it. */
+    hem_prefetch_for_writing(&lane->theirs->cells[(lane->sent + HEM_CELLS_AHEAD) % HEM_CELLS]);
     hem_link_notify(end->link, lane->their_region);
+    if (bytes > HEM_CELL_BYTES && lane->taken == lane->taken_at_post)
+        hem_shared_look_ahead(lane, bytes);
+    lane->taken_at_post = lane->taken;
 }
 
 static inline bool hem_shared_has_chunk(const hem_shared_end *lane)
@@ -114,16 +149,19 @@ static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, u
 static inline void hem_shared_release(hem_lane_end *end)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
-    /* Both stores release: the chunk is read before the peer may write over its slot or its cell.
-     */
     if (lane->reading >= 0 && lane->held < lane->most_held) {
         lane->stack[lane->held++] = (uint8_t)lane->reading;
     } else if (lane->reading >= 0) {
         lane->handed_back ^= (uint64_t)1 << lane->reading;
         lane->news = HEM_LABEL_HANDED_BACK;
-        atomic_store_explicit(&lane->mine->handed_back, lane->handed_back, memory_order_release);
     }
-    atomic_store_explicit(&lane->mine->taken, ++lane->taken, memory_order_release);
+    /* One-way, the writer is likely to be ahead. */
+    if (lane->sent == lane->sent_at_take)
+        __builtin_prefetch(&lane->mine->cells[(lane->taken + HEM_CELLS_AHEAD - 1) % HEM_CELLS]);
+    lane->sent_at_take = lane->sent;
+    if (++lane->taken & lane->receipt_mask)
+        return;
+    hem_shared_publish(lane);
     hem_link_notify(end->link, lane->their_region);
 }
 

@@ -138,8 +138,13 @@ static void close_staged(hem_lane_end *end)
 
 hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t longest)
 {
-    static const hem_lane_ops ops = {claim, post,    drained,      expect,
-                                     peek,  release, close_staged, false};
+    static const hem_lane_ops ops = {.claim = claim,
+                                     .post = post,
+                                     .drained = drained,
+                                     .expect = expect,
+                                     .peek = peek,
+                                     .release = release,
+                                     .close = close_staged};
     /* A standing lane also carries the host's data. */
     const bool by_ucx = inner->ops == &hem_tag_ops && longest != HEM_STANDING &&
                         hem_net_reaches_gpu(inner->lanes->net);

@@ -3,9 +3,8 @@
 #ifndef HEM_MEM_MOVE_H
 #define HEM_MEM_MOVE_H
 
+#include "mem/copy.h"
 #include "mem/reduce.h"
-
-#include <string.h>
 
 /* A grid's axes, and one that pairs two faces. */
 #define HEM_MOVE_DIMS (HEM_MAX_DIMS + 1)
@@ -49,18 +48,6 @@ typedef struct {
 void hem_move_simplify(hem_move *move);
 
 void hem_job_walk(const hem_job *job);
-
-/* A word or two is the commonest length by far, and not worth a call. */
-static inline void hem_copy(char *to, const char *from, size_t bytes)
-{
-    const size_t word = sizeof(uint64_t);
-    if (bytes - word > word) {
-        memcpy(to, from, bytes);
-        return;
-    }
-    memcpy(to, from, word);
-    memcpy(to + bytes - word, from + bytes - word, word);
-}
 
 static inline void hem_reduce_pair(const hem_reducer *reducer, bool source_first, char *to,
                                    const char *from, const char *with, size_t bytes)

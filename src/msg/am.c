@@ -1,10 +1,13 @@
 /* UCP's callback copies a message into a parcel. The handler runs later, from a hook, which gives
-   it aligned data, whole and in order. A short message whose turn it is skips the queue. */
+   it aligned data, whole and in order. A message that is whole, and whose turn it is, skips the
+   queue. */
 #include "msg/am.h"
+
+#include "mem/copy.h"
 
 #include <string.h>
 
-enum { SHORT_PAYLOAD = 1024, LONG_HEADER = UINT8_MAX };
+enum { ALIGNMENT = 8, PREFETCH_BYTES = 1024, SHORT_PAYLOAD = 8192, LONG_HEADER = UINT8_MAX };
 
 /* Small, so that a short message shares one cache line with it in UCX's queue. */
 typedef struct {
@@ -26,7 +29,7 @@ typedef struct {
 typedef struct {
     envelope envelope;
     size_t header_bytes, payload_bytes;
-    _Alignas(max_align_t) char contents[];
+    _Alignas(ALIGNMENT) char contents[];
 } arrival;
 
 typedef struct hem_handlers {
@@ -39,13 +42,18 @@ typedef struct hem_handlers {
 
 static size_t padded(size_t header_bytes)
 {
-    return hem_round_up(header_bytes, _Alignof(max_align_t));
+    return hem_round_up(header_bytes, ALIGNMENT);
 }
 
-static void copy(void *to, const void *from, size_t bytes)
+static bool is_aligned(const void *data)
+{
+    return (uintptr_t)data % ALIGNMENT == 0;
+}
+
+static inline void copy(void *to, const void *from, size_t bytes)
 {
     if (bytes > 0)
-        memcpy(to, from, bytes);
+        hem_copy(to, from, bytes);
 }
 
 static arrival *arrival_at(hem_list *node)
@@ -59,14 +67,15 @@ static const hem_handlers *find_handler(const hem_mailbox *mailbox, const envelo
     return handlers && handlers->of[sealed->id].run ? handlers : NULL;
 }
 
-static void run_handler(const hem_handlers *handlers, const envelope *sealed, const char *contents,
-                        size_t header_bytes, size_t payload_bytes)
+static inline void run_handler(const hem_handlers *handlers, const envelope *sealed,
+                               const char *header, size_t header_bytes, const char *payload,
+                               size_t payload_bytes)
 {
     const hem_am view = {.team = handlers->team,
                          .source = sealed->source,
                          .id = sealed->id,
-                         .header = contents,
-                         .payload = contents + padded(header_bytes),
+                         .header = header,
+                         .payload = payload,
                          .header_bytes = header_bytes,
                          .payload_bytes = payload_bytes};
     handlers->team->unreceived--;
@@ -87,12 +96,14 @@ static bool handle_at_once(hem_mailbox *mailbox, const envelope *sealed, const v
         !handlers || !hem_list_empty(&mailbox->dispatcher.node) || net->fault.status != HEM_OK ||
         net->leaving)
         return false;
-    _Alignas(max_align_t) char contents[HEM_POST_HEADER_BYTES + SHORT_PAYLOAD];
-    copy(contents, header, header_bytes);
-    copy(contents + padded(header_bytes), payload, bytes);
+    _Alignas(ALIGNMENT) char header_copy[HEM_POST_HEADER_BYTES], payload_copy[SHORT_PAYLOAD];
+    if (!is_aligned(header))
+        header = header_bytes > 0 ? memcpy(header_copy, header, header_bytes) : header_copy;
+    if (!is_aligned(payload))
+        payload = memcpy(payload_copy, payload, bytes);
     link->am_ordered++;
     net->in_handler = true;
-    run_handler(handlers, sealed, contents, header_bytes, bytes);
+    run_handler(handlers, sealed, header, header_bytes, payload, bytes);
     net->in_handler = false;
     return true;
 }
@@ -102,6 +113,9 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
 {
     hem_mailbox *const mailbox = arg;
     const char *const rest = (const char *)header + sizeof(envelope);
+    /* UCX puts the header last. Its line and the payload's can come from the sender at once. */
+    for (size_t at = HEM_LINE; at < HEM_LESSER(bytes, PREFETCH_BYTES); at += HEM_LINE)
+        __builtin_prefetch((const char *)data + at);
     envelope sealed;
     memcpy(&sealed, header, sizeof sealed);
     const bool long_header = sealed.header_bytes == LONG_HEADER;
@@ -110,7 +124,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
         data = (char *)rest + inline_bytes;
         bytes = header_bytes - sizeof sealed - inline_bytes;
     }
-    if (bytes <= SHORT_PAYLOAD && !long_header &&
+    if ((bytes <= SHORT_PAYLOAD || is_aligned(data)) && !long_header &&
         !(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) &&
         handle_at_once(mailbox, &sealed, rest, inline_bytes, data, bytes))
         return UCS_OK;
@@ -163,7 +177,7 @@ static void handle(hem_mailbox *mailbox, hem_list *node)
         return;
     }
     run_handler(handlers, &message->envelope, message->contents, message->header_bytes,
-                message->payload_bytes);
+                message->contents + padded(message->header_bytes), message->payload_bytes);
     hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
 }
 
@@ -225,7 +239,7 @@ void hem_am_drop(hem_team *team)
 }
 
 /* Returns how much of the front is used. */
-static size_t write_front(const hem_am *message, hem_link *link, front *out)
+static inline size_t write_front(const hem_am *message, hem_link *link, front *out)
 {
     hem_team *const team = message->team;
     team->unreceived++;
@@ -286,6 +300,9 @@ hem_status hem_am_transmit(const hem_am *message)
     const size_t riding =
         message->payload_bytes <= sizeof out - front_bytes ? message->payload_bytes : 0;
     copy((char *)&out + front_bytes, message->payload, riding);
+    if (riding == message->payload_bytes &&
+        hem_am_at_once(link, HEM_UCP_AM_USER, &out, front_bytes + riding))
+        return HEM_OK;
     hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes + riding, message->payload,
                 message->payload_bytes - riding, 0);
     return post.pending ? hem_post_await(&post, "take an active message") : HEM_OK;

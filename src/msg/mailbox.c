@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Parcels are reused up to this total, so that a steady stream of messages allocates nothing. */
-enum { MOST_SPARE_BYTES = 16 << 20, LEAST_CAPACITY = 256 };
+enum { MOST_SPARE_BYTES = 48 << 20, LEAST_CAPACITY = 256 };
 
 static bool reap(hem_hook *hook)
 {

@@ -111,7 +111,7 @@ static uint64_t wanted_mask(const hem_request *request)
 }
 
 /* The link to the rank that is waited for is what notices its death. */
-static hem_status watch(const hem_team *team, int source)
+static inline hem_status watch(const hem_team *team, int source)
 {
     hem_link *link;
     return source < 0 ? HEM_OK : hem_team_link(team, source, &link);

@@ -22,6 +22,21 @@ struct hem_request {
 hem_status hem_request_create(hem_team *team, hem_request **request);
 void hem_request_free(hem_request *request);
 
+/* The fast path beside hem_tag_send, for a short message to a rank that this one knows. */
+static inline bool hem_tag_send_at_once(hem_team *team, const void *data, size_t bytes, int dest,
+                                        uint32_t tag)
+{
+    enum { SHORT_BYTES = 64 };
+    if (bytes > SHORT_BYTES || dest < 0 || hem_gpu_possible(&team->net->gpu))
+        return false;
+    const hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
+    if (!link ||
+        !hem_send_at_once(link, data, bytes, hem_team_tag(team, HEM_TAG_USER, team->rank, tag)))
+        return false;
+    team->unreceived++;
+    return true;
+}
+
 /* With `blocks`, a message to oneself is copied, since nobody could post its receive meanwhile. */
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
                         int dest, uint32_t tag, bool blocks);

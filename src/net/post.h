@@ -27,6 +27,20 @@ void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, s
                        uint64_t tag);
 void hem_post_gpu_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                           uint64_t mask);
+/* The shortest ways out. If they give false, nothing was sent, and a post must do it. */
+static inline bool hem_send_at_once(const hem_link *link, const void *data, size_t bytes,
+                                    uint64_t tag)
+{
+    static const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    return !ucp_tag_send_nbx(link->endpoint, data, bytes, tag, &params);
+}
+
+static inline bool hem_am_at_once(const hem_link *link, unsigned id, const void *data, size_t bytes)
+{
+    static const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    return !ucp_am_send_nbx(link->endpoint, id, data, bytes, NULL, 0, &params);
+}
+
 /* A header longer than some transport allows would abort UCX 1.13; this much fits all of them. */
 #define HEM_POST_HEADER_BYTES 128
 void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,

@@ -3,6 +3,7 @@
 #ifndef HEM_NET_WAIT_H
 #define HEM_NET_WAIT_H
 
+#include "base/cpu.h"
 #include "net/fault.h"
 #include "net/region.h"
 
@@ -75,7 +76,7 @@ static inline void hem_link_notify(const hem_link *link, hem_region_head *head)
         hem_link_wake(link, head);
 }
 
-enum { HEM_LOOKS_PER_POLL = 32, HEM_POLLS_PER_CHECK = 256 };
+enum { HEM_LOOKS_PER_POLL = 16, HEM_POLLS_PER_CHECK = 256 };
 
 /* On failure the world has collapsed. */
 __attribute__((always_inline)) static inline hem_status
@@ -89,8 +90,10 @@ hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
             return HEM_OK;
         if (motion == HEM_MOVED)
             waiter = (hem_waiter){.polls = waiter.polls};
-        if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0)
+        if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0) {
+            hem_pause();
             continue;
+        }
         waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;
         if (waiter.idle_polls > net->pace.spins || ++waiter.polls % HEM_POLLS_PER_CHECK == 0)
             HEM_TRY(hem_wait_slowly(net, &waiter, condition, arg));

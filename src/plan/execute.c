@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+enum { PIECE_BYTES = 32 << 10 };
+
 static void run_job(const hem_program *program, const hem_job *job)
 {
     if (program->engine)
@@ -40,7 +42,7 @@ static void run_chunk(const hem_program *program, const hem_stream *stream, hem_
 static char *direct_place(const hem_program *program, const hem_exchange *exchange,
                           const hem_stream *stream, const hem_lane_end *lane)
 {
-    if (!lane->ops->direct || program->engine || exchange->in_place ||
+    if (!lane->ops->direct || program->engine || (exchange->in_place && !lane->ops->copies) ||
         stream->end - stream->first != 1)
         return NULL;
     const hem_move *const move = &stream->first->move;
@@ -140,8 +142,37 @@ static bool settle(const hem_program *program, const hem_round *round)
     return idle;
 }
 
+/* A long local copy, as in an allgather, can go piece by piece in the gaps of an exchange, and then
+   finds in the cache what has just been sent. */
+static bool copies_in_pieces(const hem_program *program, const hem_round *round)
+{
+    const hem_stream *const locals = &round->locals;
+    if (locals->bytes < PIECE_BYTES || !program->all_shared || round->first == round->end ||
+        locals->end - locals->first != 1 || locals->first->move.dims > 0 ||
+        locals->first->move.reducer)
+        return false;
+    for (size_t i = round->first; i < round->end; i++)
+        if (program->schedule.exchanges.at[i].reduces)
+            return false;
+    return true;
+}
+
+static bool copy_piece(hem_program *program, const hem_stream *locals)
+{
+    const size_t left = program->uncopied, bytes = left / 2 < PIECE_BYTES ? left : PIECE_BYTES;
+    if (left == 0)
+        return false;
+    const hem_move *const move = &locals->first->move;
+    const size_t done = locals->bytes - left;
+    hem_copy_long(program->buffers[move->to.buffer] + move->to.offset + done,
+                  program->buffers[move->from.buffer] + move->from.offset + done, bytes,
+                  hem_floods_cache(locals->bytes));
+    program->uncopied -= bytes;
+    return true;
+}
+
 /* Receives are posted first, and the local moves run while the first chunks travel. */
-static void enter_round(const hem_program *program, const hem_round *round)
+static void enter_round(hem_program *program, const hem_round *round)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     const bool has_locals = round->locals.first < round->locals.end;
@@ -157,6 +188,9 @@ static void enter_round(const hem_program *program, const hem_round *round)
             lane->ops->expect(lane, &(hem_expected){exchange->in.bytes, passage->chunk_bytes,
                                                     passage->in.direct, passage->in.signature});
     }
+    program->uncopied = copies_in_pieces(program, round) ? round->locals.bytes : 0;
+    if (program->uncopied > 0)
+        return;
     for (size_t i = round->first; has_locals && i < round->end; i++)
         push(program, &exchanges[i], &program->passages.at[i]);
     run_locals(program, &round->locals);
@@ -164,7 +198,7 @@ static void enter_round(const hem_program *program, const hem_round *round)
 
 /* One chunk each way for every peer: what was just read is then written while it is in the cache.
  */
-static hem_motion sweep(const hem_program *program, const hem_round *round)
+static hem_motion sweep(hem_program *program, const hem_round *round)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     bool moved = false, done = true, may_reduce = true;
@@ -172,6 +206,8 @@ static hem_motion sweep(const hem_program *program, const hem_round *round)
         return HEM_STILL;
     for (size_t i = round->first; i < round->end; i++)
         moved |= push(program, &exchanges[i], &program->passages.at[i]);
+    moved |= copy_piece(program, &round->locals);
+    done = program->uncopied == 0;
     for (size_t i = round->first; i < round->end; i++) {
         hem_passage *const passage = &program->passages.at[i];
         if (may_reduce || !exchanges[i].reduces)

@@ -25,10 +25,12 @@ static size_t merge_wishes(hem_lane_wish *wishes, size_t count)
     qsort(wishes, count, sizeof *wishes, compare_wishes);
     hem_lane_wish *kept = wishes;
     for (const hem_lane_wish *wish = wishes + 1; wish < wishes + count; wish++)
-        if (wish->peer == kept->peer)
+        if (wish->peer == kept->peer) {
             kept->longest = HEM_GREATER(kept->longest, wish->longest);
-        else
+            kept->swaps |= wish->swaps;
+        } else {
             *++kept = *wish;
+        }
     return (size_t)(kept - wishes) + 1;
 }
 
@@ -40,6 +42,7 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
         if (!find_lane(lanes, known, exchange->peer))
             HEM_PUSH(*lanes,
                      (hem_lane_wish){.peer = exchange->peer,
+                                     .swaps = exchange->out.bytes > 0 && exchange->in.bytes > 0,
                                      .longest = standing ? HEM_STANDING : longer_way(exchange)});
     size_t missing = lanes->count - known;
     lanes->count = known;

@@ -52,9 +52,10 @@ typedef struct {
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
-    bool straight; /* besides, every transfer is one chunk, in host memory */
-    size_t round;  /* under way; the count of rounds when it is done */
-    bool entered;  /* that round has begun */
+    bool straight;   /* besides, every transfer is one chunk, in host memory */
+    size_t round;    /* under way; the count of rounds when it is done */
+    bool entered;    /* that round has begun */
+    size_t uncopied; /* of its local copy, if that goes piece by piece */
 } hem_program;
 
 /* Once the schedule is whole and the engine chosen. */

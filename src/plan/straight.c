@@ -106,8 +106,8 @@ static inline hem_status send_chunk(const hem_program *program, hem_stroke *stro
     if (stroke->steps)
         run_steps(program->buffers, stroke->steps, chunk);
     else if (bytes > 0)
-        hem_copy(chunk, at(stroke->from), bytes);
-    hem_shared_post(stroke->lane, chunk, bytes, stroke->signature);
+        hem_shared_copy((hem_shared_end *)stroke->lane, chunk, at(stroke->from), bytes);
+    hem_shared_post(stroke->lane, bytes, stroke->signature);
     return HEM_OK;
 }
 

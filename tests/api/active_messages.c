@@ -65,9 +65,9 @@ static void check_shape(const hem_am *message, void *arg)
     ck_assert_uint_eq(message->header_bytes, shapes[n].header);
     ck_assert_uint_eq(message->payload_bytes, shapes[n].payload);
     if (message->header_bytes)
-        ck_assert_uint_eq((uintptr_t)message->header % _Alignof(max_align_t), 0);
+        ck_assert_uint_eq((uintptr_t)message->header % 8, 0);
     if (message->payload_bytes)
-        ck_assert_uint_eq((uintptr_t)message->payload % _Alignof(max_align_t), 0);
+        ck_assert_uint_eq((uintptr_t)message->payload % 8, 0);
     ASSERT_PATTERN(message->header, message->header_bytes, box->source + n);
     ASSERT_PATTERN(message->payload, message->payload_bytes, box->source + n + 100);
 }

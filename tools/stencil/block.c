@@ -56,38 +56,56 @@ static const double *wave_at(const stencil_block *block, int axis, int64_t cell)
 /* A cell's value depends on nothing but its neighbours and its place, and a maximum is the same in
    any order. That is why neither the number of ranks nor --overlap changes a bit. dims is a
    constant wherever this is inlined. */
-__attribute__((always_inline)) static inline double
-sweep_row(const stencil_block *block, int dims, int64_t z, int64_t y, int64_t x, int64_t count)
+__attribute__((always_inline)) static inline void sweep_rows(const stencil_block *block, int dims,
+                                                             const hem_box *box, int64_t z)
 {
-    const int64_t first = block_index(block, z, y, x);
+    const int64_t x = box->start[X], count = box->count[X], rows = box->count[Y];
+    const int64_t first = block_index(block, z, box->start[Y], x);
     const int64_t row = block->stride[Y], plane = block->stride[Z];
-    const double source = block->problem->gain * *wave_at(block, Z, z) * *wave_at(block, Y, y);
-    const double *wave = wave_at(block, X, x), *old = block->field + first;
-    double *next = block->next + first, largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (int64_t i = 0; i < count; i++) {
-        double sum = (old[i - 1] + old[i + 1]) + (old[i - row] + old[i + row]);
-        if (dims == 3)
-            sum += old[i - plane] + old[i + plane];
-        const double value = sum * (0.5 / dims) + source * wave[i];
-        const double change = fabs(value - old[i]);
-        largest = largest > change ? largest : change;
-        next[i] = value;
+    const double gain = block->problem->gain * *wave_at(block, Z, z);
+    const double *wave = wave_at(block, X, x), *across = wave_at(block, Y, box->start[Y]);
+    const double *old = block->field + first;
+    double *next = block->next + first, *largest = block->changes;
+    for (int64_t y = 0; y < rows; y++, old += row, next += row) {
+        const double source = gain * across[y];
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
+            double sum = (old[i - 1] + old[i + 1]) + (old[i - row] + old[i + row]);
+            if (dims == 3)
+                sum += old[i - plane] + old[i + plane];
+            const double value = sum * (0.5 / dims) + source * wave[i];
+            const double change = fabs(value - old[i]), before = largest[i];
+            next[i] = value;
+            largest[i] = before > change ? before : change;
+        }
     }
-    return largest;
+}
+
+/* The largest change is first kept for each column, which spares every row a reduction. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default")))
+#endif
+static void
+sweep_columns(const stencil_block *block, const hem_box *box)
+{
+    for (int64_t z = box->start[Z]; z < box_end(box, Z); z++)
+        if (block->problem->dims == 2)
+            sweep_rows(block, 2, box, z);
+        else
+            sweep_rows(block, 3, box, z);
 }
 
 double block_sweep(const stencil_block *block, const hem_box *box)
 {
-    const int64_t x = box->start[X], count = box->count[X];
+    const int64_t count = box->count[X];
     double largest = 0;
-    for (int64_t z = box->start[Z]; z < box_end(box, Z) && count > 0; z++) {
-        for (int64_t y = box->start[Y]; y < box_end(box, Y); y++) {
-            const double change = block->problem->dims == 2 ? sweep_row(block, 2, z, y, x, count)
-                                                            : sweep_row(block, 3, z, y, x, count);
-            largest = largest > change ? largest : change;
-        }
-    }
+    if (count == 0 || box->count[Y] == 0)
+        return 0;
+    memset(block->changes, 0, (size_t)count * sizeof *block->changes);
+    sweep_columns(block, box);
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++)
+        largest = largest > block->changes[i] ? largest : block->changes[i];
     return largest;
 }
 

@@ -1,14 +1,14 @@
 #include "bare.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <ucp/api/ucp.h>
 
 static ucp_context_h context;
 static ucp_worker_h worker;
 static ucp_ep_h endpoint;
-static const operands *current;
-static bool arrived;
+static operands *current;
+static char landing[32 << 20];
+static bool arrived, fetches;
 static void *fetch;
 static const ucp_request_param_t plain;
 
@@ -33,15 +33,16 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
                                size_t bytes, const ucp_am_recv_param_t *param)
 {
     (void)arg, (void)header, (void)header_bytes;
-    if (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)
-        fetch = ucp_am_recv_data_nbx(worker, data, current->recv, bytes, &plain);
+    fetches = param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV;
+    if (fetches)
+        fetch = ucp_am_recv_data_nbx(worker, data, landing, bytes, &plain);
     else
-        memcpy(current->recv, data, bytes);
+        bench_consume(current, data);
     arrived = true;
     return UCS_OK;
 }
 
-void bare_open(const operands *work)
+void bare_open(operands *work)
 {
     current = work;
     if (context)
@@ -95,9 +96,11 @@ void bare_by_am(void *state)
         finish(ucp_am_send_nbx(endpoint, 0, NULL, 0, work->send, bytes, &plain));
     while (!arrived)
         ucp_worker_progress(worker);
-    finish(fetch);
+    if (fetches) {
+        finish(fetch);
+        bench_consume(current, landing);
+    }
     arrived = false;
-    fetch = NULL;
     if (work->rank == 1)
         finish(ucp_am_send_nbx(endpoint, 0, NULL, 0, work->send, bytes, &plain));
 }

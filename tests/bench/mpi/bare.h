@@ -4,8 +4,8 @@
 
 #include "bench.h"
 
-/* Connects the two ranks if need be. Active messages then land in work->recv. */
-void bare_open(const operands *work);
+/* Connects the two ranks if need be. Active messages then go to bench_consume. */
+void bare_open(operands *work);
 void bare_close(void);
 action bare_by_tag, bare_by_am;
 

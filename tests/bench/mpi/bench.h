@@ -17,7 +17,7 @@ typedef struct {
     action *mpi[MOST_MPI_FORMS]; /* the best counts; the rest of the array is NULL */
     /* Sets the inputs from the rank alone, and blanks the outputs. */
     action *reset;
-    const void *result;
+    void *result;
     size_t result_bytes;
 } contest;
 
@@ -44,6 +44,8 @@ typedef struct {
     void *more;
 } operands;
 action bench_touch, bench_reset;
+/* Reads a block where it has landed. After a reset it also copies it to recv, to be compared. */
+void bench_consume(operands *work, const void *block);
 
 void bench_messages(hem_team *world);
 void bench_stencil(hem_team *world);

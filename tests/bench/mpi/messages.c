@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static size_t bytes_of(const operands *work)
 {
@@ -43,7 +42,7 @@ static bool arrived;
 
 static void on_message(const hem_am *message, void *state)
 {
-    memcpy(((const operands *)state)->recv, message->payload, message->payload_bytes);
+    bench_consume(state, message->payload);
     arrived = true;
 }
 
@@ -96,6 +95,8 @@ static void run_case(hem_team *world, const form *kind, size_t count)
     snprintf(race.name, sizeof race.name, "%s %zu B", kind->name, bytes_of(&work));
     if (!bench_wanted(race.name))
         return;
+    if (kind->hem == by_am)
+        work.recv_count = 0;
     if (kind->rival != by_mpi)
         bare_open(&work);
     if (kind->hem == by_plan) {

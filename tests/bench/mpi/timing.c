@@ -18,15 +18,27 @@ static bool is_first_rank(void)
     return rank == 0;
 }
 
-void bench_touch(void *state)
+static void read_all(operands *work, const char *values, size_t count)
 {
-    operands *const work = state;
     uint64_t seen = 0, bits;
-    for (size_t i = 0; i < work->recv_count; i++) {
-        memcpy(&bits, &work->recv[i], sizeof bits);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&bits, values + i * sizeof bits, sizeof bits);
         seen ^= bits;
     }
     work->seen ^= seen;
+}
+
+void bench_consume(operands *work, const void *block)
+{
+    read_all(work, block, work->count);
+    if (work->stamp == 0)
+        memcpy(work->recv, block, work->count * sizeof(double));
+}
+
+void bench_touch(void *state)
+{
+    operands *const work = state;
+    read_all(work, (const char *)work->recv, work->recv_count);
     const double stamp = ++work->stamp;
     for (size_t i = 0; i < work->send_count; i++)
         work->send[i] = stamp;
@@ -35,7 +47,8 @@ void bench_touch(void *state)
 /* Whole numbers, so that sums do not depend on their order. */
 void bench_reset(void *state)
 {
-    const operands *const work = state;
+    operands *const work = state;
+    work->stamp = 0;
     memset(work->recv, 0, work->recv_count * sizeof(double));
     for (size_t i = 0; i < work->send_count; i++)
         work->send[i] = (double)i + 1e8 * (work->rank + 1);
@@ -48,6 +61,7 @@ static void verify(const contest *work)
     work->hem(work->state);
     memcpy(hems, work->result, work->result_bytes);
     for (int form = 0; form < MOST_MPI_FORMS && work->mpi[form]; form++) {
+        memset(work->result, 0, work->result_bytes);
         work->reset(work->state);
         work->mpi[form](work->state);
         if (memcmp(hems, work->result, work->result_bytes) != 0) {

@@ -316,6 +316,11 @@ hem_status hem_progress(hem_team *team);
 /* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem.
    It may run on any thread that is inside hem, but never at the same time as a handler. */
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
+/* For a host with a poll loop of its own. Does the same as hem_progress, and then tells how to
+   sleep: until the descriptor is readable, and for at most so many milliseconds, which may be 0.
+   Call it before every sleep. The descriptor is hem's: do not read it. It stays the same until the
+   world ends or breaks, which closes it. */
+hem_status hem_progress_arm(hem_team *team, int *descriptor, int *milliseconds);
 
 /* ---- Byte streams ---------------------------------------------------------------------------- */
 

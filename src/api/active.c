@@ -74,3 +74,19 @@ hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg
 {
     HEM_RETURN(team, HEM_WAITS, progress_until(team, (predicate){done, arg}));
 }
+
+static hem_status arm(hem_team *team, int *descriptor, int *milliseconds)
+{
+    double seconds;
+    HEM_TRY(hem_need(descriptor, "descriptor"));
+    HEM_TRY(hem_need(milliseconds, "milliseconds"));
+    HEM_TRY(hem_net_arm(team->net, &seconds));
+    *descriptor = team->net->event_fd;
+    *milliseconds = (int)(seconds * 1e3);
+    return HEM_OK;
+}
+
+hem_status hem_progress_arm(hem_team *team, int *descriptor, int *milliseconds)
+{
+    HEM_RETURN(team, HEM_WAITS, arm(team, descriptor, milliseconds));
+}

@@ -187,3 +187,15 @@ hem_status hem_net_test(hem_net *net)
         yield(net);
     return hem_net_check(net);
 }
+
+hem_status hem_net_arm(hem_net *net, double *seconds)
+{
+    bool busy = hem_net_poll(net);
+    watch_peers(net, hem_now());
+    HEM_TRY(hem_net_check(net));
+    const bool armed = !busy && arm(net, &busy) >= 0;
+    /* Nothing raises an event when a kernel ends. */
+    const bool gpu_may_work = !hem_list_empty(&net->hooks) && !hem_list_empty(&net->gpu.engines);
+    *seconds = busy ? 0 : armed && !gpu_may_work ? LONGEST_SLEEP : LONGEST_NAP;
+    return hem_net_check(net);
+}

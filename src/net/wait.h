@@ -41,6 +41,8 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
                            void *arg);
 /* One turn of the loop for a caller who does not wait, but may be looping itself. */
 hem_status hem_net_test(hem_net *net);
+/* The same for one who will sleep on event_fd, for at most *seconds. */
+hem_status hem_net_arm(hem_net *net, double *seconds);
 HEM_COLD void hem_link_wake(const hem_link *link, hem_region_head *head);
 
 static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))

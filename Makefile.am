@@ -2,6 +2,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat=2 -Wvla $(WERROR)
+# Compiles a .cu file for a C program, which has no C++ library.
+CUDA_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) $(NVCC_WERROR) \
+	-Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics -c -o $@
 
 bin_PROGRAMS =
 noinst_PROGRAMS =

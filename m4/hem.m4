@@ -53,5 +53,9 @@ AS_IF([test "x$with_cuda" != xno],
      AS_IF([test -n "$NVCC"], [have_cuda=yes],
          [test -n "$with_cuda"], [AC_MSG_ERROR([nvcc is not on the PATH: set NVCC])])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([NVCC_WERROR], ['-Werror all-warnings'])])
+dnl For programs that the C compiler links. nvcc tells where its runtime lies.
+AS_IF([test $have_cuda = yes],
+    [cuda_folders=`$NVCC --dryrun conftest.o 2>&1 | sed -n 's/^.. LIBRARIES=//p' | tr -d '"'`
+     AC_SUBST([CUDA_LIBS], ["$cuda_folders -lcudart_static -ldl -lrt"])])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
 ])

@@ -5,7 +5,7 @@ need jq
 
 assert_ok ranks 3 ./hem_collbench all --json --min-size 0 --max-size 10 -i 2 --root 1
 assert_json "$out" 'del(.results) == {ranks: 3, type: "f32", op: "sum", root: 1, in_place: false,
-                                      plan: false, verified: true}
+                                      plan: false, memory: "host", verified: true}
     and (.results | map(.collective) | unique | length == 16)
     and all(.results[]; keys == ["algorithm", "bytes", "collective", "iterations", "latency_seconds"]
                         and .iterations == 2)
@@ -35,6 +35,8 @@ assert_matches "$out" '^# allreduce on 2 ranks, sum of f32
 # All data verified.$'
 assert_ok ranks 2 ./hem_collbench allreduce --algorithm ring -s 8 -i 1 --json
 assert_json "$out" '[.results[].algorithm] == ["ring"]'
+assert_ok ranks 2 ./hem_collbench barrier -i 1
+[[ $out == '# barrier'* && $out != *verified* ]] || fail "a barrier has no data to verify"
 
 # noticed CALL ARGUMENT...: call 1 is checked alone, 2 and 3 warm up, and 4 is timed.
 noticed() {

@@ -34,7 +34,7 @@ done
 # What UCX logs must not reach stdout.
 UCX_LOG_LEVEL=info assert_ok ranks 3 ./hem_pingpong --json --peer 1 --size 8
 assert_contains "$err" "UCX INFO"
-assert_json "$out" 'keys == ["mode", "path", "peer", "ranks", "results", "verified"]
+assert_json "$out" 'keys == ["memory", "mode", "path", "peer", "ranks", "results", "verified"]
     and (.results[0] | keys == ["bytes", "bytes_per_second", "iterations", "latency_seconds"])
     and .peer == 1 and .results[0].iterations >= 10'
 

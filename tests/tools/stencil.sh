@@ -26,8 +26,8 @@ assert_json "$out" '.converged and .size == [23, 14] and .rank_grid == [2, 1]'
 matches_oracle 11x5x8 7 1e-9
 assert_json "$out" '.converged == false and .iterations == 7'
 assert_json "$out" 'keys == ["checksum", "converged", "deviation", "error", "image", "iterations",
-    "norm", "overlap", "paths", "rank_grid", "ranks", "residual", "seconds_per_iteration", "size",
-    "strong_scaling", "tolerance", "verified", "weak_scaling"]'
+    "memory", "norm", "overlap", "paths", "rank_grid", "ranks", "residual", "seconds_per_iteration",
+    "size", "strong_scaling", "tolerance", "verified", "weak_scaling"]'
 assert_json "$out" '[.strong_scaling, .weak_scaling] == [null, null]'
 assert_json "$out" '.seconds_per_iteration | ([.compute, .halo, .reduction] | min > 0)
     and ((.compute + .halo + .reduction) / .total - 1 | fabs) < 1e-9'

@@ -1,4 +1,5 @@
 /* hem_collbench: the command line and the report. */
+#include "gpu.h"
 #include "measure.h"
 #include "sizes.h"
 #include "tool.h"
@@ -29,7 +30,7 @@ static const char *algorithms[HEM_ALGORITHM_TWO_STAGE + 2];
 static struct {
     size_range sizes;
     int64_t iterations, root;
-    int type, op, algorithm;
+    int type, op, algorithm, on_gpu;
     bool in_place, plan, json;
     bool chosen[HEM_ALLTOALLV + 1];
 } settings = {.sizes = {SIZES_UNSET, SIZES_UNSET, SIZES_UNSET},
@@ -55,6 +56,7 @@ static const cli_option options[] = {
     {"plan", 0, NULL, "run a plan instead of the blocking call", .flag = &settings.plan},
     {"algorithm", 'a', "NAME", "force one where it applies, such as ring or bruck",
      .choice = &settings.algorithm, .choices = algorithms},
+    TOOL_MEMORY_OPTION(&settings.on_gpu),
     {0},
 };
 
@@ -109,7 +111,8 @@ static void print_heading(const collbench_task *task, int ranks)
         printf(", %s of %s", ops[settings.op], types[settings.type]);
     if (collbench_has_root(task->kind))
         printf(", root %d", task->root);
-    printf("%s%s\n", task->in_place ? ", in place" : "", task->plan ? ", as a plan" : "");
+    printf("%s%s%s\n", task->on_gpu ? ", in CUDA memory" : "", task->in_place ? ", in place" : "",
+           task->plan ? ", as a plan" : "");
     printf("%-11s %17s %17s %17s %12s  %s\n", "# Size", "Avg Latency(us)", "Min Latency(us)",
            "Max Latency(us)", "Iterations", "Algorithm");
 }
@@ -139,6 +142,7 @@ static void time_collective(hem_team *world, hem_collective_kind kind, json_t *r
                            .root = (int)settings.root,
                            .in_place = settings.in_place,
                            .plan = settings.plan,
+                           .on_gpu = settings.on_gpu,
                            .iterations = (size_t)settings.iterations};
     const size_range sizes = kind == HEM_BARRIER ? (size_range){0} : settings.sizes;
     const size_t unit = collbench_unit(&task);
@@ -159,19 +163,26 @@ static void time_collective(hem_team *world, hem_collective_kind kind, json_t *r
 static int run(hem_team *world)
 {
     json_t *rows = json_array();
-    for (int kind = HEM_BARRIER; kind <= HEM_ALLTOALLV; kind++)
-        if (settings.chosen[kind])
+    bool has_data = false;
+    if (settings.on_gpu)
+        gpu_start(world);
+    for (int kind = HEM_BARRIER; kind <= HEM_ALLTOALLV; kind++) {
+        if (settings.chosen[kind]) {
             time_collective(world, (hem_collective_kind)kind, rows);
+            has_data |= kind != HEM_BARRIER;
+        }
+    }
     /* Wrong data end the rank that finds them, which then never gets here. */
     tool_check(hem_barrier(world));
-    json_t *report = json_pack("{s:i, s:s, s:s, s:i, s:b, s:b, s:o, s:b}", "ranks", hem_size(world),
-                               "type", types[settings.type], "op", ops[settings.op], "root",
-                               (int)settings.root, "in_place", settings.in_place, "plan",
-                               settings.plan, "results", rows, "verified", true);
+    json_t *report =
+        json_pack("{s:i, s:s, s:s, s:s, s:i, s:b, s:b, s:o, s:b}", "ranks", hem_size(world),
+                  "memory", tool_memories[settings.on_gpu], "type", types[settings.type], "op",
+                  ops[settings.op], "root", (int)settings.root, "in_place", settings.in_place,
+                  "plan", settings.plan, "results", rows, "verified", true);
     if (hem_rank(world) == 0 && settings.json)
         return cli_json_print(program.name, report);
     json_decref(report);
-    if (hem_rank(world) == 0)
+    if (hem_rank(world) == 0 && has_data)
         puts("# All data verified.");
     return cli_flush(program.name);
 }

@@ -97,16 +97,18 @@ static side make_side(const bench *self, unsigned for_each_rank, unsigned only_r
 static void make_buffers(bench *self)
 {
     const size_t bytes = self->task->bytes;
+    const bool on_gpu = self->task->on_gpu;
     self->send = make_side(self, SPLITS, FROM_ROOT);
     self->recv = make_side(self, COLLECTS, TO_ROOT);
     if (self->task->kind == HEM_EXSCAN && self->rank == 0)
         self->recv.blocks = 0;
     if (self->in_place) {
         const size_t blocks = does(self, SPLITS | COLLECTS) ? (size_t)self->values.ranks : 1;
-        self->send.memory = self->recv.memory = buffer_create(blocks * bytes);
+        self->send.memory = self->recv.memory = buffer_create(blocks * bytes, on_gpu);
     } else {
-        self->send.memory = buffer_create(self->send.blocks * bytes);
-        self->recv.memory = buffer_create((self->recv.blocks ? self->recv.blocks : 1) * bytes);
+        self->send.memory = buffer_create(self->send.blocks * bytes, on_gpu);
+        self->recv.memory =
+            buffer_create((self->recv.blocks ? self->recv.blocks : 1) * bytes, on_gpu);
     }
 }
 
@@ -244,7 +246,7 @@ collbench_result collbench_measure(hem_team *world, const collbench_task *task)
                                  .root = task->root,
                                  .send_counts = counts,
                                  .recv_counts = counts,
-                                 .memory = BUFFER_MEMORY};
+                                 .memory = task->on_gpu ? HEM_CUDA : HEM_HOST};
     if (task->plan)
         tool_check(hem_collective_plan(world, &self.call, &self.plan));
 

@@ -10,7 +10,7 @@ typedef struct {
     hem_type type; /* these two only where the collective reduces */
     hem_op op;
     int root;
-    bool in_place, plan;
+    bool in_place, plan, on_gpu;
     size_t bytes;      /* of one rank's block; a whole number of values */
     size_t iterations; /* 0: as many as take about a tenth of a second */
 } collbench_task;

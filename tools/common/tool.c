@@ -8,6 +8,8 @@
 
 #define PAGE_BYTES 4096
 
+const char *const tool_memories[] = {"host", "cuda", NULL};
+
 static char speaker[64]; /* begins each message: the tool and its rank */
 static time_t first_second;
 
@@ -73,13 +75,17 @@ hem_path tool_path(hem_team *world, int peer)
 
 json_t *tool_path_json(const hem_path *path)
 {
-    return json_pack("{s:s, s:o, s:o}", "lane", hem_lane_name(path->lane), "transport",
-                     cli_json_text(path->transport), "device", cli_json_text(path->device));
+    return json_pack("{s:s, s:o, s:o, s:s}", "lane", hem_lane_name(path->lane), "transport",
+                     cli_json_text(path->transport), "device", cli_json_text(path->device),
+                     "gpu_route", hem_gpu_route_name(path->gpu_route));
 }
 
 void tool_print_path(json_t *path)
 {
-    const char *lane = "?", *transport = "?", *device = "?";
-    json_unpack(path, "{s:s, s:s, s:s}", "lane", &lane, "transport", &transport, "device", &device);
+    const char *lane = "?", *transport = "?", *device = "?", *route = "?";
+    json_unpack(path, "{s:s, s:s, s:s, s:s}", "lane", &lane, "transport", &transport, "device",
+                &device, "gpu_route", &route);
     printf("%s lane, transport %s/%s", lane, transport, device);
+    if (strcmp(route, hem_gpu_route_name(HEM_GPU_UNUSED)) != 0)
+        printf(", GPU route %s", route);
 }

@@ -6,12 +6,20 @@
 
 #include <hem.h>
 
+/* The values of --memory. The index is true for the GPU. */
+extern const char *const tool_memories[];
+#define TOOL_MEMORY_OPTION(on_gpu)                                                                 \
+    {                                                                                              \
+        "memory", 0, "KIND", "where the data lie: host (default) or cuda",                         \
+            .choice = (on_gpu), .choices = tool_memories                                           \
+    }
+
 /* Joins the world and reads the command line, about which only rank 0 speaks. */
 hem_team *tool_start(cli_program *program, int argc, char **argv);
 /* Collective. Leaves the world and exits. */
-_Noreturn void tool_end(hem_team *world, int exit_status);
+__attribute__((noreturn)) void tool_end(hem_team *world, int exit_status);
 /* For what one rank may find alone: prints it and exits without waiting for the others. */
-__attribute__((format(printf, 1, 2))) _Noreturn void tool_fail(const char *format, ...);
+__attribute__((format(printf, 1, 2), noreturn)) void tool_fail(const char *format, ...);
 
 static inline void tool_check(hem_status status)
 {
@@ -36,7 +44,7 @@ static inline uint64_t tool_scramble(uint64_t word)
 }
 
 hem_path tool_path(hem_team *world, int peer);
-/* An object with the keys lane, transport and device. */
+/* An object with the keys lane, transport, device and gpu_route. */
 json_t *tool_path_json(const hem_path *path);
 /* Prints such an object in words, with no newline. */
 void tool_print_path(json_t *path);

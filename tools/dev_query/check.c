@@ -1,5 +1,7 @@
 #include "check.h"
 
+#include "gpus.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -209,18 +211,9 @@ static void check_cross_memory_attach(const hem_domain *domains, finding *found)
             strerror(error));
 }
 
-static bool has_memory_type(const hem_domain *domains, const char *name)
-{
-    for (const hem_domain *domain = domains; domain; domain = domain->next)
-        for (const char *const *type = domain->memory_types; *type; type++)
-            if (strcmp(*type, name) == 0)
-                return true;
-    return false;
-}
-
 static void check_cuda(const hem_domain *domains, finding *found)
 {
-    if (has_memory_type(domains, "cuda"))
+    if (gpus_reached_by_ucx(domains))
         say(found, FINE, NULL, "UCX can move CUDA memory");
     else if (!exists(GPUS))
         say(found, FINE, NULL, "there is no NVIDIA GPU, so UCX needs no CUDA");

@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include "cli.h"
+#include "gpus.h"
 
 /* Takes over both; NULL if either is NULL. */
 static json_t *appended(json_t *array, json_t *value)
@@ -88,14 +89,29 @@ static json_t *domain_json(const hem_domain *domain)
     /* clang-format on */
 }
 
+static json_t *gpus_json(const hem_domain *domains)
+{
+    json_t *list = json_array();
+    gpu_facts gpu;
+    for (int number = 0; gpus_describe(number, &gpu); number++)
+        list =
+            appended(list, json_pack("{si so sI sb}", "number", number, "name",
+                                     cli_json_text(gpu.name), "memory_bytes", (json_int_t)gpu.bytes,
+                                     "reached_by_ucx", gpus_reached_by_ucx(domains)));
+    return list;
+}
+
 json_t *report_json(const hem_domain *domains, const hem_resource *used)
 {
     json_t *list = json_array();
     for (const hem_domain *domain = domains; domain; domain = domain->next)
         list = appended(list, domain_json(domain));
-    return json_pack("{ss ss so so}", "hem_version", hem_version(), "ucx_version",
-                     hem_ucx_version(), "domains", list, "using",
-                     used ? resource_json(used) : json_null());
+    json_t *report = json_pack("{ss ss so so so}", "hem_version", hem_version(), "ucx_version",
+                               hem_ucx_version(), "domains", list, "gpus", gpus_json(domains),
+                               "using", used ? resource_json(used) : json_null());
+    if (json_array_size(json_object_get(report, "gpus")) == 0)
+        json_object_del(report, "gpus");
+    return report;
 }
 
 json_t *findings_json(const finding findings[CHECKS])

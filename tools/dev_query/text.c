@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include "gpus.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -116,12 +118,24 @@ static void print_ports(const hem_domain *domains, bool verbose)
         }
 }
 
+static void print_gpus(const hem_domain *domains)
+{
+    gpu_facts gpu;
+    for (int number = 0; gpus_describe(number, &gpu); number++) {
+        if (number == 0)
+            puts("GPUs:");
+        printf("%*s%d %s, %zu MiB, UCX %s reach it\n", DOMAIN_INDENT, "", number, gpu.name,
+               gpu.bytes >> 20, gpus_reached_by_ucx(domains) ? "can" : "cannot");
+    }
+}
+
 void report_text(const hem_domain *domains, const hem_resource *used, bool verbose)
 {
     puts("Resources:");
     for (const hem_domain *domain = domains; domain; domain = domain->next)
         print_domain(domain, verbose);
     print_ports(domains, verbose);
+    print_gpus(domains);
     if (used)
         printf("Using %s/%s\n", used->transport, used->device);
 }

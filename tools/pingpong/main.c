@@ -1,37 +1,40 @@
 /* hem_pingpong: the command line, the range of sizes and the report. */
+#include "gpu.h"
 #include "measure.h"
+#include "sizes.h"
 #include "tool.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
 #define UNSET (-1)
 #define DEFAULT_MIN_BYTES 8
 #define DEFAULT_MAX_BYTES (4 << 20)
-#define MAX_BYTES ((int64_t)16 << 30)
 #define MAX_TRIPS 100000000
 
 static const char *const modes[] = {
     [MODE_TAG] = "tag", [MODE_AM] = "am", [MODE_PLAN] = "plan", NULL};
 
 static struct {
-    int mode;
-    int64_t size, min_size, max_size, iterations, peer;
+    int mode, on_gpu;
+    size_range sizes;
+    int64_t iterations, peer;
     bool json;
-} settings = {.size = UNSET, .min_size = UNSET, .max_size = UNSET, .peer = UNSET};
+} settings = {.sizes = {SIZES_UNSET, SIZES_UNSET, SIZES_UNSET}, .peer = UNSET};
 
 static const cli_option options[] = {
     {"mode", 'm', "MODE", "tag (default), am for active messages, or plan",
      .choice = &settings.mode, .choices = modes},
-    {"size", 's', "BYTES", "time this size alone", .bytes = &settings.size, .max = MAX_BYTES},
+    {"size", 's', "BYTES", "time this size alone", .bytes = &settings.sizes.only,
+     .max = SIZES_LIMIT},
     {"min-size", 0, "BYTES", "the first size, which then doubles (default 8)",
-     .bytes = &settings.min_size, .max = MAX_BYTES},
-    {"max-size", 0, "BYTES", "the last size (default 4MiB)", .bytes = &settings.max_size,
-     .max = MAX_BYTES},
+     .bytes = &settings.sizes.min, .max = SIZES_LIMIT},
+    {"max-size", 0, "BYTES", "the last size (default 4MiB)", .bytes = &settings.sizes.max,
+     .max = SIZES_LIMIT},
     {"iterations", 'i', "N", "round trips for each size (default: 0.1 s of them)",
      .count = &settings.iterations, .min = 1, .max = MAX_TRIPS},
     {"peer", 0, "RANK", "the rank that answers rank 0 (default: the last)", .count = &settings.peer,
      .min = 1},
+    TOOL_MEMORY_OPTION(&settings.on_gpu),
     {0},
 };
 
@@ -47,17 +50,10 @@ static cli_program program = {
 /* Fills in the defaults, and returns as cli_parse does. */
 static int settle(int ranks)
 {
-    if (settings.size != UNSET) {
-        if (settings.min_size != UNSET || settings.max_size != UNSET)
-            return cli_usage_error(&program, "give --size, or --min-size and --max-size, not both");
-        settings.min_size = settings.max_size = settings.size;
-    }
-    if (settings.max_size == UNSET)
-        settings.max_size = MAX(settings.min_size, DEFAULT_MAX_BYTES);
-    if (settings.min_size == UNSET)
-        settings.min_size = MIN(settings.max_size, DEFAULT_MIN_BYTES);
-    if (settings.min_size > settings.max_size)
-        return cli_usage_error(&program, "--min-size is above --max-size");
+    const int outcome =
+        sizes_settle(&program, &settings.sizes, DEFAULT_MIN_BYTES, DEFAULT_MAX_BYTES);
+    if (outcome != CLI_RUN)
+        return outcome;
     if (ranks < 2)
         return cli_usage_error(&program, "needs two ranks: run 'hem_run -n 2 hem_pingpong'");
     if (settings.peer >= ranks)
@@ -75,9 +71,9 @@ static double bandwidth(int64_t bytes, const pingpong_result *result)
 
 static void print_row(int64_t bytes, const pingpong_result *result, json_t *path)
 {
-    if (bytes == settings.min_size) {
-        printf("Ping-pong of ranks 0 and %d in %s mode: ", (int)settings.peer,
-               modes[settings.mode]);
+    if (bytes == settings.sizes.min) {
+        printf("Ping-pong of ranks 0 and %d in %s mode%s: ", (int)settings.peer,
+               modes[settings.mode], settings.on_gpu ? ", in CUDA memory" : "");
         tool_print_path(path);
         printf("\nLatency is half a round trip; bandwidth is bytes over its median.\n\n");
         printf("%11s %11s %11s %11s %11s %11s\n", "bytes", "iterations", "min (us)", "median (us)",
@@ -101,8 +97,12 @@ static int run(hem_team *world)
 {
     const bool reports = hem_rank(world) == 0;
     json_t *rows = json_array(), *path = NULL;
-    for (int64_t bytes = settings.min_size;; bytes = MIN(MAX(2 * bytes, 1), settings.max_size)) {
+    if (settings.on_gpu)
+        gpu_start(world);
+    for (int64_t bytes = settings.sizes.min; bytes != SIZES_UNSET;
+         bytes = sizes_next(&settings.sizes, bytes)) {
         const pingpong_task task = {.mode = (pingpong_mode)settings.mode,
+                                    .on_gpu = settings.on_gpu,
                                     .peer = (int)settings.peer,
                                     .bytes = (size_t)bytes,
                                     .trips = (size_t)settings.iterations};
@@ -112,14 +112,13 @@ static int run(hem_team *world)
         json_array_append_new(rows, row_json(bytes, &result));
         if (reports && !settings.json)
             print_row(bytes, &result, path);
-        if (bytes == settings.max_size)
-            break;
     }
     /* Wrong data end the rank that finds them, which then never gets here. */
     tool_check(hem_barrier(world));
-    json_t *report = json_pack("{s:s, s:i, s:i, s:o, s:o, s:b}", "mode", modes[settings.mode],
-                               "ranks", hem_size(world), "peer", (int)settings.peer, "path", path,
-                               "results", rows, "verified", true);
+    json_t *report =
+        json_pack("{s:s, s:s, s:i, s:i, s:o, s:o, s:b}", "mode", modes[settings.mode], "memory",
+                  tool_memories[settings.on_gpu], "ranks", hem_size(world), "peer",
+                  (int)settings.peer, "path", path, "results", rows, "verified", true);
     if (reports && settings.json)
         return cli_json_print(program.name, report);
     json_decref(report);

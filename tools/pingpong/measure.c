@@ -1,8 +1,10 @@
 /* Each rank sends back the very buffer that it received, having added 1 to the first byte. So one
    payload passes through every timed message, and a single look at it after the last shows whether
-   any of them was damaged, lost or repeated. */
+   any of them was damaged, lost or repeated. On a GPU nothing is added, since that would take as
+   long as a message; the look then shows damage, and the loss of only the first message. */
 #include "measure.h"
 
+#include "gpu.h"
 #include "tool.h"
 
 #include <math.h>
@@ -21,7 +23,8 @@ typedef struct {
     pingpong_mode mode;
     int peer;
     bool serves; /* sends first */
-    uint8_t *data;
+    bool on_gpu;
+    uint8_t *data, *host; /* the message, and where the tool reads it: the same, or a copy */
     size_t bytes;
     bool arrived;       /* in am mode */
     hem_plan *out, *in; /* in plan mode */
@@ -32,7 +35,9 @@ static void on_message(const hem_am *message, void *arg)
     player *self = arg;
     if (message->payload_bytes != self->bytes)
         tool_fail("a message of %zu bytes arrived with %zu", self->bytes, message->payload_bytes);
-    if (self->bytes > 0)
+    if (self->on_gpu)
+        gpu_copy(self->data, message->payload, self->bytes);
+    else if (self->bytes > 0)
         memcpy(self->data, message->payload, self->bytes);
     self->arrived = true;
 }
@@ -72,7 +77,7 @@ static void serve(player *self, size_t trips, double *stamps)
         send_data(self);
         stamps[trip] = tool_now();
         receive_data(self);
-        self->data[0]++;
+        self->host[0]++;
     }
 }
 
@@ -80,7 +85,7 @@ static void answer(player *self, size_t trips)
 {
     for (size_t trip = 0; trip <= trips; trip++) {
         receive_data(self);
-        self->data[0]++;
+        self->host[0]++;
         send_data(self);
     }
 }
@@ -94,18 +99,23 @@ static uint8_t pattern(size_t index, size_t seed)
 static void fill(player *self, size_t seed, bool sends_first)
 {
     for (size_t i = 0; i < self->bytes; i++)
-        self->data[i] = (uint8_t)(sends_first ? pattern(i, seed) : ~pattern(i, seed));
+        self->host[i] = (uint8_t)(sends_first ? pattern(i, seed) : ~pattern(i, seed));
+    if (self->on_gpu)
+        gpu_copy(self->data, self->host, self->bytes);
     /* Or an active message could arrive while its buffer is still in use. */
     tool_check(hem_barrier(self->world));
 }
 
 static void verify(const player *self, size_t seed, size_t additions)
 {
+    if (self->on_gpu)
+        gpu_copy(self->host, self->data, self->bytes);
     for (size_t i = 0; i < self->bytes && self->peer != HEM_NO_RANK; i++) {
-        const uint8_t expected = (uint8_t)(pattern(i, seed) + (i == 0 ? additions : 0));
-        if (self->data[i] != expected)
+        const uint8_t expected =
+            (uint8_t)(pattern(i, seed) + (i == 0 && !self->on_gpu ? additions : 0));
+        if (self->host[i] != expected)
             tool_fail("wrong data from rank %d: byte %zu of %zu is 0x%02x, not 0x%02x", self->peer,
-                      i, self->bytes, self->data[i], expected);
+                      i, self->bytes, self->host[i], expected);
     }
 }
 
@@ -174,7 +184,8 @@ static void make_plan(player *self, bool receive)
                                    .peer = self->peer,
                                    .receive = receive,
                                    .data = self->data,
-                                   .bytes = self->bytes};
+                                   .bytes = self->bytes,
+                                   .memory = self->on_gpu ? HEM_CUDA : HEM_HOST};
     tool_check(hem_message_plan(self->world, &transfer, 1, receive ? &self->in : &self->out));
 }
 
@@ -185,9 +196,11 @@ pingpong_result pingpong_measure(hem_team *world, const pingpong_task *task)
                    .mode = task->mode,
                    .peer = rank == task->peer ? 0 : HEM_NO_RANK,
                    .serves = rank == 0,
+                   .on_gpu = task->on_gpu,
                    /* The first byte is counted up even where none is sent. */
-                   .data = tool_alloc(task->bytes + 1, "the message"),
+                   .host = tool_alloc(task->bytes + 1, "the message"),
                    .bytes = task->bytes};
+    self.data = self.on_gpu ? gpu_alloc(self.bytes, "the message") : self.host;
     if (self.serves)
         self.peer = task->peer;
     tool_check(hem_am_register(world, AM_ID, on_message, &self));
@@ -213,6 +226,8 @@ pingpong_result pingpong_measure(hem_team *world, const pingpong_task *task)
     tool_check(hem_plan_free(self.in));
     tool_check(hem_am_register(world, AM_ID, NULL, NULL));
     free(stamps);
-    free(self.data);
+    free(self.host);
+    if (self.on_gpu)
+        gpu_free(self.data);
     return result;
 }

@@ -8,6 +8,7 @@ typedef enum { MODE_TAG, MODE_AM, MODE_PLAN } pingpong_mode;
 
 typedef struct {
     pingpong_mode mode;
+    bool on_gpu;
     int peer;
     size_t bytes;
     size_t trips; /* 0: as many as take about a tenth of a second */

@@ -1,4 +1,5 @@
 /* hem_stencil: the command line and the report. */
+#include "gpu.h"
 #include "image.h"
 #include "solver.h"
 #include "tool.h"
@@ -15,7 +16,7 @@ static struct {
     parse_shape size;
     solver_goal goal;
     const char *image;
-    int scaling;
+    int scaling, on_gpu;
     bool json;
 } settings = {.size = {2, {200, 200}}};
 
@@ -39,6 +40,7 @@ static const cli_option options[] = {
      .choice = &settings.scaling, .choices = scalings},
     {"image", 0, "FILE", "save the field as a PNG; in 3D, its middle slice",
      .text = &settings.image},
+    TOOL_MEMORY_OPTION(&settings.on_gpu),
     {0},
 };
 
@@ -87,8 +89,8 @@ static void print_setup(const stencil_report *report)
     printf("Jacobi on ");
     for (int i = 0; i < settings.size.count; i++)
         printf("%s%" PRId64, i ? "x" : "", settings.size.along[i]);
-    printf(" cells%s\nranks       %d (", settings.goal.overlap ? ", with overlap" : "",
-           report->ranks);
+    printf(" cells%s%s\nranks       %d (", settings.on_gpu ? " in CUDA memory" : "",
+           settings.goal.overlap ? ", with overlap" : "", report->ranks);
     for (int i = 0; i < settings.size.count; i++)
         printf("%s%d", i ? "x" : "", report->ranks_along[X - i]);
     puts(json_array_size(report->paths) ? ")" : ")\nhalos       none, so no transport is in use");
@@ -156,6 +158,7 @@ static int print_json(const stencil_report *report)
         {"size", size},
         {"ranks", json_integer(report->ranks)},
         {"rank_grid", rank_grid},
+        {"memory", json_string(tool_memories[settings.on_gpu])},
         {"overlap", json_boolean(settings.goal.overlap)},
         {"paths", json_incref(report->paths)},
         {"iterations", json_integer(result->iterations)},
@@ -205,11 +208,13 @@ static void time_one_rank(const stencil_solver *solver, double alone[KINDS])
     const solver_goal goal = {.iterations = settings.goal.iterations, .norm = settings.goal.norm};
     for (int kind = 0; kind < KINDS; kind++)
         if (settings.scaling >> kind & 1)
-            alone[kind] = solver_time_alone(solver->world, &problems[kind], goal);
+            alone[kind] = solver_time_alone(solver->world, &problems[kind], solver->on_gpu, goal);
 }
 
 static int run(hem_team *world)
 {
+    if (settings.on_gpu)
+        gpu_start(world);
     stencil_image image;
     if (settings.image && !image_open(world, settings.image, &image))
         return EXIT_FAILURE;
@@ -224,7 +229,7 @@ static int run(hem_team *world)
         goal->tolerance = DEFAULT_TOLERANCE;
     }
 
-    stencil_solver solver = solver_make(world, &problem);
+    stencil_solver solver = solver_make(world, &problem, settings.on_gpu);
     stencil_report report = {.ranks = hem_size(world), .paths = solver_paths(&solver)};
     tool_check(hem_grid_ranks(solver.grid, report.ranks_along));
     time_one_rank(&solver, report.alone);

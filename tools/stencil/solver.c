@@ -1,5 +1,7 @@
 #include "solver.h"
 
+#include "device.h"
+#include "gpu.h"
 #include "tool.h"
 
 #include <float.h>
@@ -12,19 +14,26 @@
 #define ALONE_SECONDS 2
 #define PROGRESS_SECONDS 0.2
 
-stencil_solver solver_make(hem_team *world, const stencil_problem *problem)
+stencil_solver solver_make(hem_team *world, const stencil_problem *problem, bool on_gpu)
 {
-    stencil_solver solver = {.world = world};
+    stencil_solver solver = {.world = world, .on_gpu = on_gpu};
     hem_grid_options grid = {.struct_size = sizeof grid, .ndims = AXES};
     memcpy(grid.cells, problem->cells, sizeof problem->cells);
     grid.ranks[Z] = problem->dims == 2 ? 1 : 0;
     tool_check(hem_grid_create(world, &grid, &solver.grid));
     solver.block = block_make(problem, hem_grid_block(solver.grid, 0));
 
-    hem_field field = {.struct_size = sizeof field, .grid = solver.grid, .type = HEM_F64};
+    hem_field field = {.struct_size = sizeof field,
+                       .grid = solver.grid,
+                       .type = HEM_F64,
+                       .memory = on_gpu ? HEM_CUDA : HEM_HOST};
     for (int axis = Z; axis <= X; axis++)
         field.ghost[axis][0] = field.ghost[axis][1] = solver.block.ghost[axis];
     tool_check(hem_halo_plan(world, &field, 1, &solver.halo));
+    if (on_gpu) {
+        solver.device = device_make(&solver.block);
+        tool_check(hem_plan_set_stream(solver.halo, gpu_stream()));
+    }
     tool_check(hem_accumulator_create(&solver.squares));
     return solver;
 }
@@ -35,6 +44,8 @@ void solver_free(stencil_solver *solver)
     tool_check(hem_plan_free(solver->halo));
     tool_check(hem_grid_free(solver->grid));
     block_free(&solver->block);
+    if (solver->on_gpu)
+        device_free(&solver->device);
 }
 
 /* Books the time since the last lap. */
@@ -45,11 +56,20 @@ static void lap(stencil_solver *solver, int phase)
     solver->lap_start = now;
 }
 
+/* Returns the largest change. A GPU only begins, and tells of its changes later. */
+static double sweep(const stencil_solver *solver, const hem_box *box)
+{
+    if (!solver->on_gpu)
+        return block_sweep(&solver->block, box);
+    device_sweep(&solver->device, box);
+    return 0;
+}
+
 static double sweep_after_exchange(stencil_solver *solver)
 {
     tool_check(hem_plan_run(solver->halo));
     lap(solver, HALO);
-    return block_sweep(&solver->block, &solver->block.own);
+    return sweep(solver, &solver->block.own);
 }
 
 /* Takes the lowest or highest layers along an axis out of a box, and returns them. */
@@ -78,7 +98,6 @@ static double sweep_while_testing(stencil_solver *solver, hem_box box)
     const int64_t layer = solver->block.stride[slowest], layers = (SLICE_CELLS + layer - 1) / layer;
     double change = 0;
     bool arrived = false;
-    tool_check(hem_plan_start(solver->halo));
     while (box.count[slowest] > 0) {
         lap(solver, HALO);
         const int64_t left = box.count[slowest];
@@ -103,11 +122,12 @@ static double sweep_during_exchange(stencil_solver *solver)
             rim[sides++] = cut(&inside, axis, 1, true);
     }
 
-    double change = sweep_while_testing(solver, inside);
+    tool_check(hem_plan_start(solver->halo));
+    double change = solver->on_gpu ? sweep(solver, &inside) : sweep_while_testing(solver, inside);
     tool_check(hem_plan_wait(solver->halo));
     lap(solver, HALO);
     for (int side = 0; side < sides; side++)
-        change = fmax(change, block_sweep(block, &rim[side]));
+        change = fmax(change, sweep(solver, &rim[side]));
     return change;
 }
 
@@ -116,6 +136,8 @@ static double measure_change(stencil_solver *solver, int norm, double largest)
 {
     const stencil_block *block = &solver->block;
     double total;
+    if (solver->on_gpu && norm != NORM_MAX)
+        device_download(&solver->device, block);
     if (norm == NORM_L2_EXACT) {
         tool_check(hem_accumulator_reset(solver->squares));
         block_add_squares(block, solver->squares);
@@ -134,10 +156,11 @@ static double measure_change(stencil_solver *solver, int norm, double largest)
 /* Returns the residual. */
 static double iterate(stencil_solver *solver, const solver_goal *goal)
 {
-    stencil_block *block = &solver->block;
+    stencil_block *block = solver->on_gpu ? &solver->device : &solver->block;
     tool_check(hem_plan_bind(solver->halo, 0, block->field));
-    const double largest =
-        goal->overlap ? sweep_during_exchange(solver) : sweep_after_exchange(solver);
+    double largest = goal->overlap ? sweep_during_exchange(solver) : sweep_after_exchange(solver);
+    if (solver->on_gpu)
+        largest = device_take_change(block);
     double *const old = block->field;
     block->field = block->next;
     block->next = old;
@@ -190,6 +213,8 @@ solver_result solver_run(stencil_solver *solver, const solver_goal *goal)
              solver->lap_start < deadline);
     if (watched)
         fputs("\r\033[K", stderr);
+    if (solver->on_gpu)
+        device_download(&solver->device, &solver->block);
     assess(solver, &result);
     return result;
 }
@@ -199,14 +224,15 @@ double solver_seconds(const solver_result *result)
     return result->seconds[COMPUTE] + result->seconds[HALO] + result->seconds[REDUCTION];
 }
 
-double solver_time_alone(hem_team *world, const stencil_problem *problem, solver_goal goal)
+double solver_time_alone(hem_team *world, const stencil_problem *problem, bool on_gpu,
+                         solver_goal goal)
 {
     hem_team *alone;
     double seconds = 0;
     tool_check(hem_team_split(world, hem_rank(world) == 0 ? 0 : -1, 0, &alone));
     if (alone) {
         goal.seconds = ALONE_SECONDS;
-        stencil_solver solver = solver_make(alone, problem);
+        stencil_solver solver = solver_make(alone, problem, on_gpu);
         const solver_result result = solver_run(&solver, &goal);
         seconds = solver_seconds(&result);
         solver_free(&solver);
@@ -232,8 +258,8 @@ static int list_paths(const stencil_solver *solver, hem_path *paths)
 
 static bool same_path(const hem_path *a, const hem_path *b)
 {
-    return a->lane == b->lane && strcmp(a->transport, b->transport) == 0 &&
-           strcmp(a->device, b->device) == 0;
+    return a->lane == b->lane && a->gpu_route == b->gpu_route &&
+           strcmp(a->transport, b->transport) == 0 && strcmp(a->device, b->device) == 0;
 }
 
 /* In each round the lowest rank with a path left announces it, and all strike it off. */

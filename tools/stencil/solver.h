@@ -14,7 +14,8 @@ typedef struct {
     hem_grid *grid;
     hem_plan *halo;
     hem_accumulator *squares;
-    stencil_block block;
+    bool on_gpu;
+    stencil_block block, device; /* on a GPU, block is up to date only after a run */
     double seconds[PHASES], lap_start;
 } stencil_solver;
 
@@ -35,13 +36,14 @@ typedef struct {
     uint64_t checksum;
 } solver_result;
 
-stencil_solver solver_make(hem_team *world, const stencil_problem *problem);
+stencil_solver solver_make(hem_team *world, const stencil_problem *problem, bool on_gpu);
 void solver_free(stencil_solver *solver);
 solver_result solver_run(stencil_solver *solver, const solver_goal *goal);
 /* Of one iteration, in all. */
 double solver_seconds(const solver_result *result);
 /* The same for rank 0's problem when it has no help, while the other ranks wait. */
-double solver_time_alone(hem_team *world, const stencil_problem *problem, solver_goal goal);
+double solver_time_alone(hem_team *world, const stencil_problem *problem, bool on_gpu,
+                         solver_goal goal);
 /* The distinct paths that halos take, each with the number of pairs of ranks that it joins. */
 json_t *solver_paths(const stencil_solver *solver);
 

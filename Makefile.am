@@ -36,6 +36,8 @@ include tests/bench/build.am
 include tests/boot/build.am
 include tests/coll/build.am
 include tests/discover/build.am
+include tests/docs/build.am
+include tests/embed/build.am
 include tests/exact/build.am
 include tests/faults/build.am
 include tests/halo/build.am

@@ -5,6 +5,9 @@
  * - A call that can fail returns a hem_status, and hem_last_error() then gives the cause and the
  *   remedy. Outputs are written only on success, unless the call says otherwise.
  * - A "collective" call is made by every rank of the team, in the same order. The rest are local.
+ * - Buffers, lists and structs stay the caller's, and hem is done with them on return, unless the
+ *   call says otherwise. A callback and its arg must last for as long as hem may call it.
+ * - A handle lasts until the call that frees it or its team. Returned strings need no freeing.
  * - In an options struct zero means the default. Set struct_size to the struct's sizeof; it lets
  *   the struct grow, and is the stride of an array of them. Zero stands for version 1.0's size.
  * - A dead rank, a timeout, a mismatch in flight or an abort breaks the whole world for good: every
@@ -42,6 +45,8 @@ typedef enum {
 
 /* The text of this thread's last failure, valid until its next one. Never NULL. */
 const char *hem_last_error(void);
+/* For wrappers such as hem_mpi.h: makes a copy of text this thread's last error. Returns status. */
+hem_status hem_set_last_error(hem_status status, const char *text);
 /* The enumerator's own spelling, such as "HEM_ERR_PEER". */
 const char *hem_status_name(hem_status status);
 /* The versions of the loaded libraries, such as "1.0.0". */
@@ -102,7 +107,8 @@ typedef struct hem_domain {
 } hem_domain;
 
 /* Lists this machine's memory domains and what they offer. An RDMA device that UCX does not list
-   comes last, with the component "verbs" and a problem. Needs no hem_init. */
+   comes last, with the component "verbs" and a problem. Needs no hem_init. The list, with all that
+   it points to, lasts until hem_discover_free. */
 hem_status hem_discover(hem_domain **domains);
 /* Finds the resource that a device and a transport name, and opens its interface to prove that it
    works. Old and short transport names (rc, ud, mm) are understood. The result lies in domains. */
@@ -159,7 +165,8 @@ typedef struct {
        only inside hem_init. */
     int (*allgather)(const void *mine, void *all, size_t bytes, void *arg);
     void *allgather_arg;
-    /* Called during long waits, so that the host's own transfers advance. It must not call hem. */
+    /* Called on the waiting thread during long waits, so that the host's own transfers advance; not
+       by tests, nor on the progress thread. It must not call hem. */
     void (*idle)(void *arg);
     void *idle_arg;
     /* Takes each warning, as a line without its end; default: stderr. It must not call hem. */
@@ -186,14 +193,14 @@ typedef struct {
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
    (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
 hem_status hem_init(const hem_options *options, hem_team **world);
-/* Collective. Frees the world and every team, request, grid, plan and allocation left in it. It
-   does so in a broken world too, and then returns the status that broke it. */
+/* Collective. Frees the world and every team, request, grid, plan, operator and allocation left in
+   it. It does so in a broken world too, and then returns the status that broke it. */
 hem_status hem_finalize(hem_team *world);
 /* Breaks the world: calls on every rank return HEM_ERR_ABORTED with the reason, which may be NULL.
    Any thread may call it, with or without `threads`, until hem_finalize has begun; a signal handler
    may not. It ends no process. In a world that is already broken, the first cause stays. */
 hem_status hem_abort(hem_team *team, const char *reason);
-/* Both are -1 for a NULL team. */
+/* This rank's number in the team, and how many ranks that has. Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);
 int hem_size(const hem_team *team);
 
@@ -253,8 +260,7 @@ typedef struct {
 } hem_message;
 
 /* Messages from one rank to another match in the order in which they were sent. hem_send returns
-   once data may be reused, which may be only when the peer receives; a send to oneself never waits.
- */
+   once data may be reused, which may be only when the peer receives; to oneself, at once. */
 hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag);
 hem_status hem_recv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
                     hem_message *got);
@@ -269,8 +275,8 @@ hem_status hem_isend(hem_team *team, const void *data, size_t bytes, int dest, u
 hem_status hem_irecv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
                      hem_request **request);
 
-/* A request that has ended, well or badly, is freed and set to NULL, and its status is returned.
-   A NULL request counts as ended. */
+/* A request that has ended, well or badly, is freed and set to NULL, and its status is returned;
+   done and index are written even after a failure. A NULL request counts as ended. */
 hem_status hem_test(hem_request **request, bool *done, hem_message *got);
 hem_status hem_wait(hem_request **request, hem_message *got);
 /* Ends one request and gives its index, or count if all are NULL. All must be of one world. */
@@ -299,8 +305,8 @@ typedef struct {
 } hem_am;
 
 /* Runs inside any hem call that waits or tests, or on the progress thread, one handler at a time.
-   It may call hem_am_send, hem_am_register, hem_isend, hem_irecv and hem_abort; a call that waits
-   or tests gives HEM_ERR_ARGUMENT. */
+   It may call hem_am_send, hem_am_register, hem_isend, hem_irecv, hem_cancel and hem_abort; a call
+   that waits or tests gives HEM_ERR_ARGUMENT. */
 typedef void (*hem_am_handler)(const hem_am *message, void *arg);
 
 /* Sets the handler of an id below HEM_AM_IDS, or with NULL removes it. A message that finds no
@@ -318,8 +324,8 @@ hem_status hem_progress(hem_team *team);
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
 /* For a host with a poll loop of its own. Does the same as hem_progress, and then tells how to
    sleep: until the descriptor is readable, and for at most so many milliseconds, which may be 0.
-   Call it before every sleep. The descriptor is hem's: do not read it. It stays the same until the
-   world ends or breaks, which closes it. */
+   Make it the last call of hem before every sleep. The descriptor is hem's: do not read or close
+   it. It stays the same until the world ends or breaks, which closes it. */
 hem_status hem_progress_arm(hem_team *team, int *descriptor, int *milliseconds);
 
 /* ---- Byte streams ---------------------------------------------------------------------------- */
@@ -333,6 +339,7 @@ hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int 
 /* Waits for at least one byte, and tells how many it took. With no capacity, or from HEM_NO_RANK,
    that is 0. */
 hem_status hem_stream_recv(hem_team *world, void *data, size_t capacity, int source, size_t *bytes);
+/* Waits for exactly that many. */
 hem_status hem_stream_recv_all(hem_team *world, void *data, size_t bytes, int source);
 
 /* ---- Types and operators --------------------------------------------------------------------- */
@@ -387,7 +394,7 @@ typedef void (*hem_op_function)(void *out, const void *left, const void *right, 
    `type` is then ignored. Unless it commutes, lower ranks' values always stay on the left. */
 hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, size_t value_bytes,
                          bool commutes, hem_op *op);
-/* Plans made with the operator go on working. */
+/* Plans made with the operator go on working, and still call its function. */
 hem_status hem_op_free(hem_team *team, hem_op op);
 
 /* Messages, collectives and plans take a GPU's memory as they take the host's, after the work in
@@ -479,7 +486,7 @@ typedef struct {
 
 /* Collective. See also hem_collective_plan, which is the form that does not block. */
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective);
-/* Tells which algorithm the collective would use. The buffers may be NULL. */
+/* Local. Tells which algorithm the collective would use. The buffers may be NULL. */
 hem_status hem_collective_algorithm(hem_team *team, const hem_collective *collective,
                                     hem_algorithm *algorithm);
 
@@ -503,6 +510,7 @@ hem_status hem_accumulator_add_products(hem_accumulator *accumulator, const doub
                                         const double *y, size_t count);
 /* Collective. The sum of what all ranks' accumulators hold, which they go on holding. */
 hem_status hem_accumulator_total(hem_team *team, const hem_accumulator *accumulator, double *sum);
+/* Empties it. */
 hem_status hem_accumulator_reset(hem_accumulator *accumulator);
 /* NULL is ignored. */
 void hem_accumulator_free(hem_accumulator *accumulator);
@@ -511,7 +519,8 @@ void hem_accumulator_free(hem_accumulator *accumulator);
 
 /* Collective; sizes may differ, and be 0. The memory is zeroed, aligned to 128 bytes, registered,
    and mapped by the node's other ranks. One-sided access needs it, and no other call does. A rank
-   can have 1,024 at once. With HEM_CUDA it is plain device memory, closed to one-sided access. */
+   can have 1,024 at once. With HEM_CUDA it is plain device memory, closed to one-sided access.
+   It is hem's, and lasts until hem_free or the end of the team. */
 hem_status hem_alloc(hem_team *team, size_t bytes, hem_memory kind, void **memory);
 /* Collective. Completes all access to the memory first. NULL is ignored. */
 hem_status hem_free(hem_team *team, void *memory);
@@ -603,12 +612,12 @@ typedef struct {
 /* Collective. The lists are copied. A needed id that nobody owns is an error. */
 hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options, hem_grid **grid);
 
-/* Plans made on the grid go on working. NULL is ignored. */
+/* Local. Plans made on the grid go on working. NULL is ignored. */
 hem_status hem_grid_free(hem_grid *grid);
 /* The cells of one of this rank's blocks. A block that does not exist has no cells. */
 hem_box hem_grid_block(const hem_grid *grid, size_t block);
-/* For a grid that hem split: the number of ranks along each axis, and a rank's place among them:
- * ndims values each. */
+/* The next five are only for a grid that hem split. These give the number of ranks along each axis,
+   and a rank's place among them: ndims values each. */
 hem_status hem_grid_ranks(const hem_grid *grid, int *ranks);
 hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords);
 /* The rank at coords, or at a distance from this one along an axis. Periodic axes wrap around;
@@ -646,7 +655,8 @@ typedef struct {
 } hem_field;
 
 /* Making a plan is collective, and gives one transfer for each peer however many fields there are.
-   If ranks disagree about its arguments, all get HEM_ERR_MISMATCH and the world stays whole. */
+   If ranks disagree about its arguments, all get HEM_ERR_MISMATCH and the world stays whole. The
+   structs are copied. The arrays stay the caller's, except as hem_plan_start says. */
 
 /* Fills each ghost that some rank owns (after periodic wrap) and touches no other cell. */
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan);
@@ -667,6 +677,7 @@ typedef struct {
     hem_box strips[2 * HEM_MAX_DIMS]; /* the rest of the block; none is empty */
     size_t strip_count;
 } hem_block_parts;
+/* Local. */
 hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts);
 
 typedef struct {
@@ -683,23 +694,24 @@ typedef struct {
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,
                             hem_plan **plan);
 
-/* The lists are copied. For binding, send is field 0 and recv is field 1. The plan works in place
-   if the two are equal now, and not NULL; both numbers then mean that one buffer. Ranks that
-   disagree about the size of a block of their own find out when the plan runs. */
+/* Collective. The lists are copied. For binding, send is field 0 and recv is field 1. The plan
+   works in place if the two are equal now, and not NULL; both numbers then mean that one buffer.
+   Ranks that disagree about the size of a block of their own find out when the plan runs. */
 hem_status hem_collective_plan(hem_team *team, const hem_collective *collective, hem_plan **plan);
 
-/* Point a field or a transfer of an idle plan at other arrays of the same shape. */
+/* Local. Point a field or a transfer of an idle plan at other arrays of the same shape. The list of
+   blocks is copied. */
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data);
 hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks);
 /* Ties an idle plan on a GPU to a cudaStream_t, in place of the default stream. A run sees all that
    was in the stream when it started. Kernels launched meanwhile run beside it, and those launched
    after the wait see its result. Nothing synchronises the device. */
 hem_status hem_plan_set_stream(hem_plan *plan, void *stream);
-/* Every rank runs a plan equally often. Plans may be started and waited for in any order, and
-   advance during any call that waits or tests. An idle plan never touches its arrays. While one
-   runs:
+/* Not collective, but every rank runs a plan equally often. Plans may be started and waited for in
+   any order, and advance during any call that waits or tests. An idle plan never touches its
+   arrays. From the start until a wait, or a test that sets *done:
    - what it sends may be read but not written. For a halo plan those are the owned cells that are
-   some block's ghosts, and for a reverse plan the ghosts;
+     some block's ghosts, and for a reverse plan the ghosts;
    - what it fills or reduces into may be neither read nor written. For a halo plan those are the
      ghosts within `depth`, and for a reverse plan their owners (with update_ghosts, both);
    - every other cell is the caller's. */
@@ -708,7 +720,7 @@ hem_status hem_plan_wait(hem_plan *plan);
 /* Once it has set *done the plan is idle; a wait is then allowed, and not needed. */
 hem_status hem_plan_test(hem_plan *plan, bool *done);
 hem_status hem_plan_run(hem_plan *plan); /* start, then wait */
-/* The plan must be idle. NULL is ignored. */
+/* Local. The plan must be idle, or its world broken. NULL is ignored. */
 hem_status hem_plan_free(hem_plan *plan);
 
 #ifdef __cplusplus

@@ -21,6 +21,7 @@ include src/build.am
 include examples/build.am
 
 if HAVE_TOOLS
+include tools/build.am
 include tools/common/build.am
 include tools/collbench/build.am
 include tools/dev_query/build.am
@@ -49,6 +50,13 @@ include tests/tools/build.am
 include tests/unit/build.am
 include tests/verbs/build.am
 endif
+
+install-data-local:
+	$(MKDIR_P) $(DESTDIR)$(docdir)/docs
+	$(INSTALL_DATA) $(top_srcdir)/README.md $(DESTDIR)$(docdir)
+	$(INSTALL_DATA) $(top_srcdir)/docs/*.* $(DESTDIR)$(docdir)/docs
+uninstall-local:
+	rm -rf $(DESTDIR)$(docdir)/docs $(DESTDIR)$(docdir)/README.md
 
 .PHONY: check-cluster check-verbs check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

@@ -31,6 +31,9 @@ AM_CONDITIONAL([HAVE_TOOLS], [test $have_tools = yes])
 AS_IF([test "$have_tools$have_check$have_mpfr" = yesyesyes], [have_tests=yes], [have_tests=no])
 AM_CONDITIONAL([HAVE_TESTS], [test $have_tests = yes])
 
+# Outside /usr, a program built by pkg-config would otherwise not find the library when it runs.
+AS_IF([test "x$prefix" != x/usr], [AC_SUBST([PC_RPATH], ['-Wl,-rpath,${libdir}'])])
+
 AC_CONFIG_FILES([Makefile hem.pc:src/hem.pc.in])
 AC_OUTPUT
 

@@ -95,6 +95,10 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
         status = hem_threads_start(&world->net);
     /* This also links every rank to some others, who will notice its death and spread the news. */
     status = hem_team_compare(&world->team, HEM_CALL_INIT, status, &facts);
+    if (status == HEM_OK) {
+        hem_net_greet(&world->net);
+        status = hem_team_agree(&world->team, HEM_CALL_INIT, HEM_OK);
+    }
     world->net.judges_links = status == HEM_OK && options->require != HEM_REQUIRE_NOTHING;
     if (status != HEM_OK && world->net.fault.status == HEM_OK)
         (void)say_goodbye(&world->team);

@@ -3,6 +3,7 @@
    hang. */
 #include "lane/ucp.h"
 
+enum { SHORT_BYTES = 2048 };
 static const uint64_t SIGNATURE_MASK = ((uint64_t)1 << HEM_SIGNATURE_BITS) - 1;
 
 static uint64_t tag_of(uint32_t id)
@@ -13,9 +14,12 @@ static uint64_t tag_of(uint32_t id)
 static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
-    (lane->tag.on_gpu ? hem_post_gpu_send : hem_post_send)(&lane->sends[lane->sent++ % HEM_WINDOW],
-                                                           end->link, data, bytes,
-                                                           tag_of(lane->their_id) | signature);
+    hem_post *const send = &lane->sends[lane->sent++ % HEM_WINDOW];
+    const uint64_t tag = tag_of(lane->their_id) | signature;
+    if (lane->tag.on_gpu)
+        hem_post_gpu_send(send, end->link, data, bytes, tag);
+    else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag))
+        hem_post_send(send, end->link, data, bytes, tag);
 }
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)

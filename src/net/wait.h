@@ -43,6 +43,9 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
 hem_status hem_net_test(hem_net *net);
 /* The same for one who will sleep on event_fd, for at most *seconds. */
 hem_status hem_net_arm(hem_net *net, double *seconds);
+/* Starts every link's handshake now. UCX 1.22 would leave it to the first keepalive, and hold back
+   all that follows until the peer has answered, last words included. */
+void hem_net_greet(const hem_net *net);
 HEM_COLD void hem_link_wake(const hem_link *link, hem_region_head *head);
 
 static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))

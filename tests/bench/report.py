@@ -39,8 +39,6 @@ GROUPS = [
     Group("Tag ping-pong, bare UCP", "bare tag"),
     Group("Active messages, bare UCP", "bare am"),
 ]
-# What is left of a time once the touching has been subtracted is not known more finely.
-RESOLUTION = 2e-9
 
 
 def read_run(path: Path) -> list[Result]:
@@ -48,7 +46,7 @@ def read_run(path: Path) -> list[Result]:
     for line in path.read_text().splitlines():
         if line.count("\t") == 2:
             case, *times = line.split("\t")
-            hem, rival = (max(float(time), RESOLUTION) for time in times)
+            hem, rival = map(float, times)
             repeats[case].append(Result(rival / hem, case, path.stem, hem, rival))
     return [statistics.median_low(results) for results in repeats.values()]
 

@@ -1,6 +1,6 @@
 /* Two cores of a virtual machine may be near or far apart from one second to the next, so the forms
-   take turns in batches of a few milliseconds. A batch counts as its slowest rank, and a form as
-   its median batch, less that of the touching alone. */
+   take turns in batches of a few milliseconds. A batch counts as its slowest rank, less the touching
+   alone, and a case as the turn with the median ratio. */
 #include "bench.h"
 
 #include <math.h>
@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCHES = 21, FORMS = 2 + MOST_MPI_FORMS };
+enum { TURNS = 21, FORMS = 2 + MOST_MPI_FORMS };
 static const double BATCH_SECONDS = 0.002;
+/* What is left of a time once the touching has been subtracted is not known more finely. */
+static const double RESOLUTION = 2e-9;
 
 static bool is_first_rank(void)
 {
@@ -91,10 +93,22 @@ static double time_batch(const contest *work, action *form, int repeats)
     return seconds;
 }
 
-static int compare_times(const void *left, const void *right)
+typedef struct {
+    double hem, rival;
+} turn;
+
+static int compare_turns(const void *left, const void *right)
 {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    const turn *const a = left, *const b = right;
+    return (a->rival / a->hem > b->rival / b->hem) - (a->rival / a->hem < b->rival / b->hem);
+}
+
+static turn take_turn(const contest *work, action *const *forms, const int *repeats, int count)
+{
+    double seconds[FORMS] = {0};
+    for (int form = 0; form < count; form++)
+        seconds[form] = time_batch(work, forms[form], repeats[form]);
+    return (turn){fmax(seconds[1] - seconds[0], RESOLUTION), fmax(fmin(seconds[2], seconds[count - 1]) - seconds[0], RESOLUTION)};
 }
 
 void bench_run(const contest *work)
@@ -103,20 +117,15 @@ void bench_run(const contest *work)
     action *const forms[FORMS] = {NULL, work->hem, work->mpi[0], work->mpi[1]};
     const int count = work->mpi[1] ? FORMS : FORMS - 1;
     int repeats[FORMS];
-    double times[FORMS][BATCHES], median[FORMS];
     for (int form = 0; form < count; form++) {
         const bool brief = time_batch(work, forms[form], 2) < BATCH_SECONDS / 4;
         repeats[form] = 2 + (brief ? (int)(BATCH_SECONDS / time_batch(work, forms[form], 20)) : 0);
     }
-    for (int batch = 0; batch < BATCHES; batch++)
-        for (int form = 0; form < count; form++)
-            times[form][batch] = time_batch(work, forms[form], repeats[form]);
-    for (int form = 0; form < count; form++) {
-        qsort(times[form], BATCHES, sizeof(double), compare_times);
-        median[form] = times[form][BATCHES / 2];
-    }
-    const double hem = median[1] - median[0], mpi = fmin(median[2], median[count - 1]) - median[0];
+    turn turns[TURNS];
+    for (int i = 0; i < TURNS; i++)
+        turns[i] = take_turn(work, forms, repeats, count);
+    qsort(turns, TURNS, sizeof *turns, compare_turns);
     if (is_first_rank())
-        printf("%s\t%.4e\t%.4e\n", work->name, hem, mpi);
+        printf("%s\t%.4e\t%.4e\n", work->name, turns[TURNS / 2].hem, turns[TURNS / 2].rival);
     fflush(stdout);
 }

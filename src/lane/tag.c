@@ -3,7 +3,8 @@
    hang. */
 #include "lane/ucp.h"
 
-enum { SHORT_BYTES = 2048 };
+/* UCX keeps whatever is sent eagerly until it is received, so now and then a sender waits for that. */
+enum { SHORT_BYTES = 2048, MOST_UNCONFIRMED = 8 << 20 };
 static const uint64_t SIGNATURE_MASK = ((uint64_t)1 << HEM_SIGNATURE_BITS) - 1;
 
 static uint64_t tag_of(uint32_t id)
@@ -16,10 +17,15 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
     hem_ucp_end *const lane = (hem_ucp_end *)end;
     hem_post *const send = &lane->sends[lane->sent++ % HEM_WINDOW];
     const uint64_t tag = tag_of(lane->their_id) | signature;
-    if (lane->tag.on_gpu)
+    lane->tag.unconfirmed += HEM_GREATER(bytes, SHORT_BYTES);
+    if (lane->tag.on_gpu) {
         hem_post_gpu_send(send, end->link, data, bytes, tag);
-    else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag))
+    } else if (lane->tag.unconfirmed > MOST_UNCONFIRMED) {
+        lane->tag.unconfirmed = 0;
+        hem_post_confirmed_send(send, end->link, data, bytes, tag);
+    } else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag)) {
         hem_post_send(send, end->link, data, bytes, tag);
+    }
 }
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)

@@ -97,6 +97,13 @@ void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_
     send_tagged(post, link, data, bytes, tag, 0);
 }
 
+void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes, uint64_t tag)
+{
+    const ucp_request_param_t params = when_sent(post);
+    begin(post, link->net, link->rank);
+    track(post, ucp_tag_send_sync_nbx(link->endpoint, data, bytes, tag, &params));
+}
+
 void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                        uint64_t tag)
 {

@@ -96,14 +96,15 @@ START_TEST(a_wait_for_a_message_names_its_peer)
 START_TEST(a_wait_in_a_collective_names_its_peer)
 {
     hem_team *const watchful = watchful_world(), *const pair = pair_in(watchful), *copy = NULL;
-    void *const data = buffer_new(HUGE_BYTES);
+    const size_t beyond_all_buffers = 12 << 20;
+    void *const data = buffer_new(beyond_all_buffers);
     ASSERT_WARNS(hem_team_dup(pair, &copy), hem_team_dup(pair, &copy),
                  "in hem_team_dup for rank 2 to make the same call");
     ASSERT_WARNS(hem_barrier(pair), hem_barrier(pair),
                  "in hem_barrier for rank 2 to make the same call");
     ASSERT_WARNS(hem_barrier(pair), hem_barrier(pair),
                  "in hem_barrier for rank 2 to send its data");
-    ASSERT_WARNS(hem_bcast(pair, data, HUGE_BYTES, 1), hem_bcast(pair, data, HUGE_BYTES, 1),
+    ASSERT_WARNS(hem_bcast(pair, data, beyond_all_buffers, 1), hem_bcast(pair, data, beyond_all_buffers, 1),
                  "in hem_bcast for rank 2 to take its data");
     ASSERT_WARNS(hem_team_free(copy), hem_team_free(copy),
                  "in hem_team_free for rank 2 to make the same call");

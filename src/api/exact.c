@@ -50,7 +50,8 @@ static hem_status total(hem_team *team, const hem_accumulator *accumulator, doub
 }
 
 /* y is NULL for a plain sum. A GPU's terms come to the host piece by piece. */
-static hem_status add_from_gpu(hem_gpu *gpu, hem_accumulator *sum, const double *x, const double *y, size_t count)
+static hem_status add_from_gpu(hem_gpu *gpu, hem_accumulator *sum, const double *x, const double *y,
+                               size_t count)
 {
     const size_t most = HEM_LESSER(count, PIECE_TERMS);
     double *const piece = malloc(2 * most * sizeof *piece);
@@ -67,7 +68,8 @@ static hem_status add_from_gpu(hem_gpu *gpu, hem_accumulator *sum, const double 
     return status;
 }
 
-static hem_status add_terms(hem_team *team, hem_accumulator *sum, const double *x, const double *y, size_t count)
+static hem_status add_terms(hem_team *team, hem_accumulator *sum, const double *x, const double *y,
+                            size_t count)
 {
     hem_gpu *const gpu = &team->net->gpu;
     bool x_on_gpu, y_on_gpu;

@@ -3,7 +3,8 @@
    hang. */
 #include "lane/ucp.h"
 
-/* UCX keeps whatever is sent eagerly until it is received, so now and then a sender waits for that. */
+/* UCX keeps whatever is sent eagerly until it is received, so now and then a sender waits for that.
+ */
 enum { SHORT_BYTES = 2048, MOST_UNCONFIRMED = 8 << 20 };
 static const uint64_t SIGNATURE_MASK = ((uint64_t)1 << HEM_SIGNATURE_BITS) - 1;
 

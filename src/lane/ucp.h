@@ -22,7 +22,7 @@ typedef struct hem_ucp_end {
     hem_post sends[HEM_WINDOW], receives[HEM_WINDOW];
     struct {
         hem_expected transfer;
-        size_t unconfirmed; /* bytes sent since the peer last had to answer */
+        size_t unconfirmed;          /* bytes sent since the peer last had to answer */
         bool on_gpu;                 /* all that it sends and receives */
         uint64_t first, posted, end; /* numbers of the expected transfer's chunks */
     } tag;

@@ -97,7 +97,8 @@ void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_
     send_tagged(post, link, data, bytes, tag, 0);
 }
 
-void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes, uint64_t tag)
+void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                             uint64_t tag)
 {
     const ucp_request_param_t params = when_sent(post);
     begin(post, link->net, link->rank);

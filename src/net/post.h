@@ -22,7 +22,8 @@ void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_
 void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask);
 /* Ends only once the peer has posted its receive. */
-void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes, uint64_t tag);
+void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
+                             uint64_t tag);
 /* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's.
  */
 void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,

@@ -33,7 +33,8 @@ hem_status hem_wait_attach(hem_net *net)
 static void send_nothing(const hem_link *link, uint32_t flags)
 {
     const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = flags};
-    void *const request = ucp_am_send_nbx(link->endpoint, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
+    void *const request =
+        ucp_am_send_nbx(link->endpoint, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
 }

@@ -165,6 +165,6 @@ START_TEST(news_that_finds_no_room)
 Suite *aborts_suite(void)
 {
     return JOB_SUITE("aborts", any_text_reaches_every_rank_and_the_first_stays,
-                     on_a_team_it_breaks_the_world, while_ranks_first_meet, from_another_thread, from_a_handler,
-                     news_that_finds_no_room);
+                     on_a_team_it_breaks_the_world, while_ranks_first_meet, from_another_thread,
+                     from_a_handler, news_that_finds_no_room);
 }

@@ -104,7 +104,8 @@ START_TEST(a_wait_in_a_collective_names_its_peer)
                  "in hem_barrier for rank 2 to make the same call");
     ASSERT_WARNS(hem_barrier(pair), hem_barrier(pair),
                  "in hem_barrier for rank 2 to send its data");
-    ASSERT_WARNS(hem_bcast(pair, data, beyond_all_buffers, 1), hem_bcast(pair, data, beyond_all_buffers, 1),
+    ASSERT_WARNS(hem_bcast(pair, data, beyond_all_buffers, 1),
+                 hem_bcast(pair, data, beyond_all_buffers, 1),
                  "in hem_bcast for rank 2 to take its data");
     ASSERT_WARNS(hem_team_free(copy), hem_team_free(copy),
                  "in hem_team_free for rank 2 to make the same call");

@@ -1,6 +1,6 @@
 /* Two cores of a virtual machine may be near or far apart from one second to the next, so the forms
-   take turns in batches of a few milliseconds. A batch counts as its slowest rank, less the touching
-   alone, and a case as the turn with the median ratio. */
+   take turns in batches of a few milliseconds. A batch counts as its slowest rank, less the
+   touching alone, and a case as the turn with the median ratio. */
 #include "bench.h"
 
 #include <math.h>
@@ -108,7 +108,8 @@ static turn take_turn(const contest *work, action *const *forms, const int *repe
     double seconds[FORMS] = {0};
     for (int form = 0; form < count; form++)
         seconds[form] = time_batch(work, forms[form], repeats[form]);
-    return (turn){fmax(seconds[1] - seconds[0], RESOLUTION), fmax(fmin(seconds[2], seconds[count - 1]) - seconds[0], RESOLUTION)};
+    return (turn){fmax(seconds[1] - seconds[0], RESOLUTION),
+                  fmax(fmin(seconds[2], seconds[count - 1]) - seconds[0], RESOLUTION)};
 }
 
 void bench_run(const contest *work)

@@ -12,7 +12,9 @@ check_mpi() {
     pkg-config --exists "$1" || skip "pkg-config does not find $1"
     read -ra compile <<<"$CC $CFLAGS $LDFLAGS -O0"
     read -ra includes <<<"$(pkg-config --cflags-only-I "$1" | sed -E 's/(^| )-I/ -isystem/g')"
-    read -ra link <<<"-pthread -L.libs -Wl,-rpath,$PWD/.libs -lhem $(pkg-config --libs "$1")"
+    # MPICH's flags name the system's UCX, which need not be the one that this build uses.
+    read -ra link <<<"$(pkg-config --libs "$1" | sed -E 's/-luc[pst]\b//g')"
+    link=(-pthread -L.libs "-Wl,-rpath,$PWD/.libs" -lhem "${link[@]}")
 
     assert_ok "${CXX:-c++}" -std=c++11 -fno-exceptions -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX \
         "${strict[@]}" "${includes[@]}" -x c++ -c "$srcdir/tests/embed/in_mpi.c" -o "$tmp/in_mpi.o"

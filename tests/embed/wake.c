@@ -1,5 +1,5 @@
 /* What rank 0 does wakes rank 1 from a sleep on hem_progress_arm's descriptor. The two keep in step
-   by signals, so that no other traffic can be what wakes it. */
+   by queued signals, so that no other traffic can be what wakes it. */
 #include "support/job.h"
 
 #include <poll.h>
@@ -39,18 +39,24 @@ static int arm_and_sleep(struct pollfd *watched, int longest_ms)
     return poll(watched, 1, allowed_ms < longest_ms ? allowed_ms : longest_ms) ? 0 : allowed_ms;
 }
 
-static void sleep_until(bool (*done)(void *arg), void *arg)
+/* False if it was done before rank 0 did anything. */
+static bool sleep_until(bool (*done)(void *arg), void *arg)
 {
     struct pollfd watched = {.events = POLLIN};
-    for (int turns = 0; arm_and_sleep(&watched, 10) < 10; turns++)
-        ck_assert_msg(turns < PATIENCE_MS, "hem never lets its host sleep");
+    bool waits;
+    int turns = 0;
+    do {
+        ck_assert_msg(turns++ < PATIENCE_MS, "hem never lets its host sleep");
+        waits = !done(arg);
+    } while (arm_and_sleep(&watched, 10) < 10);
     const int descriptor = watched.fd;
-    kill(waker, SIGUSR1);
-    ck_assert_msg(poll(&watched, 1, PATIENCE_MS) == 1, "the descriptor stayed silent");
+    kill(waker, SIGRTMIN);
+    ck_assert_msg(!waits || poll(&watched, 1, PATIENCE_MS) == 1, "the descriptor stayed silent");
     while (!done(arg))
         arm_and_sleep(&watched, PATIENCE_MS);
     ck_assert_int_eq(watched.fd, descriptor);
-    kill(waker, SIGUSR1);
+    kill(waker, SIGRTMIN);
+    return waits;
 }
 
 static void note(const hem_am *message, void *heard)
@@ -69,7 +75,7 @@ START_TEST(an_active_message_wakes)
     ASSERT_OK(hem_am_register(world, 0, note, &heard));
     meet();
     if (my_rank == SLEEPER) {
-        sleep_until(is_heard, &heard);
+        ck_assert(sleep_until(is_heard, &heard));
     } else {
         await_sleeper();
         ASSERT_OK(hem_am_send(world, SLEEPER, 0, &(int){42}, sizeof(int), NULL, 0));
@@ -98,7 +104,9 @@ static void run_plan(int receiver, size_t bytes)
         meet();
         if (my_rank == SLEEPER) {
             ASSERT_OK(hem_plan_start(plan));
-            sleep_until(has_ended, plan);
+            /* Over TCP, UCX 1.22 sends it all without waiting for the receiver. */
+            const bool may_end_early = !transfer.receive && getenv("UCX_TLS");
+            ck_assert(sleep_until(has_ended, plan) || may_end_early);
         } else {
             await_sleeper();
             ASSERT_OK(hem_plan_run(plan));
@@ -137,7 +145,7 @@ START_TEST(an_abort_ends_the_loop)
         await_sleeper();
         ASSERT_OK(hem_abort(world, "enough"));
     } else {
-        kill(waker, SIGUSR1);
+        kill(waker, SIGRTMIN);
     }
     struct pollfd watched = {.events = POLLIN};
     for (int allowed_ms; hem_progress_arm(world, &watched.fd, &allowed_ms) == HEM_OK;)
@@ -150,7 +158,7 @@ START_TEST(an_abort_ends_the_loop)
 int main(void)
 {
     sigemptyset(&step_signal);
-    sigaddset(&step_signal, SIGUSR1);
+    sigaddset(&step_signal, SIGRTMIN);
     sigprocmask(SIG_BLOCK, &step_signal, NULL);
     Suite *const suite =
         JOB_SUITE("wake", an_active_message_wakes, a_plans_data_wakes, room_for_a_plans_data_wakes,

@@ -41,6 +41,7 @@ include tests/docs/build.am
 include tests/embed/build.am
 include tests/exact/build.am
 include tests/faults/build.am
+include tests/fortran/build.am
 include tests/halo/build.am
 include tests/one_sided/build.am
 include tests/surroundings/build.am

@@ -6,14 +6,15 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
 AM_SILENT_RULES([yes])
 
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
 AC_PROG_CC
 AC_OPENMP
+HEM_FORTRAN
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
-
-AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
-AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 HEM_UCX
 HEM_CUDA
@@ -35,11 +36,13 @@ AM_CONDITIONAL([HAVE_TESTS], [test $have_tests = yes])
 AS_IF([test "x$prefix" != x/usr], [AC_SUBST([PC_RPATH], ['-Wl,-rpath,${libdir}'])])
 
 AC_CONFIG_FILES([Makefile hem.pc:src/hem.pc.in])
+AC_CONFIG_FILES([hem-fortran.pc:src/fortran/hem-fortran.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([hem $PACKAGE_VERSION
     UCX         $ucx_place
     CUDA        $have_cuda
+    Fortran     $have_fortran
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
     tools       $have_tools (hwloc: $have_hwloc, Jansson: $have_jansson, libpng: $have_png)

@@ -59,3 +59,36 @@ AS_IF([test $have_cuda = yes],
      AC_SUBST([CUDA_LIBS], ["$cuda_folders -lcudart_static -ldl -lrt"])])
 AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
 ])
+
+# HEM_FORTRAN: builds the Fortran module if there is a compiler for it. --with-fortran insists on
+# it, and --without-fortran leaves it out. Sets have_fortran and the conditional HAVE_FORTRAN.
+AC_DEFUN([HEM_FORTRAN], [
+AC_ARG_WITH([fortran], [AS_HELP_STRING([--without-fortran], [do not build the Fortran module])])
+have_fortran=no
+AS_IF([test "x$with_fortran" = xno], [FC=no], [AC_PROG_FC])
+AS_IF([test -n "$FC" && test "$FC" != no], [
+    AS_IF([test "x$ac_cv_fc_compiler_gnu" = xyes],
+        [FORTRAN_WARNINGS="-std=f2018 -Wall -Wextra -Wno-compare-reals $WERROR"
+         FORTRAN_CFLAGS="-idirafter $($FC -print-file-name=include)"])
+    AC_MSG_CHECKING([whether $FC passes Fortran 2018 arrays to C])
+    AC_LANG_PUSH([Fortran])
+    AC_COMPILE_IFELSE([[
+      subroutine s(a, b) bind(C)
+      real, pointer, intent(in) :: a(..)
+      character(*) :: b
+      select rank (a)
+      end select
+      end]], [have_fortran=yes])
+    AC_LANG_POP([Fortran])
+    hem_saved_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $FORTRAN_CFLAGS"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <ISO_Fortran_binding.h>]])], [], [have_fortran=no])
+    CPPFLAGS=$hem_saved_cppflags
+    AC_MSG_RESULT([$have_fortran])])
+AS_IF([test $have_fortran = no],
+    [FC=no
+     AS_IF([test "x$with_fortran" = xyes],
+         [AC_MSG_ERROR([no Fortran 2018 compiler: install gfortran 12 or later, or set FC])])])
+AC_SUBST([FORTRAN_WARNINGS])
+AC_SUBST([FORTRAN_CFLAGS])
+AM_CONDITIONAL([HAVE_FORTRAN], [test $have_fortran = yes])
+])

@@ -1,0 +1,53 @@
+/* The C side of the Fortran module. hem.F90 declares each hem_f_ call; an optional argument that
+   was left out arrives as NULL. */
+#ifndef HEM_FORTRAN_GLUE_H
+#define HEM_FORTRAN_GLUE_H
+
+#include <hem.h>
+
+#include <ISO_Fortran_binding.h>
+
+#pragma GCC visibility push(hidden)
+
+/* In place of a status: the module itself has refused the arguments. */
+enum { HEM_F_REFUSED = -1 };
+
+/* Keeps the reason for HEM_F_REFUSED, and returns false. */
+__attribute__((cold, format(printf, 1, 2))) bool hem_f_refuse(const char *format, ...);
+
+/* Stores the status in stat. With no stat, a failure ends the program. */
+void hem_f_finish(const char *function, int status, int *stat);
+/* Makes the call if the module's own checks have passed. */
+#define HEM_F_CALL(checks, call)                                                                   \
+    hem_f_finish(__func__, (checks) ? (int)(call) : HEM_F_REFUSED, stat)
+
+/* A contiguous array or a scalar; all zero for one that was left out. */
+typedef struct {
+    void *data;
+    size_t count, bytes;
+} hem_f_buffer;
+
+typedef enum { HEM_F_READ, HEM_F_WRITE, HEM_F_KEEP } hem_f_use;
+
+/* A section with gaps is copied until hem_f_finish, or refused if its address would be kept. */
+bool hem_f_read_buffer(const CFI_cdesc_t *array, hem_f_use use, hem_f_buffer *buffer);
+void hem_f_return_copies(void);
+/* Logicals count as integers. */
+bool hem_f_read_type(const CFI_cdesc_t *array, hem_type *type);
+/* Entry i of a list of default integers or logicals. */
+int64_t hem_f_entry(const CFI_cdesc_t *list, int i);
+/* True also of a list that was left out. */
+bool hem_f_has_entries(const CFI_cdesc_t *list, const char *name, int count, const char *each);
+
+/* libhem has the axes in reverse, which makes Fortran's first one the fastest, also for ranks. */
+typedef struct {
+    hem_grid *handle;
+    int ndims;
+} hem_f_grid;
+
+/* Reverses a list with an entry for each axis. One that was left out changes nothing. */
+bool hem_f_read_axes(const CFI_cdesc_t *list, const char *name, int ndims, int64_t *values);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,327 @@
+! hem for Fortran. docs/fortran.md tells how the calls differ from those of hem.h.
+module hem
+  use, intrinsic :: iso_c_binding
+  use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64
+  implicit none
+  private
+
+  public :: hem_last_error, hem_version, hem_init, hem_finalize, hem_abort, hem_progress
+  public :: hem_allgather_callback, hem_idle_callback
+  public :: hem_team, hem_rank, hem_size, hem_team_split, hem_team_dup, hem_team_node, hem_team_free
+  public :: hem_message, hem_send, hem_recv, hem_sendrecv, hem_probe, hem_iprobe
+  public :: hem_request, hem_isend, hem_irecv, hem_test, hem_wait, hem_wait_any, hem_wait_all
+  public :: hem_cancel
+  public :: hem_barrier, hem_bcast, hem_reduce, hem_allreduce, hem_reduce_scatter, hem_scan
+  public :: hem_exscan, hem_gather, hem_scatter, hem_allgather, hem_alltoall
+  public :: hem_gatherv, hem_scatterv, hem_allgatherv, hem_alltoallv
+  public :: hem_sum_exact, hem_dot_exact
+  public :: hem_grid, hem_grid_create, hem_grid_free, hem_grid_block, hem_grid_ranks
+  public :: hem_grid_coords, hem_grid_neighbor, hem_grid_team
+  public :: hem_field, hem_plan, hem_halo_plan, hem_reverse_plan, hem_plan_bind
+  public :: hem_plan_start, hem_plan_wait, hem_plan_test, hem_plan_run, hem_plan_free
+
+  integer, parameter, public :: HEM_OK = 0, HEM_ERR_ARGUMENT = 1, HEM_ERR_MEMORY = 2, &
+    HEM_ERR_UNSUPPORTED = 3, HEM_ERR_BOOTSTRAP = 4, HEM_ERR_TRANSPORT = 5, HEM_ERR_TRUNCATED = 6, &
+    HEM_ERR_MISMATCH = 7, HEM_ERR_PEER = 8, HEM_ERR_TIMEOUT = 9, HEM_ERR_CANCELED = 10, &
+    HEM_ERR_ABORTED = 11
+  integer, parameter, public :: HEM_SUM = 1, HEM_PRODUCT = 2, HEM_MIN = 3, HEM_MAX = 4, &
+    HEM_BIT_AND = 7, HEM_BIT_OR = 8, HEM_BIT_XOR = 9, &
+    HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12
+  integer, parameter, public :: HEM_ANY_SOURCE = -1, HEM_NO_RANK = -2, HEM_ANY_TAG = -1, &
+    HEM_MAX_DIMS = 6
+
+  type, bind(C) :: hem_team
+    type(c_ptr), private :: handle = c_null_ptr
+  end type
+
+  type, bind(C) :: hem_request
+    type(c_ptr), private :: handle = c_null_ptr
+  end type
+
+  type, bind(C) :: hem_message
+    integer(c_int) :: source, tag
+    integer(c_size_t) :: bytes
+  end type
+
+  type, bind(C) :: hem_grid
+    type(c_ptr), private :: handle = c_null_ptr
+    integer(c_int), private :: ndims = 0
+  end type
+
+  type, bind(C) :: hem_field
+    integer(c_int64_t), private :: words(128) = 0 ! plans.c knows what they hold
+  end type
+
+  type :: hem_plan
+    private
+    type(c_ptr) :: handle = c_null_ptr
+    integer :: count = 0
+    type(hem_field), allocatable :: fields(:) ! to check the arrays that are bound later
+  end type
+
+  abstract interface
+    ! Puts every rank's bytes into all, in rank order, and sets stat to 0 on success.
+    subroutine hem_allgather_callback(mine, all, stat)
+      import
+      integer(int8), intent(in) :: mine(:)
+      integer(int8), intent(out) :: all(:)
+      integer, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_idle_callback()
+    end subroutine
+  end interface
+
+  type :: gatherer
+    procedure(hem_allgather_callback), pointer, nopass :: allgather
+    integer :: size
+  end type
+
+  interface hem_field
+    module procedure field_i8, field_i16, field_i32, field_i64, field_logical
+    module procedure field_r32, field_r64, field_c32, field_c64
+  end interface
+
+  interface hem_plan_bind
+    module procedure bind_i8, bind_i16, bind_i32, bind_i64, bind_logical
+    module procedure bind_r32, bind_r64, bind_c32, bind_c64
+  end interface
+
+  interface hem_isend
+    module procedure isend_i8, isend_i16, isend_i32, isend_i64, isend_logical
+    module procedure isend_r32, isend_r64, isend_c32, isend_c64
+  end interface
+
+  interface hem_irecv
+    module procedure irecv_i8, irecv_i16, irecv_i32, irecv_i64, irecv_logical
+    module procedure irecv_r32, irecv_r64, irecv_c32, irecv_c64
+  end interface
+
+#include "calls.inc"
+#include "private.inc"
+
+contains
+
+  logical(c_bool) function is_set(flag)
+    logical, optional, intent(in) :: flag
+    is_set = .false.
+    if (present(flag)) is_set = logical(flag, c_bool)
+  end function
+
+  ! Given `a%x` for a pointer, gfortran 12 passes `a`. That shows only through an assumed type.
+  integer(c_size_t) function whole_bytes(data)
+    type(*), target :: data(..)
+    whole_bytes = c_element_bytes(data)
+  end function
+
+  function string_at(address) result(string)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: string
+    character(kind=c_char), pointer :: letters(:)
+    call c_f_pointer(address, letters, [c_strlen(address)])
+    allocate (character(size(letters)) :: string)
+    string = transfer(letters, string)
+  end function
+
+  function hem_last_error() result(text)
+    character(:), allocatable :: text
+    text = string_at(c_last_error())
+  end function
+
+  function hem_version() result(text)
+    character(:), allocatable :: text
+    text = string_at(c_version())
+  end function
+
+  integer(c_int) function call_allgather(mine, all, bytes, callback) &
+      bind(C, name="hem_f_call_allgather")
+    integer(c_size_t), value :: bytes
+    integer(c_int8_t), intent(in) :: mine(bytes)
+    integer(c_int8_t), intent(out) :: all(*)
+    type(c_ptr), value :: callback
+    type(gatherer), pointer :: host
+    call c_f_pointer(callback, host)
+    call host%allgather(mine, all(:bytes*host%size), call_allgather)
+  end function
+
+  subroutine call_idle(callback) bind(C, name="hem_f_call_idle")
+    type(c_funptr), value :: callback
+    procedure(hem_idle_callback), pointer :: idle
+    call c_f_procpointer(callback, idle)
+    call idle()
+  end subroutine
+
+  subroutine hem_init(world, rank, size, allgather, idle, timeout, threads, stat)
+    type(hem_team), intent(out) :: world
+    integer, optional, intent(in) :: rank, size
+    procedure(hem_allgather_callback), optional :: allgather
+    procedure(hem_idle_callback), optional :: idle
+    real(real64), optional, intent(in) :: timeout
+    logical, optional, intent(in) :: threads
+    integer, optional, intent(out) :: stat
+    type(gatherer), target :: host
+    type(c_ptr) :: host_address
+    type(c_funptr) :: idle_address
+    host_address = c_null_ptr
+    idle_address = c_null_funptr
+    if (present(allgather)) then
+      host%allgather => allgather
+      if (present(size)) host%size = size
+      host_address = c_loc(host)
+    end if
+    if (present(idle)) idle_address = c_funloc(idle)
+    call c_init(world, rank, size, host_address, idle_address, timeout, is_set(threads), stat)
+  end subroutine
+
+  subroutine hem_abort(team, reason, stat)
+    type(hem_team), intent(in) :: team
+    character(*), intent(in) :: reason
+    integer, optional, intent(out) :: stat
+    call c_abort(team, trim(reason)//c_null_char, stat)
+  end subroutine
+
+  pure integer function hem_rank(team)
+    type(hem_team), intent(in) :: team
+    hem_rank = c_rank(team%handle)
+  end function
+
+  pure integer function hem_size(team)
+    type(hem_team), intent(in) :: team
+    hem_size = c_size(team%handle)
+  end function
+
+  subroutine hem_test(request, done, got, stat)
+    type(hem_request), intent(inout) :: request
+    logical, intent(out) :: done
+    type(hem_message), optional, intent(out) :: got
+    integer, optional, intent(out) :: stat
+    logical(c_bool) :: answer
+    answer = .false.
+    call c_test(request, answer, got, stat)
+    done = answer
+  end subroutine
+
+  subroutine hem_iprobe(team, source, tag, found, got, stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: source, tag
+    logical, intent(out) :: found
+    type(hem_message), optional, intent(out) :: got
+    integer, optional, intent(out) :: stat
+    logical(c_bool) :: answer
+    answer = .false.
+    call c_iprobe(team, source, tag, answer, got, stat)
+    found = answer
+  end subroutine
+
+  subroutine hem_grid_create(team, cells, grid, periodic, ranks, first, last, stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: cells(:)
+    type(hem_grid), intent(out) :: grid
+    logical, optional, intent(in) :: periodic(:)
+    integer, optional, intent(in) :: ranks(:), first(:), last(:)
+    integer, optional, intent(out) :: stat
+    call c_grid_create(team, cells, grid, periodic, ranks, first, last, stat)
+  end subroutine
+
+  subroutine keep_fields(plan, fields)
+    type(hem_plan), intent(out) :: plan
+    type(hem_field), intent(in) :: fields(..)
+    select rank (fields)
+    rank (0)
+      plan%fields = [fields]
+    rank (1)
+      plan%fields = fields
+    rank default
+      allocate (plan%fields(0))
+    end select
+    plan%count = size(plan%fields)
+  end subroutine
+
+  subroutine hem_halo_plan(team, fields, plan, stat)
+    type(hem_team), intent(in) :: team
+    type(hem_field), intent(in) :: fields(..)
+    type(hem_plan), intent(out) :: plan
+    integer, optional, intent(out) :: stat
+    call keep_fields(plan, fields)
+    call c_halo_plan(team, plan%fields, plan%count, plan%handle, stat)
+    if (.not. c_associated(plan%handle)) plan = hem_plan()
+  end subroutine
+
+  subroutine hem_reverse_plan(team, fields, op, plan, update_ghosts, stat)
+    type(hem_team), intent(in) :: team
+    type(hem_field), intent(in) :: fields(..)
+    integer, intent(in) :: op
+    type(hem_plan), intent(out) :: plan
+    logical, optional, intent(in) :: update_ghosts
+    integer, optional, intent(out) :: stat
+    call keep_fields(plan, fields)
+    call c_reverse_plan(team, plan%fields, plan%count, op, is_set(update_ghosts), plan%handle, stat)
+    if (.not. c_associated(plan%handle)) plan = hem_plan()
+  end subroutine
+
+  subroutine hem_plan_start(plan, stat)
+    type(hem_plan), intent(in) :: plan
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_plan_start(plan%handle), stat)
+  end subroutine
+
+  subroutine hem_plan_wait(plan, stat)
+    type(hem_plan), intent(in) :: plan
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_plan_wait(plan%handle), stat)
+  end subroutine
+
+  subroutine hem_plan_run(plan, stat)
+    type(hem_plan), intent(in) :: plan
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_plan_run(plan%handle), stat)
+  end subroutine
+
+  subroutine hem_plan_test(plan, done, stat)
+    type(hem_plan), intent(in) :: plan
+    logical, intent(out) :: done
+    integer, optional, intent(out) :: stat
+    logical(c_bool) :: answer
+    answer = .false.
+    call c_conclude(c_plan_test(plan%handle, answer), stat)
+    done = answer
+  end subroutine
+
+  subroutine hem_plan_free(plan, stat)
+    type(hem_plan), intent(inout) :: plan
+    integer, optional, intent(out) :: stat
+    integer :: status
+    status = c_plan_free(plan%handle)
+    if (status == HEM_OK) plan = hem_plan()
+    call c_conclude(status, stat)
+  end subroutine
+
+#define ELEMENT integer(int8)
+#define NAMED(name) name/**/_i8
+#include "kept.inc"
+#define ELEMENT integer(int16)
+#define NAMED(name) name/**/_i16
+#include "kept.inc"
+#define ELEMENT integer(int32)
+#define NAMED(name) name/**/_i32
+#include "kept.inc"
+#define ELEMENT integer(int64)
+#define NAMED(name) name/**/_i64
+#include "kept.inc"
+#define ELEMENT logical
+#define NAMED(name) name/**/_logical
+#include "kept.inc"
+#define ELEMENT real(real32)
+#define NAMED(name) name/**/_r32
+#include "kept.inc"
+#define ELEMENT real(real64)
+#define NAMED(name) name/**/_r64
+#include "kept.inc"
+#define ELEMENT complex(real32)
+#define NAMED(name) name/**/_c32
+#include "kept.inc"
+#define ELEMENT complex(real64)
+#define NAMED(name) name/**/_c64
+#include "kept.inc"
+
+end module

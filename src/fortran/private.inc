@@ -1,0 +1,184 @@
+! The C functions behind the calls that are written in Fortran.
+
+  interface
+    subroutine c_conclude(status, stat) bind(C, name="hem_f_conclude")
+      import
+      integer(c_int), value :: status
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_init(world, rank, size, allgather, idle, timeout, threads, stat) &
+        bind(C, name="hem_f_init")
+      import
+      type(hem_team), intent(out) :: world
+      integer(c_int), optional, intent(in) :: rank, size
+      type(c_ptr), value :: allgather
+      type(c_funptr), value :: idle
+      real(c_double), optional, intent(in) :: timeout
+      logical(c_bool), value :: threads
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_abort(team, reason, stat) bind(C, name="hem_f_abort")
+      import
+      type(hem_team), intent(in) :: team
+      character(kind=c_char), intent(in) :: reason(*)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_isend(team, data, dest, tag, request, stat) bind(C, name="hem_f_isend")
+      import
+      type(hem_team), intent(in) :: team
+      type(*), target :: data(..)
+      integer(c_int), value :: dest, tag
+      type(hem_request), intent(inout) :: request
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_irecv(team, data, source, tag, request, stat) bind(C, name="hem_f_irecv")
+      import
+      type(hem_team), intent(in) :: team
+      type(*), target :: data(..)
+      integer(c_int), value :: source, tag
+      type(hem_request), intent(inout) :: request
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_test(request, done, got, stat) bind(C, name="hem_f_test")
+      import
+      type(hem_request), intent(inout) :: request
+      logical(c_bool), intent(inout) :: done
+      type(hem_message), optional, intent(out) :: got
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_iprobe(team, source, tag, found, got, stat) bind(C, name="hem_f_iprobe")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), value :: source, tag
+      logical(c_bool), intent(inout) :: found
+      type(hem_message), optional, intent(out) :: got
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_grid_create(team, cells, grid, periodic, ranks, first, last, stat) &
+        bind(C, name="hem_f_grid_create")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), intent(in) :: cells(:)
+      type(hem_grid), intent(inout) :: grid
+      type(*), optional, intent(in) :: periodic(:)
+      integer(c_int), optional, intent(in) :: ranks(:), first(:), last(:)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_describe(field, grid, data, whole_bytes, lower, first, depth, corners, &
+        staggered, components) &
+        bind(C, name="hem_f_describe")
+      import
+      type(hem_field), intent(inout) :: field
+      type(hem_grid), intent(in) :: grid
+      type(*), target :: data(..)
+      integer(c_size_t), value :: whole_bytes
+      integer(c_int64_t), intent(in) :: lower(*)
+      integer(c_int), optional, intent(in) :: first(:), depth(:), components
+      logical(c_bool), value :: corners
+      type(*), optional, intent(in) :: staggered(:)
+    end subroutine
+
+    subroutine c_halo_plan(team, fields, count, plan, stat) bind(C, name="hem_f_halo_plan")
+      import
+      type(hem_team), intent(in) :: team
+      type(hem_field), intent(inout) :: fields(*)
+      integer(c_int), value :: count
+      type(c_ptr), intent(inout) :: plan
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_reverse_plan(team, fields, count, op, update_ghosts, plan, stat) &
+        bind(C, name="hem_f_reverse_plan")
+      import
+      type(hem_team), intent(in) :: team
+      type(hem_field), intent(inout) :: fields(*)
+      integer(c_int), value :: count, op
+      logical(c_bool), value :: update_ghosts
+      type(c_ptr), intent(inout) :: plan
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_plan_bind(plan, fields, count, field, data, whole_bytes, stat) &
+        bind(C, name="hem_f_plan_bind")
+      import
+      type(c_ptr), value :: plan
+      type(hem_field), optional, intent(in) :: fields(*)
+      integer(c_int), value :: count, field
+      type(*), target :: data(..)
+      integer(c_size_t), value :: whole_bytes
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    pure function c_rank(handle) bind(C, name="hem_rank")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_rank
+    end function
+
+    pure function c_size(handle) bind(C, name="hem_size")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_size
+    end function
+
+    function c_plan_start(handle) bind(C, name="hem_plan_start")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_plan_start
+    end function
+
+    function c_plan_wait(handle) bind(C, name="hem_plan_wait")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_plan_wait
+    end function
+
+    function c_plan_run(handle) bind(C, name="hem_plan_run")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_plan_run
+    end function
+
+    function c_plan_free(handle) bind(C, name="hem_plan_free")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int) :: c_plan_free
+    end function
+
+    function c_plan_test(handle, done) bind(C, name="hem_plan_test")
+      import
+      type(c_ptr), value :: handle
+      logical(c_bool), intent(inout) :: done
+      integer(c_int) :: c_plan_test
+    end function
+
+    function c_element_bytes(data) bind(C, name="hem_f_element_bytes")
+      import
+      type(*), target :: data(..)
+      integer(c_size_t) :: c_element_bytes
+    end function
+
+    function c_last_error() bind(C, name="hem_f_last_error")
+      import
+      type(c_ptr) :: c_last_error
+    end function
+
+    function c_version() bind(C, name="hem_version")
+      import
+      type(c_ptr) :: c_version
+    end function
+
+    function c_strlen(text) bind(C, name="strlen")
+      import
+      type(c_ptr), value :: text
+      integer(c_size_t) :: c_strlen
+    end function
+  end interface

@@ -1,0 +1,63 @@
+#include "fortran/glue.h"
+
+/* In hem.F90. Each calls the Fortran procedure that is its last argument. */
+int hem_f_call_allgather(const void *mine, void *all, size_t bytes, void *callback);
+void hem_f_call_idle(void *callback);
+
+void hem_f_init(hem_team **world, const int *rank, const int *size, void *allgather, void *idle,
+                const double *timeout, bool threads, int *stat)
+{
+    const hem_options options = {.struct_size = sizeof options,
+                                 .rank = rank ? *rank : 0,
+                                 .size = size ? *size : 0,
+                                 .allgather = allgather ? hem_f_call_allgather : NULL,
+                                 .allgather_arg = allgather,
+                                 .idle = idle ? hem_f_call_idle : NULL,
+                                 .idle_arg = idle,
+                                 .timeout = timeout ? *timeout : 0,
+                                 .threads = threads};
+    HEM_F_CALL((!rank == !allgather && !size == !allgather) ||
+                   hem_f_refuse("rank, size and allgather go together: give all three or none"),
+               hem_init(&options, world));
+}
+
+void hem_f_finalize(hem_team **world, int *stat)
+{
+    const hem_status status = hem_finalize(*world);
+    if (status != HEM_ERR_ARGUMENT)
+        *world = NULL;
+    HEM_F_CALL(true, status);
+}
+
+void hem_f_abort(hem_team *const *team, const char *reason, int *stat)
+{
+    HEM_F_CALL(true, hem_abort(*team, reason));
+}
+
+void hem_f_progress(hem_team *const *team, int *stat)
+{
+    HEM_F_CALL(true, hem_progress(*team));
+}
+
+void hem_f_team_split(hem_team *const *team, int color, int key, hem_team **part, int *stat)
+{
+    HEM_F_CALL(true, hem_team_split(*team, color, key, part));
+}
+
+void hem_f_team_dup(hem_team *const *team, hem_team **copy, int *stat)
+{
+    HEM_F_CALL(true, hem_team_dup(*team, copy));
+}
+
+void hem_f_team_node(hem_team *const *team, hem_team **node, int *stat)
+{
+    HEM_F_CALL(true, hem_team_node(*team, node));
+}
+
+void hem_f_team_free(hem_team **team, int *stat)
+{
+    const hem_status status = hem_team_free(*team);
+    if (status == HEM_OK)
+        *team = NULL;
+    HEM_F_CALL(true, status);
+}

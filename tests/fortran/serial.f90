@@ -1,0 +1,17 @@
+! What examples/jacobi.f90 must print, computed without hem. Quadruple precision holds this sum.
+program serial
+  use, intrinsic :: iso_fortran_env, only: real64, real128
+  implicit none
+  integer, parameter :: nx = 24, ny = 17
+  real(real64) :: u(0:nx+1, 0:ny+1), old(0:nx+1, 0:ny+1)
+  integer :: step, i, j
+  u = 0
+  u(0, :) = 100
+  do step = 1, 200
+    old = u
+    do concurrent (i = 1:nx, j = 1:ny)
+      u(i, j) = ((old(i-1, j) + old(i+1, j)) + (old(i, j-1) + old(i, j+1)))/4
+    end do
+  end do
+  print '(a, f0.15)', 'Mean temperature ', real(sum(real(u(1:nx, 1:ny), real128)), real64)/(nx*ny)
+end program

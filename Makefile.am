@@ -43,6 +43,7 @@ include tests/exact/build.am
 include tests/faults/build.am
 include tests/fortran/build.am
 include tests/halo/build.am
+include tests/gpu/build.am
 include tests/one_sided/build.am
 include tests/surroundings/build.am
 include tests/threads/build.am

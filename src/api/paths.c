@@ -110,7 +110,7 @@ static bool is_reporter(const hem_net *net)
 
 hem_status hem_paths_inspect(hem_net *net)
 {
-    const bool reports = is_reporter(net);
+    const bool reports = net->options.report = is_reporter(net);
     if (!reports && net->options.require == HEM_REQUIRE_NOTHING)
         return HEM_OK;
     findings found = {0};

@@ -2,6 +2,7 @@
    so the shared lane's own order covers the GPU's reads and writes. */
 #include "lane/gpu.h"
 #include "lane/shared.h"
+#include "net/path.h"
 
 enum { LONGEST_CHUNK = 8 << 20, CHUNK_UNIT = 256 };
 
@@ -69,6 +70,6 @@ hem_lane_end *hem_ipc_open(hem_lane_end *inner, size_t chunk_bytes, char *mine, 
     *lane = (ipc_end){
         {&ops, chunk_bytes, inner->link, inner->lanes}, (hem_shared_end *)inner, mine, theirs};
     lane->inner->receipt_mask = 0;
-    inner->link->gpu_route = HEM_GPU_IPC;
+    hem_link_note_gpu_route(inner->link, HEM_GPU_IPC);
     return &lane->end;
 }

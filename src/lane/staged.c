@@ -2,6 +2,7 @@
    both ways, since the peer may be waiting on either. */
 #include "lane/gpu.h"
 #include "lane/ucp.h"
+#include "net/path.h"
 
 enum { LONGEST_CHUNK = 1 << 20, MOST_PIECES = 64 };
 
@@ -161,6 +162,6 @@ hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t lo
                          .in.chunks = chunks + HEM_GPU_TURNS * chunk_bytes};
     if (by_ucx)
         ((hem_ucp_end *)inner)->tag.on_gpu = true;
-    inner->link->gpu_route = by_ucx ? HEM_GPU_UCX : HEM_GPU_STAGED;
+    hem_link_note_gpu_route(inner->link, by_ucx ? HEM_GPU_UCX : HEM_GPU_STAGED);
     return &lane->end;
 }

@@ -38,6 +38,7 @@ typedef struct {
     HEM_VEC(hem_mapping) mappings;
     hem_lane lane;                /* the kind last opened, for reports */
     hem_gpu_route gpu_route;      /* likewise */
+    unsigned gpu_routes_told;     /* a bit for each */
     uint32_t am_sent, am_ordered; /* the user's active messages to it and from it */
     uint64_t writes, flushed;     /* one-sided ones to it */
 } hem_link;

@@ -1,5 +1,7 @@
 #include "net/path.h"
 
+#include "base/log.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -91,4 +93,12 @@ hem_status hem_path_judge(const hem_net *net, int rank, const hem_path *path)
                     shm ? "shm" : "rdma", net->options.rank, rank,
                     short_fails ? path->transport : path->long_transport,
                     short_fails ? path->device : path->long_device, remedy(net, rank));
+}
+
+void hem_link_note_gpu_route(hem_link *link, hem_gpu_route route)
+{
+    if (link->net->options.report && !(link->gpu_routes_told >> route & 1))
+        hem_log(&link->net->options, "to %d: GPU route %s", link->rank, hem_gpu_route_name(route));
+    link->gpu_routes_told |= 1U << route;
+    link->gpu_route = route;
 }

@@ -8,5 +8,7 @@
 hem_status hem_link_describe(const hem_link *link, hem_path *path);
 /* Fails if the path to a rank falls short of the `require` option. */
 hem_status hem_path_judge(const hem_net *net, int rank, const hem_path *path);
+/* With the report option, also logs each route the first time. */
+void hem_link_note_gpu_route(hem_link *link, hem_gpu_route route);
 
 #endif

@@ -1,5 +1,6 @@
 #include "support/device.h"
 
+#include "base/clock.h"
 #include "mem/task.h"
 #include "support/job.h"
 #include "team/team.h"
@@ -56,6 +57,11 @@ void *device_new(size_t bytes)
     if (!data)
         ck_abort_msg("the device has no room for %zu more bytes", bytes);
     return data;
+}
+
+void *device_new_pinned(size_t bytes)
+{
+    return device_view(device_new(bytes));
 }
 
 void device_free_all(void)
@@ -130,7 +136,53 @@ static void unmap(hem_queue *queue, void *memory)
 
 /* ---- Work ------------------------------------------------------------------------------------ */
 
+/* A test's kernel runs only once something waits for it, which is as late as can be. */
 typedef struct {
+    void *to; /* NULL: the stream is idle */
+    const void *from;
+    size_t bytes;
+    double due;
+} producer;
+
+static producer producers[DEVICE_STREAMS];
+static hem_list queues = {&queues, &queues};
+static size_t launches;
+
+void *device_stream(int number)
+{
+    return number > 0 ? &producers[number] : NULL;
+}
+
+static producer *producer_in(void *stream)
+{
+    return stream ? stream : producers;
+}
+
+void device_launch_copy(void *stream, void *to, const void *from, size_t bytes,
+                        unsigned milliseconds)
+{
+    ck_assert(!device_is_busy(stream));
+    *producer_in(stream) = (producer){to, from, bytes, hem_now() + 1e-3 * milliseconds};
+}
+
+bool device_is_busy(void *stream)
+{
+    return producer_in(stream)->to;
+}
+
+static bool has_produced(producer *kernel, bool blocks)
+{
+    while (kernel->to && blocks && hem_now() < kernel->due)
+        dawdle(1);
+    if (kernel->to && hem_now() >= kernel->due) {
+        memcpy(device_view(kernel->to), device_view(kernel->from), kernel->bytes);
+        kernel->to = NULL;
+    }
+    return !kernel->to;
+}
+
+typedef struct {
+    producer *after;  /* if not NULL, the order is only to wait for it */
     void *to;         /* NULL for a launch */
     const void *from; /* or its tasks */
     size_t count;
@@ -138,6 +190,7 @@ typedef struct {
 } order;
 
 struct hem_queue {
+    hem_list node;
     HEM_VEC(order) orders;
     size_t completed;
     int polls_left; /* until the last one completes */
@@ -154,7 +207,8 @@ static void add(hem_queue *queue, order next)
 
 static void follow(hem_queue *queue, void *stream)
 {
-    (void)queue, (void)stream;
+    if (device_is_busy(stream))
+        add(queue, (order){.after = producer_in(stream)});
 }
 
 static void copy(hem_queue *queue, void *to, const void *from, size_t bytes)
@@ -164,6 +218,7 @@ static void copy(hem_queue *queue, void *to, const void *from, size_t bytes)
 
 static void launch(hem_queue *queue, const void *tasks, size_t count, uint64_t blocks)
 {
+    launches++;
     add(queue, (order){.from = tasks, .count = count, .blocks = blocks});
 }
 
@@ -196,16 +251,33 @@ static const char *poll(hem_queue *queue, bool blocks, bool *idle)
     int due = (int)(queue->orders.count - queue->completed);
     if (due > 0 && !blocks && queue->polls_left-- > 0)
         due = draw(&queue->random, due);
-    while (due-- > 0) {
-        const order *const next = &queue->orders.at[queue->completed++];
+    for (; due > 0; due--, queue->completed++) {
+        const order *const next = &queue->orders.at[queue->completed];
+        if (next->after && !has_produced(next->after, blocks))
+            break;
         if (next->to)
             memcpy(device_view(next->to), device_view(next->from), next->count);
-        else
+        else if (!next->after)
             run_kernel(next);
     }
     if ((*idle = queue->completed == queue->orders.count))
         queue->orders.count = queue->completed = 0;
     return NULL;
+}
+
+void device_finish(void)
+{
+    for (producer *kernel = producers; kernel < producers + DEVICE_STREAMS; kernel++) {
+        kernel->due = 0;
+        has_produced(kernel, true);
+    }
+    HEM_LIST_EACH (node, &queues)
+        poll(HEM_CONTAINER(node, hem_queue, node), true, &(bool){false});
+}
+
+size_t device_launches(void)
+{
+    return launches;
 }
 
 static const char *open_queue(int *gpu, hem_queue **queue)
@@ -215,11 +287,13 @@ static const char *open_queue(int *gpu, hem_queue **queue)
     if (!(*queue = calloc(1, sizeof **queue)))
         return "no memory";
     (*queue)->random = ++opened << 20 | (uint64_t)my_rank;
+    hem_list_append(&queues, &(*queue)->node);
     return NULL;
 }
 
 static void close_queue(hem_queue *queue)
 {
+    hem_list_remove(&queue->node);
     free(queue->orders.at);
     free(queue);
 }

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# What hem does where there is no GPU, or no CUDA module.
+source "${srcdir:?}/tests/lib.sh"
+
+export CUDA_VISIBLE_DEVICES='' TEST_REASON
+[[ $(ldd .libs/libhem.so) != *libcuda* ]] || fail "libhem links CUDA"
+$CC -shared -fPIC -Wl,-soname,libcuda.so.1 "$srcdir/tests/gpu/mock_driver.c" -o "$tmp/mock.so"
+
+if compgen -G '.libs/libhem-cuda-*.so'; then
+    TEST_REASON='no GPU can be used ('
+    assert_ok limited tests/gpu/absent "$tmp/mock.so"
+    CK_RUN_CASE=asking_for_the_gpu_tells_why_there_is_none assert_ok limited tests/gpu/absent
+fi
+
+cp .libs/libhem.so.1 "$tmp"
+TEST_REASON='CUDA module cannot be loaded'
+LD_LIBRARY_PATH=$tmp assert_ok limited tests/gpu/absent "$tmp/mock.so"

@@ -59,11 +59,13 @@ START_TEST(asking_for_the_gpu_tells_why_there_is_none)
 {
     void *memory = NULL;
     hem_plan *plan = NULL;
+    const char *const reason = getenv("TEST_REASON");
+    ck_assert_ptr_nonnull(reason);
     const hem_collective call = {.kind = HEM_BCAST, .count = 8, .memory = HEM_CUDA};
     ASSERT_STATUS(hem_alloc(world, 8, HEM_CUDA, &memory), HEM_ERR_UNSUPPORTED);
-    ASSERT_ERROR_SAYS(getenv("TEST_REASON"));
+    ASSERT_ERROR_SAYS(reason);
     ASSERT_STATUS(hem_collective_plan(world, &call, &plan), HEM_ERR_UNSUPPORTED);
-    ASSERT_ERROR_SAYS(getenv("TEST_REASON"));
+    ASSERT_ERROR_SAYS(reason);
     ASSERT_OK(sum(&(int32_t){0}));
 }
 

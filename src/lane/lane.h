@@ -57,6 +57,7 @@ typedef struct {
     int peer;
     bool swaps;            /* transfers go both ways */
     size_t longest;        /* transfer, either way; HEM_STANDING if any may come */
+    size_t best_chunk;     /* on a shared lane that is not a standing one */
     hem_lane_end *end;     /* the result */
     hem_lane_end *gpu_end; /* or NULL: the same lane, with chunks that the GPU can reach */
 } hem_lane_wish;

@@ -14,6 +14,7 @@
    and those beyond the budget lean. */
 enum {
     SHARED_CHUNK = 32 << 10,
+    SHORTEST_CHUNK = 8 << 10,
     UCP_CHUNK = 256 << 10,
     RICH_SLOTS = HEM_MOST_SLOTS - 1,
     ONE_WAY_SLOTS = 16,
@@ -60,10 +61,12 @@ static offer sizes_for(hem_lanes *lanes, const hem_lane_wish *wish)
     }
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
-    const size_t slots = (whole - 1) / SHARED_CHUNK + (wish->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
+    const size_t chunk = hem_round_up(
+        HEM_GREATER(HEM_LESSER(wish->best_chunk, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
+    const size_t slots = (whole - 1) / chunk + (wish->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
     return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
                    .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
-                   .shared_chunk = (uint32_t)HEM_LESSER(whole, SHARED_CHUNK)};
+                   .shared_chunk = (uint32_t)HEM_LESSER(whole, chunk)};
 }
 
 static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshake *shake)

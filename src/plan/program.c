@@ -19,6 +19,23 @@ static size_t longer_way(const hem_exchange *exchange)
     return HEM_GREATER(exchange->out.bytes, exchange->in.bytes);
 }
 
+/* A face that has a page for every few values is packed and then unpacked in the same pages. Chunks
+   of no more pages than the processor keeps track of find them there the second time. */
+static size_t best_chunk(const hem_stream *out)
+{
+    enum { PAGE_BYTES = 4096, PAGES = 512 };
+    size_t best = SIZE_MAX;
+    for (const hem_step *step = out->first; step < out->end; step++) {
+        const hem_move *const move = &step->move;
+        size_t in_page = move->run;
+        for (int axis = 0; axis < move->dims && labs(move->from.stride[axis]) < PAGE_BYTES; axis++)
+            in_page *= move->count[axis];
+        if (move->bytes / PAGES > in_page)
+            best = HEM_LESSER(best, in_page * PAGES);
+    }
+    return best;
+}
+
 /* Leaves one wish for each peer, with the longest transfer; returns how many. */
 static size_t merge_wishes(hem_lane_wish *wishes, size_t count)
 {
@@ -28,6 +45,7 @@ static size_t merge_wishes(hem_lane_wish *wishes, size_t count)
         if (wish->peer == kept->peer) {
             kept->longest = HEM_GREATER(kept->longest, wish->longest);
             kept->swaps |= wish->swaps;
+            kept->best_chunk = HEM_LESSER(kept->best_chunk, wish->best_chunk);
         } else {
             *++kept = *wish;
         }
@@ -42,6 +60,7 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
         if (!find_lane(lanes, known, exchange->peer))
             HEM_PUSH(*lanes,
                      (hem_lane_wish){.peer = exchange->peer,
+                                     .best_chunk = best_chunk(&exchange->out),
                                      .swaps = exchange->out.bytes > 0 && exchange->in.bytes > 0,
                                      .longest = standing ? HEM_STANDING : longer_way(exchange)});
     size_t missing = lanes->count - known;

@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+enum { FETCH_BYTES = 2048 };
+
 static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t offset)
 {
     return (hem_address){&program->buffers[buffer], offset};
@@ -92,6 +94,14 @@ __attribute__((noinline)) static void run_steps(char *const *buffers, const hem_
     }
 }
 
+/* Unpacking short runs asks for few lines at a time, and each comes from another core. */
+static inline const char *fetched(const char *chunk, size_t bytes)
+{
+    for (size_t offset = HEM_LINE; offset < HEM_LESSER(bytes, FETCH_BYTES); offset += HEM_LINE)
+        __builtin_prefetch(chunk + offset);
+    return chunk;
+}
+
 static inline char *at(hem_address address)
 {
     return *address.buffer + address.offset;
@@ -124,7 +134,7 @@ static inline hem_status receive_chunk(const hem_program *program, const hem_str
         return hem_net_collapse(program->team->net);
     }
     if (stroke->steps)
-        run_steps(program->buffers, stroke->steps, chunk);
+        run_steps(program->buffers, stroke->steps, fetched(chunk, bytes));
     else if (stroke->reducer)
         hem_reduce_pair(stroke->reducer, stroke->source_first, at(stroke->to), chunk,
                         at(stroke->from), bytes);

@@ -9,7 +9,8 @@ for n in 1 2 4 6; do
     assert_equal "$out" "$expected"
 done
 
-assert_fails ranks 2 tests/fortran/suites without-stat
+# It ends with its world still there.
+LSAN_OPTIONS=detect_leaks=0 assert_fails ranks 2 tests/fortran/suites without-stat
 assert_contains "$err" "HEM_ERR_ARGUMENT: hem_send"
 assert_contains "$out" "written before"
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The module's constants and layouts are those of hem.h, and it lets no temporary be kept.
+# The module has the constants and layouts of hem.h; what may compile against it, and what may not.
 source "${srcdir:?}/tests/lib.sh"
 
 read -ra fortran <<<"$FC $FCFLAGS -O0 -I."
@@ -49,3 +49,8 @@ assert_ok compiles 'call hem_isend(t, a, 0, 0, r)'
 for array in 'a + 1' 'a([1, 3])' plain; do
     assert_fails compiles "call hem_isend(t, $array, 0, 0, r)"
 done
+
+# shellcheck disable=SC2016
+sed -n '/^```fortran$/,/^```$/{/^```/!p}' "$srcdir/docs/fortran.md" >"$tmp/manual.f90"
+assert_ok grep -q hem_halo_plan "$tmp/manual.f90"
+assert_ok "${fortran[@]}" -fsyntax-only "$tmp/manual.f90"

@@ -60,5 +60,5 @@ install-data-local:
 uninstall-local:
 	rm -rf $(DESTDIR)$(docdir)/docs $(DESTDIR)$(docdir)/README.md
 
-.PHONY: check-cluster check-verbs check-long $(LONG_CHECKS)
+.PHONY: man-pages check-cluster check-verbs check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

@@ -706,7 +706,7 @@ hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *block
 /* Ties an idle plan on a GPU to a cudaStream_t, in place of the default stream. A run sees all that
    was in the stream when it started. Kernels launched meanwhile run beside it, and those launched
    after the wait see its result. Nothing synchronises the device. */
-hem_status hem_plan_set_stream(hem_plan *plan, void *stream);
+hem_status hem_plan_set_cuda_stream(hem_plan *plan, void *stream);
 /* Not collective, but every rank runs a plan equally often. Plans may be started and waited for in
    any order, and advance during any call that waits or tests. An idle plan never touches its
    arrays. From the start until a wait, or a test that sets *done:

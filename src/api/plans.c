@@ -81,7 +81,7 @@ static hem_status set_stream(hem_plan *plan, void *stream)
     return HEM_OK;
 }
 
-hem_status hem_plan_set_stream(hem_plan *plan, void *stream)
+hem_status hem_plan_set_cuda_stream(hem_plan *plan, void *stream)
 {
     HEM_RETURN(team_of(plan), HEM_POSTS,
                plan->owned.busy ? refuse_running() : set_stream(plan, stream));

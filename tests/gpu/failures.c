@@ -46,7 +46,8 @@ START_TEST(plans_refuse_the_wrong_kind)
                    "ordinary host memory");
     plan = ring_plan(world, NULL, NULL, BYTES, HEM_MEMORY_AUTO);
     ASSERT_REFUSED(hem_plan_bind(plan, 0, gpu), HEM_ERR_ARGUMENT, "make it with HEM_CUDA");
-    ASSERT_REFUSED(hem_plan_set_stream(plan, device_stream(1)), HEM_ERR_ARGUMENT, "on the host");
+    ASSERT_REFUSED(hem_plan_set_cuda_stream(plan, device_stream(1)), HEM_ERR_ARGUMENT,
+                   "on the host");
     ASSERT_OK(hem_plan_free(plan));
     plan = ring_plan(world, NULL, NULL, BYTES, HEM_CUDA);
     ASSERT_REFUSED(hem_plan_bind(plan, 0, host), HEM_ERR_ARGUMENT, "ordinary host memory");
@@ -79,7 +80,7 @@ static void start_slow_plan(hem_team *team, void *recv, unsigned milliseconds)
     const hem_collective call = {.kind = HEM_ALLTOALL, .send = send, .recv = recv, .count = BYTES};
     hem_plan *plan = NULL;
     ASSERT_OK(hem_collective_plan(team, &call, &plan));
-    ASSERT_OK(hem_plan_set_stream(plan, device_stream(1)));
+    ASSERT_OK(hem_plan_set_cuda_stream(plan, device_stream(1)));
     device_launch_copy(device_stream(1), send, gpu_with(bytes, 2), bytes, milliseconds);
     ASSERT_OK(hem_plan_start(plan));
 }

@@ -32,7 +32,7 @@ START_TEST(a_plan_comes_between_the_kernels_of_its_stream)
         const arrays own = arrays_new();
         hem_plan *const plan = ring_plan(world, own.out, own.in, BYTES, HEM_MEMORY_AUTO);
         if (number > 0)
-            ASSERT_OK(hem_plan_set_stream(plan, device_stream(number)));
+            ASSERT_OK(hem_plan_set_cuda_stream(plan, device_stream(number)));
         produce(&own, device_stream(number));
         ASSERT_OK(hem_plan_start(plan));
         ASSERT_OK(hem_plan_wait(plan));
@@ -62,7 +62,7 @@ START_TEST(a_plan_waits_for_no_other_stream)
     for (int other = 0; other < DEVICE_STREAMS; other += 2) {
         const arrays own = arrays_new();
         hem_plan *const plan = ring_plan(world, own.fresh, own.in, BYTES, HEM_MEMORY_AUTO);
-        ASSERT_OK(hem_plan_set_stream(plan, device_stream(1)));
+        ASSERT_OK(hem_plan_set_cuda_stream(plan, device_stream(1)));
         device_launch_copy(device_stream(other), own.later, own.out, BYTES, ENDLESS_MILLISECONDS);
         ASSERT_OK(hem_plan_run(plan));
         ck_assert_msg(device_is_busy(device_stream(other)), "hem waited for stream %d", other);
@@ -77,7 +77,7 @@ START_TEST(starting_a_plan_does_not_wait_for_its_stream)
     const arrays own = arrays_new();
     hem_plan *const plan = ring_plan(world, own.out, own.in, BYTES, HEM_MEMORY_AUTO);
     bool done = true;
-    ASSERT_OK(hem_plan_set_stream(plan, device_stream(1)));
+    ASSERT_OK(hem_plan_set_cuda_stream(plan, device_stream(1)));
     device_launch_copy(device_stream(1), own.out, own.fresh, BYTES, ENDLESS_MILLISECONDS);
     ASSERT_OK(hem_plan_start(plan));
     ASSERT_OK(hem_plan_test(plan, &done));

@@ -10,6 +10,9 @@ if [[ ${1-} != inside ]]; then
     exit
 fi
 
+# UCX leaks a few blocks whenever it fails to open a worker.
+export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
+
 # surroundings DEV_SHM_SIZE SYSTEM_V_PAGES
 surroundings() {
     mount -t tmpfs -o "size=$1" hem /dev/shm

@@ -20,7 +20,9 @@ while read -r -a command; do
         and all(.path // .paths[]?; .gpu_route == "unused")'
     assert_status 1 grep -E -q "$seeks_driver" "$tmp"/loader.*
 
-    assert_fails ranks 2 "${command[0]}" --memory cuda "${command[@]:1}" </dev/null
+    # A program that gives up does not end its world first.
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 \
+        assert_fails ranks 2 "${command[0]}" --memory cuda "${command[@]:1}" </dev/null
     assert_matches "$err" "$reason"
     assert_equal "$out" ""
     assert_status 2 limited "${command[0]}" --memory disk "${command[@]:1}"

@@ -8,7 +8,7 @@
 #include <malloc.h>
 #include <stdio.h>
 
-enum { MOST_FAILURES = 20, ALL_VARIANTS_UP_TO = 9, EVERY_SIZE_UP_TO = 130 };
+enum { MOST_FAILURES = 20, ALL_VARIANTS_UP_TO = 9, BRIEFLY_UP_TO = 17, EVERY_SIZE_UP_TO = 130 };
 
 static bool thorough;
 static size_t trials, failures;
@@ -173,12 +173,16 @@ int main(int argc, char **argv)
         fprintf(stderr, "usage: %s [--long | --model | --rivals]\n", argv[0]);
         return 2;
     }
-    for (int size = 1; size <= EVERY_SIZE_UP_TO; size++)
+    const char *const effort = getenv("TEST_EFFORT");
+    const bool brief = effort && strcmp(effort, "brief") == 0;
+    for (int size = 1; size <= (brief ? BRIEFLY_UP_TO : EVERY_SIZE_UP_TO); size++)
         for_every_row(size, play_variants);
     for_every_row(thorough ? 5 : 4, play_slices);
     for_every_row(thorough ? 33 : 7, count_huge);
-    for_every_row(1000, play_variants);
-    for_every_row(4096, play_variants);
+    if (!brief) {
+        for_every_row(1000, play_variants);
+        for_every_row(4096, play_variants);
+    }
     printf("%zu trials, %zu failed\n", trials, failures);
     return failures > 0;
 }

@@ -32,7 +32,7 @@ stencil_solver solver_make(hem_team *world, const stencil_problem *problem, bool
     tool_check(hem_halo_plan(world, &field, 1, &solver.halo));
     if (on_gpu) {
         solver.device = device_make(&solver.block);
-        tool_check(hem_plan_set_stream(solver.halo, gpu_stream()));
+        tool_check(hem_plan_set_cuda_stream(solver.halo, gpu_stream()));
     }
     tool_check(hem_accumulator_create(&solver.squares));
     return solver;

@@ -11,9 +11,9 @@
 
 /* UCX and the C library fill their caches meanwhile. */
 enum { WARM_CYCLES = 6 };
-/* hem's own blocks are counted exactly. On a loaded machine the rest of the heap varies a little.
- */
-enum { HEAP_SLACK = 32 << 10 };
+/* hem's own blocks are counted exactly. On a loaded machine the rest of the heap varies a little,
+   and so does which neighbouring mappings the kernel has merged. */
+enum { HEAP_SLACK = 32 << 10, MAPPING_SLACK = 8 };
 
 typedef struct {
     long blocks, heap_bytes, mappings, threads, descriptors;
@@ -101,6 +101,6 @@ int main(int argc, char **argv)
            after.mappings - before.mappings, after.threads - before.threads,
            after.descriptors - before.descriptors);
     return after.blocks != 0 || after.heap_bytes > before.heap_bytes + HEAP_SLACK ||
-           after.mappings > before.mappings || after.threads > before.threads ||
+           after.mappings > before.mappings + MAPPING_SLACK || after.threads > before.threads ||
            after.descriptors > before.descriptors;
 }

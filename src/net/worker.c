@@ -72,6 +72,16 @@ static void suit_recent_ucx(ucp_config_t *config)
     suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
     /* It makes corrupt addresses if the free room in /dev/shm crosses this mark meanwhile. */
     suggest(config, "UCX_POSIX_SHM_MIN_SIZE", "0");
+    /* It makes a system call for each segment, which must fit the receiver's: by default 64k. */
+    if (!getenv("UCX_TCP_RX_SEG_SIZE"))
+        suggest(config, "UCX_TCP_TX_SEG_SIZE", "64k");
+}
+
+/* A rendezvous lets an adapter or a GPU move the data. Without either, its round trip saves a copy
+   at best. */
+static bool may_have_dma(void)
+{
+    return access("/dev/infiniband", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0;
 }
 
 static void configure(const hem_net *net, ucp_config_t *config, const char *transports)
@@ -80,6 +90,8 @@ static void configure(const hem_net *net, ucp_config_t *config, const char *tran
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
     suit_recent_ucx(config);
+    if (!may_have_dma())
+        suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */
     suggest(config, "UCX_NET_DEVICES", net->devices);
     if (transports)
         suggest(config, "UCX_TLS", transports);

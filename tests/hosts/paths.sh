@@ -42,3 +42,9 @@ UCX_WARN_INVALID_CONFIG=n UCX_NET_DEVICES=lo,l0 assert_ok job 2
 assert_all_refuse 'UCX_TLS is "tpc".*valid transports are: .*tcp' 2 'export UCX_TLS=tpc'
 UCX_TLS=tpc,sm,self assert_ok job 2
 assert_matches "$err" "'tpc' is not available.* tcp"
+
+# What hem asks of TCP must give way to the user's wishes, and draw no warning where TCP is unused.
+for wish in UCX_TLS=sm,self 'UCX_TLS=tcp UCX_TCP_RX_SEG_SIZE=16k'; do
+    assert_ok ranks 2 bash -c "$wish exec ./hem_pingpong --size 100k -i 3"
+    assert_equal "$err" ''
+done

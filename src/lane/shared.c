@@ -7,7 +7,7 @@
 /* In fills. A trial waits until every slot has been through the caches. */
 enum { BEFORE_TRIAL = HEM_MOST_SLOTS + 8, TRIAL = 4, BETWEEN_TRIALS = 128, STREAMING_STINT = 2048 };
 /* Streaming also costs the reader more, which the writer does not see. */
-static const double STREAMING_HANDICAP = 1.5;
+static const double STREAMING_HANDICAP = 2;
 enum { LOOK_AHEAD_BYTES = 4096 };
 
 static hem_shared_head *head_at(char *region, size_t offset)
@@ -87,8 +87,12 @@ void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t 
     hem_copy_long(slot, data, bytes, streams);
     const double cost = (hem_now() - began) / (double)bytes;
     lane->costs[streams] = turn < 2 ? cost : HEM_LESSER(lane->costs[streams], cost);
-    lane->streams =
-        turn == TRIAL - 1 && lane->costs[true] * STREAMING_HANDICAP < lane->costs[false];
+    if (turn < TRIAL - 1)
+        return;
+    /* A stint is long, so one lucky trial must not start it. */
+    const bool won = lane->costs[true] * STREAMING_HANDICAP < lane->costs[false];
+    lane->streams = won && lane->streaming_won;
+    lane->streaming_won = won;
 }
 
 /* One-way, the next slot's lines are the reader's. Taking them now saves the next chunk a trip. */

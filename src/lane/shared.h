@@ -56,7 +56,7 @@ typedef struct {
     uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
     char *slots[2 * HEM_MOST_SLOTS];
     hem_block *block;
-    bool streams;
+    bool streams, streaming_won; /* the latter in the last trial */
     unsigned fills;
     double costs[2]; /* seconds for a byte, through the caches and streaming */
 } hem_shared_end;

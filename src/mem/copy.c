@@ -13,23 +13,25 @@ bool hem_floods_cache(size_t bytes)
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { PREFETCH_BYTES = 1024 };
+/* The source often lies in a far core's cache or in memory, and needs the longer lead. */
+enum { READ_AHEAD = HEM_LONG_COPY, WRITE_AHEAD = 1024 };
 
 /* The first and the last line go unaligned, and overlap the others. */
 __attribute__((target("avx2"), always_inline)) static inline void
 copy_lines(char *to, const char *from, size_t bytes, bool streams)
 {
+    for (size_t line = 0; line < READ_AHEAD; line += HEM_LINE)
+        __builtin_prefetch(from + line);
     size_t at = -(uintptr_t)to % HEM_LINE;
     if (at > 0)
         memcpy(to, from, HEM_LINE);
     for (; at + HEM_LINE <= bytes; at += HEM_LINE) {
         const __m256i low = _mm256_loadu_si256((const void *)(from + at));
         const __m256i high = _mm256_loadu_si256((const void *)(from + at + sizeof low));
-        if (at + PREFETCH_BYTES < bytes) {
-            __builtin_prefetch(from + at + PREFETCH_BYTES);
-            if (!streams)
-                hem_prefetch_for_writing(to + at + PREFETCH_BYTES);
-        }
+        if (at + READ_AHEAD < bytes)
+            __builtin_prefetch(from + at + READ_AHEAD);
+        if (!streams && at + WRITE_AHEAD < bytes)
+            hem_prefetch_for_writing(to + at + WRITE_AHEAD);
         if (streams) {
             _mm256_stream_si256((void *)(to + at), low);
             _mm256_stream_si256((void *)(to + at + sizeof low), high);

@@ -48,8 +48,9 @@ on_log(const char *file, unsigned line, const char *function, ucs_log_level_t le
         return UCS_LOG_FUNC_RC_CONTINUE;
     char text[4 * HEM_TEXT_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
-    /* UCX 1.13 objects to this key of hem's wherever shared memory is left out. */
-    const bool noise = is_hushed || is_kept || strstr(text, "configuration: MM_ERROR_HANDLING=y");
+    /* UCX 1.13 objects to hem's keys for shared memory wherever that is left out. */
+    const bool noise =
+        is_hushed || is_kept || (strstr(text, "invalid configuration") && strstr(text, ": MM_"));
     if (noise && component->log_level <= UCS_LOG_LEVEL_WARN)
         return UCS_LOG_FUNC_RC_STOP;
     if (log_owner)

@@ -89,6 +89,8 @@ static void configure(const hem_net *net, ucp_config_t *config, const char *tran
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
+    /* With /dev/shm full, UCX would take private memory for its shared buffers, and crash. */
+    suggest(config, "UCX_MM_ALLOC", "md");
     suit_recent_ucx(config);
     if (!may_have_dma())
         suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */

@@ -33,6 +33,7 @@ assert_retreat() {
 
 surroundings 16m $plenty
 assert_quiet 2 'shared sysv' $workload
+UCX_TLS=tcp assert_quiet 2 'tag tcp' $workload
 assert_retreat 8 'shared sysv' 'does without /dev/shm'
 
 surroundings 16m $plenty
@@ -45,6 +46,12 @@ if ((recent)); then
 else
     UCX_TLS=posix,self,tcp assert_refused 2 'allow each rank.*/dev/shm.*unset UCX_TLS' $workload
 fi
+
+# UCX's queue takes 3 pages, or 9 in recent versions, and leaves not one for its buffers.
+for pages in 3 9; do
+    surroundings $((4 * pages))k $plenty
+    assert_retreat 1 'self sysv' 'does without /dev/shm'
+done
 
 surroundings 256m 16
 assert_retreat 2 'shared posix' 'shmget.*does without System V'

@@ -4,6 +4,15 @@
 # shellcheck disable=SC2034
 lanes=(shared tag am tcp)
 
+# sizes_on LANE: the numbers of ranks to try.
+sizes_on() {
+    case ${TEST_EFFORT-}/$1 in
+    brief/shared) echo 1 2 3 7 ;;
+    brief/*) echo 2 3 ;;
+    *) echo 1 2 3 4 7 ;;
+    esac
+}
+
 # on_lane LANE COMMAND...: also tells the tests, by TEST_*, which path they must find in use.
 on_lane() (
     export TEST_LANE=$1 TEST_TRANSPORTS='sysv posix'

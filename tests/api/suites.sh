@@ -4,7 +4,7 @@ source "${srcdir:?}/tests/lib.sh"
 source "$srcdir/tests/api/lanes.sh"
 
 for lane in "${lanes[@]}"; do
-    for size in 1 2 3 4 7; do
+    for size in $(sizes_on "$lane"); do
         assert_ok on_lane "$lane" ranks "$size" tests/api/suites
         assert_equal "$(grep -c "^rank [0-9] of $size passed" <<<"$out")" "$size"
         # Neither hem nor UCX has anything to say about a correct program.

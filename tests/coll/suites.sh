@@ -8,8 +8,10 @@ done
 suites shared 3 slices
 suites shared 2 leaks refusals mismatches
 
+larger=(5 6 7 8 9)
+[[ ${TEST_EFFORT-} != brief ]] || larger=(6)
 export TEST_EFFORT=brief
-for size in 5 6 7 8 9; do
+for size in "${larger[@]}"; do
     suites shared "$size" algorithms teams
 done
 suites shared 3 refusals mismatches

@@ -22,7 +22,7 @@ CK_RUN_SUITE=device assert_ok ranks 1 tests/halo/property
 
 for lane in "${lanes[@]}"; do
     for TEST_MEMORY in host device mixed; do
-        for size in 1 2 3 4 7; do
+        for size in $(sizes_on "$lane"); do
             try "$lane" "$size"
         done
     done

@@ -1,5 +1,7 @@
 #include "coll/cache.h"
 
+#include "base/aligned.h"
+
 static void free_entry(hem_cached *entry)
 {
     if (!entry)
@@ -68,7 +70,7 @@ static hem_status grow_scratch(hem_coll_buffers *buffers, hem_engine *engine, si
         *scratch = hem_gpu_take(engine->gpu, engine, bytes, false);
     } else {
         free(*scratch);
-        *scratch = aligned_alloc(HEM_SCRATCH_ALIGNMENT, bytes);
+        *scratch = hem_aligned(HEM_SCRATCH_ALIGNMENT, bytes);
     }
     buffers->scratch_bytes = *scratch ? bytes : 0;
     return *scratch ? HEM_OK : HEM_NO_MEMORY("a collective's scratch");

@@ -1,5 +1,7 @@
 #include "lane/ucp.h"
 
+#include "base/aligned.h"
+
 enum { IDS = 1 << HEM_LANE_ID_BITS };
 
 /* Ids that differ modulo the old size also differ modulo the new one. */
@@ -46,7 +48,7 @@ bool hem_ucp_open(hem_ucp_end *lane, hem_lane kind, size_t chunk_bytes, uint32_t
     lane->end.ops = kind == HEM_LANE_AM ? &hem_am_ops : &hem_tag_ops;
     lane->end.chunk_bytes = chunk_bytes;
     lane->their_id = their_id;
-    lane->staging = aligned_alloc(64, chunk_bytes * HEM_WINDOW * 2);
+    lane->staging = hem_aligned(64, chunk_bytes * HEM_WINDOW * 2);
     return lane->staging != NULL;
 }
 

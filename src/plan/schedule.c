@@ -1,5 +1,7 @@
 #include "plan/schedule.h"
 
+#include "base/aligned.h"
+
 void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
 {
     if (!HEM_RESERVE(schedule->steps, 1))
@@ -37,7 +39,7 @@ void *hem_schedule_keep(hem_schedule *schedule, size_t bytes)
 {
     void *const memory =
         HEM_RESERVE(schedule->kept, 1)
-            ? aligned_alloc(HEM_SCRATCH_ALIGNMENT, hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT))
+            ? hem_aligned(HEM_SCRATCH_ALIGNMENT, hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT))
             : NULL;
     if (memory)
         HEM_PUSH(schedule->kept, memory);

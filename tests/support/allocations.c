@@ -1,5 +1,6 @@
 #include "support/allocations.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -29,7 +30,7 @@ WRAP(malloc, (size_t bytes), (bytes), true, NULL)
 WRAP(calloc, (size_t count, size_t bytes), (count, bytes), true, NULL)
 WRAP(realloc, (void *old, size_t bytes), (old, bytes), !old, NULL)
 WRAP(reallocarray, (void *old, size_t count, size_t bytes), (old, count, bytes), !old, NULL)
-WRAP(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes), true, NULL)
+WRAP(memalign, (size_t alignment, size_t bytes), (alignment, bytes), true, NULL)
 WRAP(mmap, (void *at, size_t bytes, int access, int flags, int fd, off_t offset),
      (at, bytes, access, flags, fd, offset), true, MAP_FAILED)
 

@@ -1,5 +1,6 @@
 #include "tool.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +53,7 @@ void tool_fail(const char *format, ...)
 
 void *tool_alloc(size_t bytes, const char *what)
 {
-    void *memory = aligned_alloc(PAGE_BYTES, (bytes / PAGE_BYTES + 1) * PAGE_BYTES);
+    void *memory = memalign(PAGE_BYTES, (bytes / PAGE_BYTES + 1) * PAGE_BYTES);
     if (!memory)
         tool_fail("cannot allocate %zu bytes for %s", bytes, what);
     return memset(memory, 0, bytes);

@@ -110,7 +110,6 @@ static void flood(hem_net *net)
 
 static void close_endpoint(hem_link *link)
 {
-    hem_link_unmap_all(link);
     /* The endpoint to oneself cannot be forced, and goes with the worker. */
     if (link->rank == link->net->options.rank)
         return;
@@ -149,8 +148,14 @@ void hem_net_disconnect(hem_net *net)
     HEM_LIST_EACH (node, &net->posts)
         hem_post_cancel(HEM_CONTAINER(node, hem_post, node));
     HEM_LIST_EACH (node, &net->links)
-        close_endpoint(HEM_CONTAINER(node, hem_link, node));
-    settle(net, &after, SETTLING_SECONDS);
+        hem_link_unmap_all(HEM_CONTAINER(node, hem_link, node));
+    /* UCX 1.13 answers a keepalive for a closed endpoint by connecting anew, and aborts if that
+       peer is just leaving. So after a goodbye with nothing under way, they go with the worker. */
+    if (!net->leaving || before.pending || !hem_list_empty(&net->posts)) {
+        HEM_LIST_EACH (node, &net->links)
+            close_endpoint(HEM_CONTAINER(node, hem_link, node));
+        settle(net, &after, SETTLING_SECONDS);
+    }
     HEM_LIST_EACH (node, &net->posts)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
     ucp_worker_destroy(net->worker);

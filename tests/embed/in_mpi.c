@@ -163,6 +163,7 @@ int main(int argc, char **argv)
     test_thread_level(MPI_THREAD_MULTIPLE, false, false);
     expect_refusal(MPI_COMM_WORLD, "MPI_Finalize");
     EXPECT(hem_barrier(world) == HEM_OK && hem_finalize(world) == HEM_OK);
-    puts("passed");
+    /* In one write: MPICH unbuffers the stream, and lines of different ranks would mix. */
+    fputs("passed\n", stdout);
     return 0;
 }

@@ -369,7 +369,8 @@ typedef enum {
     HEM_MIN,
     HEM_MAX,
     /* The same on pairs, `struct { T value; int64_t location; }`, which have 16 bytes for every T.
-       Of equal values the lowest location wins. Only for collectives. */
+       Of equal values the lowest location wins. Only for collectives. MPI's pairs, whose location
+       is an int, need HEM_MINLOC32 and HEM_MAXLOC32. */
     HEM_MINLOC,
     HEM_MAXLOC,
     /* Only for integers. The logical ones take all but 0 for true, and give 0 or 1 wherever two
@@ -380,7 +381,11 @@ typedef enum {
     HEM_LOGICAL_AND,
     HEM_LOGICAL_OR,
     HEM_LOGICAL_XOR,
-    HEM_REPLACE,             /* only for hem_redistribute_plan */
+    HEM_REPLACE, /* only for hem_redistribute_plan */
+    /* As HEM_MINLOC and HEM_MAXLOC, on `struct { T value; int32_t location; }`: the layout of
+       MPI_DOUBLE_INT, MPI_FLOAT_INT, MPI_2INT and their kin. */
+    HEM_MINLOC32,
+    HEM_MAXLOC32,
     HEM_FIRST_USER_OP = 256, /* what hem_op_create gives lies between these two */
     HEM_LAST_USER_OP = 0x7fffffff
 } hem_op;
@@ -409,7 +414,8 @@ typedef enum { HEM_MEMORY_AUTO, HEM_HOST, HEM_CUDA } hem_memory;
    - `bytes`, and `count` in hem_reduce_scatter, is the size of one rank's block.
    - send == recv means in place, a rank's block lying at its own position in that buffer. Each rank
      decides this for itself. Otherwise the two must not overlap.
-   - What only the root uses is ignored elsewhere, and may be NULL there.
+   - What only the root uses may be NULL elsewhere, and is ignored there, with one exception: in a
+     gather or a scatter, send == recv means in place on every rank, where MPI would ignore it.
    - A reduction gives the same bits on every run with the same ranks, nodes and settings. */
 
 hem_status hem_barrier(hem_team *team);

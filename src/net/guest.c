@@ -16,6 +16,7 @@
 static _Thread_local bool is_hushed;
 static _Thread_local const hem_options *log_owner;
 static _Thread_local char *kept_error;
+static _Thread_local bool is_starved, told_of_shortage;
 
 void hem_keep_ucx_error(char *text)
 {
@@ -32,22 +33,43 @@ void hem_hush_ucx(bool hushed)
     is_hushed = hushed;
 }
 
+bool hem_ucx_starved(void)
+{
+    const bool was_starved = is_starved;
+    is_starved = false;
+    return was_starved;
+}
+
+/* True for all but the first complaint about memory, which UCX repeats at every poll. */
+static bool note_shortage(const char *text, ucs_log_level_t level)
+{
+    if (level > UCS_LOG_LEVEL_WARN || !(strstr(text, "allocate") || strstr(text, "memory pool")))
+        return false;
+    /* These are about one way of allocating, and UCX goes on to the next. */
+    is_starved |=
+        level == UCS_LOG_LEVEL_ERROR && !strstr(text, " bytes") && !strstr(text, "shmget");
+    const bool told_before = told_of_shortage;
+    told_of_shortage |= !is_hushed;
+    return told_before;
+}
+
 __attribute__((format(printf, 6, 0))) static ucs_log_func_rc_t
 on_log(const char *file, unsigned line, const char *function, ucs_log_level_t level,
        const ucs_log_component_config_t *component, const char *format, va_list arguments)
 {
     (void)function;
-    const bool is_kept = kept_error && level == UCS_LOG_LEVEL_ERROR;
-    if (is_kept && !kept_error[0]) {
-        va_list copy;
-        va_copy(copy, arguments);
-        vsnprintf(kept_error, HEM_COMPLAINT_BYTES, format, copy);
-        va_end(copy);
-    }
-    if (level == UCS_LOG_LEVEL_FATAL || getenv("UCX_LOG_FILE"))
+    if (level == UCS_LOG_LEVEL_FATAL)
         return UCS_LOG_FUNC_RC_CONTINUE;
+    /* UCX gives each handler its own copy of the arguments. */
     char text[4 * HEM_TEXT_BYTES];
     vsnprintf(text, sizeof text, format, arguments);
+    const bool is_kept = kept_error && level == UCS_LOG_LEVEL_ERROR;
+    if (is_kept && !kept_error[0])
+        snprintf(kept_error, HEM_COMPLAINT_BYTES, "%.*s", HEM_COMPLAINT_BYTES - 1, text);
+    if (!kept_error && note_shortage(text, level))
+        return UCS_LOG_FUNC_RC_STOP;
+    if (getenv("UCX_LOG_FILE"))
+        return UCS_LOG_FUNC_RC_CONTINUE;
     /* UCX 1.13 objects to hem's keys for shared memory wherever that is left out. */
     const bool noise =
         is_hushed || is_kept || (strstr(text, "invalid configuration") && strstr(text, ": MM_"));

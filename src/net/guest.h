@@ -14,5 +14,9 @@ void hem_route_ucx_log(const hem_options *options);
    into text unless that holds one. */
 #define HEM_COMPLAINT_BYTES 256
 void hem_keep_ucx_error(char *text);
+/* True if UCX has said on this thread, since the last call and outside hem_keep_ucx_error, that it
+   could not allocate a pool's chunk, a descriptor or a request. It may have dropped a message then,
+   or retry for ever. Only the first such error is logged. */
+bool hem_ucx_starved(void);
 
 #endif

@@ -7,9 +7,12 @@
  * - A "collective" call is made by every rank of the team, in the same order. The rest are local.
  * - Buffers, lists and structs stay the caller's, and hem is done with them on return, unless the
  *   call says otherwise. A callback and its arg must last for as long as hem may call it.
- * - A handle lasts until the call that frees it or its team. Returned strings need no freeing.
- * - In an options struct zero means the default. Set struct_size to the struct's sizeof; it lets
- *   the struct grow, and is the stride of an array of them. Zero stands for version 1.0's size.
+ * - A handle lasts until the call that frees it, its team or its world. If it has ended with one of
+ *   those two, freeing it does nothing, and neither does freeing memory or an operator of a team
+ *   that has ended. Returned strings need no freeing.
+ * - In an options struct zero means the default. struct_size lets the struct grow, and is the
+ *   stride of an array of them: set it to the struct's sizeof, or leave it zero, which means the
+ *   same. Only where a call bypasses this header does zero stand for version 1.0's size.
  * - A dead rank, a timeout, a mismatch in flight or an abort breaks the whole world for good: every
  *   later call returns that status, hem touches no buffer again, and only the calls that free work.
  * - One thread at a time may use a world and what was made from it, unless its `threads` option is
@@ -37,21 +40,24 @@ typedef enum {
     HEM_ERR_TRANSPORT,   /* UCX or the GPU failed */
     HEM_ERR_TRUNCATED,   /* a message was longer than its receive buffer */
     HEM_ERR_MISMATCH,    /* ranks disagree about a collective call */
-    HEM_ERR_PEER,        /* another rank is gone */
+    HEM_ERR_PEER,        /* another rank is gone, or has called hem_finalize */
     HEM_ERR_TIMEOUT,     /* a wait outlasted the timeout setting */
     HEM_ERR_CANCELED,    /* the receive was canceled */
-    HEM_ERR_ABORTED      /* some rank called hem_abort */
+    HEM_ERR_ABORTED      /* some rank called hem_abort or hem_interrupt */
 } hem_status;
 
 /* The text of this thread's last failure, valid until its next one. Never NULL. */
 const char *hem_last_error(void);
-/* For wrappers such as hem_mpi.h: makes a copy of text this thread's last error. Returns status. */
+/* For wrappers such as hem_mpi.h: makes a copy of text this thread's last error. Returns status,
+   unless that is a failure and the `on_error` option ends the process. */
 hem_status hem_set_last_error(hem_status status, const char *text);
 /* The enumerator's own spelling, such as "HEM_ERR_PEER". */
 const char *hem_status_name(hem_status status);
 /* The versions of the loaded libraries, such as "1.0.0". */
 const char *hem_version(void);
 const char *hem_ucx_version(void);
+/* Seconds since some fixed moment, on a clock that never goes back. Needs no hem_init. */
+double hem_time(void);
 
 /* ---- Discovery ------------------------------------------------------------------------------- */
 
@@ -157,6 +163,14 @@ typedef enum {
     HEM_REQUIRE_RDMA /* anything but TCP, between any two ranks */
 } hem_requirement;
 
+/* What a call does when it fails. HEM_ERR_CANCELED is always returned. */
+typedef enum {
+    HEM_ON_ERROR_DEFAULT,
+    HEM_ON_ERROR_RETURN,
+    HEM_ON_ERROR_EXIT, /* tells the other ranks, logs the text, and calls exit(EXIT_FAILURE) */
+    HEM_ON_ERROR_ABORT /* the same with abort() */
+} hem_on_error;
+
 /* A field that is left zero takes its value from the variable named beside it. */
 typedef struct {
     size_t struct_size;
@@ -165,8 +179,8 @@ typedef struct {
        only inside hem_init. */
     int (*allgather)(const void *mine, void *all, size_t bytes, void *arg);
     void *allgather_arg;
-    /* Called on the waiting thread during long waits, so that the host's own transfers advance; not
-       by tests, nor on the progress thread. It must not call hem. */
+    /* Called on the waiting thread once a wait has lasted a microsecond or two, so that the host's
+       own transfers advance; not by tests, nor on the progress thread. It must not call hem. */
     void (*idle)(void *arg);
     void *idle_arg;
     /* Takes each warning, as a line without its end; default: stderr. It must not call hem. */
@@ -188,18 +202,32 @@ typedef struct {
     bool progress_thread;
     bool report;             /* HEM_REPORT: hem_init logs how this rank reaches the others */
     hem_requirement require; /* HEM_REQUIRE: none, shm or rdma */
+    /* HEM_BUFFER_LIMIT: the bytes of each kind of message that a rank keeps unreceived before their
+       senders are held back; 16 MiB; SIZE_MAX: no limit. The least of all ranks' values counts. */
+    size_t buffer_limit;
+    /* HEM_ON_ERROR: return, exit or abort. A call that has no world follows the latest hem_init. */
+    hem_on_error on_error;
+    bool quiet; /* HEM_QUIET: the cause of a broken world is not logged */
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
    (PMIx or PMI-1), else of this process alone. options may be NULL. At most 2^20 ranks. */
 hem_status hem_init(const hem_options *options, hem_team **world);
+/* The same, with the size that a struct_size of zero stands for. */
+hem_status hem_init_sized(size_t struct_size, const hem_options *options, hem_team **world);
+#define hem_init(...) hem_init_sized(sizeof(hem_options), __VA_ARGS__)
 /* Collective. Frees the world and every team, request, grid, plan, operator and allocation left in
-   it. It does so in a broken world too, and then returns the status that broke it. */
+   it. It does so in a broken world too, and then returns the status that broke it. Meanwhile this
+   rank runs handlers and serves one-sided access; a rank that waits for more breaks the world. */
 hem_status hem_finalize(hem_team *world);
 /* Breaks the world: calls on every rank return HEM_ERR_ABORTED with the reason, which may be NULL.
    Any thread may call it, with or without `threads`, until hem_finalize has begun; a signal handler
    may not. It ends no process. In a world that is already broken, the first cause stays. */
 hem_status hem_abort(hem_team *team, const char *reason);
+/* The same for a signal handler, at any time: calls return HEM_ERR_ABORTED. The node's other ranks
+   learn of it at once, and other nodes through any of them that is inside hem. A team that is NULL,
+   or whose world has ended, is ignored. */
+void hem_interrupt(hem_team *team);
 /* This rank's number in the team, and how many ranks that has. Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);
 int hem_size(const hem_team *team);
@@ -225,8 +253,9 @@ const char *hem_algorithm_name(hem_algorithm algorithm);
 /* ---- Teams ----------------------------------------------------------------------------------- */
 
 /* A team is an ordered set of ranks; the world is the first. Traffic of different teams never
-   mixes. A team does not depend on the one that it was made from. A rank can be in 1,024 teams at
-   once. */
+   mixes. A team does not depend on the one that it was made from. It takes the lowest of 1,023
+   numbers that is free on every rank that joins a team in that call, so a rank can be in 1,024
+   teams at once, less those that its partners are in without it. */
 
 /* Collective. Ranks of one color form a team, ordered by key and then by rank. With a negative
    color, *part becomes NULL. */
@@ -236,8 +265,8 @@ hem_status hem_team_dup(hem_team *team, hem_team **copy);
 /* Collective. Those of the team's ranks that can share memory with this one. */
 hem_status hem_team_node(hem_team *team, hem_team **node);
 /* Collective. Frees the team with its grids, plans and memory, and drops messages that were sent in
-   it and not received or handled. If a rank still has a request or a running plan there, it fails
-   on all and frees nothing. NULL is ignored. */
+   it and not received or handled. If a rank still has a request, a running plan or another thread's
+   call there, it fails on all and frees nothing. NULL is ignored. */
 hem_status hem_team_free(hem_team *team);
 /* The world's number for one of a team's ranks, as error texts use it; -1 if there is none. */
 int hem_rank_in_world(const hem_team *team, int rank);
@@ -276,10 +305,12 @@ hem_status hem_irecv(hem_team *team, void *data, size_t capacity, int source, ui
                      hem_request **request);
 
 /* A request that has ended, well or badly, is freed and set to NULL, and its status is returned;
-   done and index are written even after a failure. A NULL request counts as ended. */
+   done and index are written even after a failure. A NULL request counts as ended, and one that has
+   ended with its team gives HEM_ERR_CANCELED. */
 hem_status hem_test(hem_request **request, bool *done, hem_message *got);
 hem_status hem_wait(hem_request **request, hem_message *got);
-/* Ends one request and gives its index, or count if all are NULL. All must be of one world. */
+/* Ends one request, the oldest of those that can be, and gives its index, or count if all are NULL.
+   All must be of one world. */
 hem_status hem_wait_any(hem_request **requests, size_t count, size_t *index, hem_message *got);
 /* Ends them all, and returns the first failure. got is NULL or has count entries. */
 hem_status hem_wait_all(hem_request **requests, size_t count, hem_message *got);
@@ -332,7 +363,7 @@ hem_status hem_progress_arm(hem_team *team, int *descriptor, int *milliseconds);
 
 /* Each rank has one ordered stream to each rank, with no message borders. Streams belong to the
    world, and another team is refused. What has been sent and not received takes the receiver's
-   memory. */
+   memory, up to its `buffer_limit`. */
 
 /* Returns once data may be reused. */
 hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int dest);

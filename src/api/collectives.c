@@ -191,15 +191,24 @@ hem_status hem_collective_plan(hem_team *team, const hem_collective *collective,
     HEM_RETURN(team, HEM_JOINS, hem_coll_plan(team, read, &call, plan));
 }
 
+/* The operator outlasts the team, through which it may yet be freed. */
+static hem_status add_operator(hem_team *team, hem_reducer own, hem_op *op)
+{
+    hem_handle_outlive(team);
+    return hem_operator_add(team->operators, own, op);
+}
+
 hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, size_t value_bytes,
                          bool commutes, hem_op *op)
 {
     const hem_reducer own = {
         .size = value_bytes, .ordered = !commutes, .function = function, .arg = arg};
-    HEM_RETURN(team, HEM_POSTS, hem_operator_add(team->operators, own, op));
+    HEM_RETURN(team, HEM_POSTS, add_operator(team, own, op));
 }
 
 hem_status hem_op_free(hem_team *team, hem_op op)
 {
-    HEM_RETURN(team, HEM_RELEASES, hem_operator_remove(team->operators, op));
+    if (!team)
+        return hem_report(__func__, hem_refuse_null());
+    HEM_RETURN_FREEING(team, hem_operator_remove(team->operators, op));
 }

@@ -11,7 +11,7 @@ hem_status hem_refuse_handler(void)
 
 hem_status hem_check_caller(const hem_team *team)
 {
-    if (!team)
+    if (!team || !team->net)
         return hem_refuse_null();
     if (hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "this process was forked from the one that made the "
@@ -34,6 +34,7 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner
     HEM_TRY(hem_check_caller(team));
     hem_net *const net = team->net;
     hem_gate_lock(&net->gate);
+    team->callers += net->options.threads;
     hem_net_heed_abort(net);
     if (net->fault.status != HEM_OK) {
         const hem_status status = hem_net_collapse(net);
@@ -41,6 +42,9 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner
     }
     if (net->in_handler)
         return manner == HEM_WAITS || manner == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
+    if (team->closing)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is freeing this team: end all work on it "
+                                          "before hem_team_free");
     if (manner == HEM_JOINS)
         HEM_TRY(hem_join(team));
     net->call = call;
@@ -49,20 +53,18 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner
 
 hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner, hem_status status)
 {
-    if (!team || hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
+    if (!team || !team->net || hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
         return hem_report(call, status);
     hem_net *const net = team->net;
     hem_net_heed_abort(net);
     if (net->fault.status != HEM_OK && (status != HEM_OK || manner != HEM_RELEASES))
         status = hem_net_collapse(net);
+    if (hem_on_error_ends(&net->options, status))
+        hem_net_say_last_words(net, call);
     if (manner == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
         team->joined = false;
+    team->callers -= net->options.threads;
     hem_gate_leave(&net->gate, net->in_handler);
     hem_net_unlock(net);
-    return hem_report(call, status);
-}
-
-hem_status hem_report(const char *call, hem_status status)
-{
-    return status == HEM_OK ? HEM_OK : HEM_FAIL(status, "%s: %s", call, hem_last_error());
+    return hem_conclude(&net->options, call, status);
 }

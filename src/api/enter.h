@@ -2,6 +2,8 @@
 #ifndef HEM_API_ENTER_H
 #define HEM_API_ENTER_H
 
+#include "base/handle.h"
+#include "base/on_error.h"
 #include "base/settings.h"
 #include "net/fault.h"
 #include "team/team.h"
@@ -13,26 +15,31 @@ typedef enum {
     HEM_RELEASES /* works in a broken world too */
 } hem_manner;
 
-/* Refuses NULL, and a forked child. */
+/* Refuses NULL, a team that has ended, and a forked child. */
 hem_status hem_check_caller(const hem_team *team);
 /* Sets team->joined, or refuses a second thread. A collective that releases does this itself. */
 hem_status hem_join(hem_team *team);
 hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner);
 hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner,
                              hem_status status);
-/* Puts the call's name before the text of a failure. */
-hem_status hem_report(const char *call, hem_status status);
 HEM_COLD hem_status hem_refuse_handler(void);
 
 static inline hem_status hem_refuse_null(void)
 {
-    return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL: give one that hem has made");
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "its handle is NULL or has ended: give one that hem has made "
+                                      "and not freed");
+}
+
+/* Ends a public call that has no world. */
+static inline hem_status hem_report(const char *call, hem_status status)
+{
+    return hem_conclude(NULL, call, status);
 }
 
 /* Whatever it returns, hem_leave must follow. */
 static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner manner)
 {
-    if (!team)
+    if (!team || !team->net)
         return hem_refuse_null();
     if (__builtin_expect(!hem_gate_pass(&team->net->gate), 0))
         return hem_enter_guarded(team, call, manner);
@@ -48,7 +55,7 @@ static inline hem_status hem_leave(hem_team *team, const char *call, hem_manner 
 {
     if (__builtin_expect(status != HEM_OK || hem_gate_look(&team->net->gate) != HEM_GATE_OPEN, 0))
         return hem_leave_guarded(team, call, manner, status);
-    hem_gate_leave(&team->net->gate, team->net->in_handler);
+    hem_gate_leave(&team->net->gate, manner >= HEM_POSTS && team->net->in_handler);
     return HEM_OK;
 }
 
@@ -64,6 +71,16 @@ static inline bool hem_may_end(const hem_team *team)
         hem_team *const entered_ = (team);                                                         \
         const hem_status admitted_ = hem_enter(entered_, __func__, manner);                        \
         return hem_leave(entered_, __func__, manner, admitted_ == HEM_OK ? (work) : admitted_);    \
+    } while (0)
+
+/* The same for a call that frees, and does nothing if the handle has ended. Another thread may end
+   it while this one waits for the lock. */
+#define HEM_RETURN_FREEING(handle, work)                                                           \
+    do {                                                                                           \
+        hem_team *const world_ = hem_handle_world(handle);                                         \
+        if (!world_)                                                                               \
+            return HEM_OK;                                                                         \
+        HEM_RETURN(world_, HEM_RELEASES, hem_handle_world(handle) ? (work) : HEM_OK);              \
     } while (0)
 
 #endif

@@ -34,15 +34,13 @@ hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options
 
 static hem_status free_grid(hem_grid *grid)
 {
-    hem_grid_destroy(grid);
+    hem_grid_let_go(grid);
     return HEM_OK;
 }
 
 hem_status hem_grid_free(hem_grid *grid)
 {
-    if (!grid)
-        return HEM_OK;
-    HEM_RETURN(grid->team, HEM_RELEASES, free_grid(grid));
+    HEM_RETURN_FREEING(grid, free_grid(grid));
 }
 
 hem_box hem_grid_block(const hem_grid *grid, size_t block)
@@ -132,14 +130,15 @@ hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *
 
 static hem_status line_team(const hem_grid *grid, int axis, hem_team **line)
 {
+    hem_team *const team = grid->team; /* the grid may be freed while this waits */
     int coords[HEM_MAX_DIMS], first = 0;
     hem_status status = line ? own_coords(grid, axis, coords) : hem_need(line, "line");
     if (status == HEM_OK)
         status = rank_near(grid, coords, axis, -coords[axis], &first);
     hem_facts facts = {0};
     hem_facts_add(&facts, "axis", 0, axis);
-    HEM_TRY(hem_team_compare(grid->team, HEM_CALL_TEAM_SPLIT, status, &facts));
-    return hem_team_divide(grid->team, HEM_OK, first, 0, line);
+    HEM_TRY(hem_team_compare(team, HEM_CALL_TEAM_SPLIT, status, &facts));
+    return hem_team_divide(team, HEM_OK, first, 0, line);
 }
 
 hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line)

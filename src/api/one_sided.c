@@ -19,7 +19,9 @@ hem_status hem_free(hem_team *team, void *memory)
 {
     if (!memory)
         return HEM_OK;
-    HEM_RETURN(team, HEM_RELEASES, free_memory(team, memory));
+    if (!team)
+        return hem_report(__func__, hem_refuse_null());
+    HEM_RETURN_FREEING(team, free_memory(team, memory));
 }
 
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,

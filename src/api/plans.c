@@ -134,7 +134,5 @@ static hem_status free_plan(hem_plan *plan)
 
 hem_status hem_plan_free(hem_plan *plan)
 {
-    if (!plan)
-        return HEM_OK;
-    HEM_RETURN(team_of(plan), HEM_RELEASES, free_plan(plan));
+    HEM_RETURN_FREEING(plan, free_plan(plan));
 }

@@ -29,6 +29,9 @@ hem_status hem_team_node(hem_team *team, hem_team **node)
 
 static hem_status need_idle(const hem_team *team)
 {
+    if (team->callers > 0)
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "another thread is in a call on the team: let it return first");
     HEM_LIST_EACH (node, &team->owned)
         if (HEM_CONTAINER(node, hem_owned, node)->busy)
             return HEM_FAIL(HEM_ERR_ARGUMENT,
@@ -36,7 +39,7 @@ static hem_status need_idle(const hem_team *team)
     return HEM_OK;
 }
 
-/* In a broken world the team is freed all the same. */
+/* In a broken world the team is freed all the same, unless other threads have yet to leave it. */
 static hem_status dissolve(hem_team *team)
 {
     hem_net *const net = team->net;
@@ -46,32 +49,34 @@ static hem_status dissolve(hem_team *team)
         return hem_refuse_handler();
     HEM_TRY(hem_join(team));
     hem_status status = team->windows_made > 0 ? hem_rma_flush(team, HEM_ALL_RANKS) : HEM_OK;
+    team->closing = true;
     if (status == HEM_OK)
         status = hem_team_agree(team, HEM_CALL_TEAM_FREE, need_idle(team));
-    if (status != HEM_OK && net->fault.status == HEM_OK) {
-        team->joined = false;
+    if (status != HEM_OK && (net->fault.status == HEM_OK || team->callers > 0)) {
+        team->joined = team->closing = false;
         return status;
     }
     status = hem_mailbox_drain(team);
+    /* After an error the user may try again, and hem_free names the team. */
+    if (status != HEM_OK || team->windows_made > 0)
+        hem_handle_outlive(team);
     hem_team_destroy(team);
     return status;
 }
 
 hem_status hem_team_free(hem_team *team)
 {
-    if (!team)
-        return HEM_OK;
-    HEM_RETURN(team->world, HEM_RELEASES, dissolve(team));
+    HEM_RETURN_FREEING(team, dissolve(team));
 }
 
 int hem_rank(const hem_team *team)
 {
-    return team ? team->rank : -1;
+    return team && team->net ? team->rank : -1;
 }
 
 int hem_size(const hem_team *team)
 {
-    return team ? team->size : -1;
+    return team && team->net ? team->size : -1;
 }
 
 int hem_rank_in_world(const hem_team *team, int rank)

@@ -1,6 +1,7 @@
 /* Making and ending a world. */
 #include "api/enter.h"
 #include "api/paths.h"
+#include "base/clock.h"
 #include "base/settings.h"
 #include "lane/lane.h"
 #include "msg/am.h"
@@ -8,11 +9,13 @@
 #include "rma/window.h"
 #include "team/setup.h"
 
+#include <sched.h>
+
 /* Bounds the last barrier of hem_finalize, in which a peer's death goes unnoticed. */
 static const double GOODBYE_SECONDS = 2;
 
 typedef struct {
-    hem_team team;
+    hem_team *team;
     hem_net net;
     hem_lanes lanes;
     hem_mailbox mailbox;
@@ -20,6 +23,9 @@ typedef struct {
     hem_windows windows;
     hem_team_ids ids_taken;
 } world_state;
+
+/* Calls of hem_interrupt under way, in any world. For its order see base/handle.c. */
+static atomic_uint interrupters;
 
 static hem_status attach(hem_net *net)
 {
@@ -31,18 +37,23 @@ static hem_status attach(hem_net *net)
 
 static void destroy(world_state *world)
 {
+    hem_handle_outlive(world->team);
+    hem_handle_end(world->team);
+    while (interrupters > 0)
+        sched_yield();
     hem_threads_stop(&world->net);
     /* A thread in hem_abort may have yet to see that its work is done. */
     pthread_mutex_lock(&world->net.gate.aborting);
     pthread_mutex_unlock(&world->net.gate.aborting);
     hem_net_disconnect(&world->net);
-    hem_team_release_owned(&world->team);
+    hem_team_release_owned(world->team);
     free(world->operators.own.at);
     free(world->windows.by_address.at);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);
     hem_gate_destroy(&world->net.gate);
+    hem_handle_free(world->team);
     free(world);
 }
 
@@ -69,21 +80,21 @@ static hem_status say_goodbye(hem_team *team)
 
 static hem_status start(world_state *world, const hem_options *options, hem_status earlier)
 {
-    world->team = (hem_team){.net = &world->net,
-                             .stride = 1,
-                             .world = &world->team,
-                             .ids_taken = &world->ids_taken,
-                             .operators = &world->operators,
-                             .windows = &world->windows,
-                             .mailbox = &world->mailbox,
-                             .lanes = &world->lanes};
-    hem_list_init(&world->team.owned);
+    *world->team = (hem_team){.net = &world->net,
+                              .stride = 1,
+                              .world = world->team,
+                              .ids_taken = &world->ids_taken,
+                              .operators = &world->operators,
+                              .windows = &world->windows,
+                              .mailbox = &world->mailbox,
+                              .lanes = &world->lanes};
+    hem_list_init(&world->team->owned);
     world->lanes.net = &world->net;
     hem_mailbox_init(&world->mailbox, &world->net);
     const hem_status gated = hem_gate_create(&world->net.gate, options->threads);
     HEM_TRY(hem_net_open(&world->net, options, earlier != HEM_OK ? earlier : gated, attach));
-    world->team.rank = world->net.options.rank;
-    world->team.size = world->net.options.size;
+    world->team->rank = world->net.options.rank;
+    world->team->size = world->net.options.size;
     hem_facts facts = {0};
     HEM_PUSH(
         facts,
@@ -94,51 +105,65 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
     if (status == HEM_OK)
         status = hem_threads_start(&world->net);
     /* This also links every rank to some others, who will notice its death and spread the news. */
-    status = hem_team_compare(&world->team, HEM_CALL_INIT, status, &facts);
+    status = hem_team_compare(world->team, HEM_CALL_INIT, status, &facts);
     if (status == HEM_OK) {
         hem_net_greet(&world->net);
-        status = hem_team_agree(&world->team, HEM_CALL_INIT, HEM_OK);
+        status = hem_team_agree(world->team, HEM_CALL_INIT, HEM_OK);
     }
     world->net.judges_links = status == HEM_OK && options->require != HEM_REQUIRE_NOTHING;
     if (status != HEM_OK && world->net.fault.status == HEM_OK)
-        (void)say_goodbye(&world->team);
+        (void)say_goodbye(world->team);
     hem_net_unlock(&world->net);
     return status;
 }
 
-static hem_status init(const hem_options *given, hem_team **team)
+/* A rank that cannot start still meets the others, so that all fail and none waits. */
+static hem_status init(hem_options *options, hem_status status, hem_team **team)
 {
-    hem_options options = {0};
-    if (given)
-        HEM_TRY(hem_read_struct("hem_options", given, 0, &options, sizeof options));
-    /* A rank that cannot start still meets the others, so that all fail and none waits. */
-    hem_status status = team ? hem_settings_complete(&options) : hem_need(team, "world");
     world_state *const world = calloc(1, sizeof *world);
-    if (!world)
-        return hem_net_open(&(hem_net){0}, &options, HEM_NO_MEMORY("a world"), attach);
-    status = start(world, &options, status);
+    if (!world || !(world->team = hem_handle_new(NULL, sizeof *world->team))) {
+        free(world);
+        return hem_net_open(&(hem_net){0}, options, HEM_NO_MEMORY("a world"), attach);
+    }
+    status = start(world, options, status);
+    options->rank = world->net.options.rank;
     if (status == HEM_OK && team)
-        *team = &world->team;
+        *team = world->team;
     else
         destroy(world);
     return status;
 }
 
-hem_status hem_init(const hem_options *options, hem_team **world)
+static const size_t FIRST_OPTIONS_BYTES = offsetof(hem_options, buffer_limit);
+
+hem_status hem_init_sized(size_t struct_size, const hem_options *given, hem_team **world)
 {
-    return hem_report(__func__, init(options, world));
+    const hem_struct type = {"hem_options", FIRST_OPTIONS_BYTES, sizeof *given, struct_size};
+    hem_options options = {0};
+    hem_status status = given ? hem_read_grown_struct(type, given, 0, &options) : HEM_OK;
+    const hem_status completed = hem_settings_complete(&options);
+    hem_on_error_set_default(options.on_error);
+    if (completed != HEM_OK || status == HEM_OK)
+        status = completed == HEM_OK ? hem_need(world, "world") : completed;
+    return hem_conclude(&options, "hem_init", init(&options, status, world));
+}
+
+hem_status(hem_init)(const hem_options *options, hem_team **world)
+{
+    return hem_init_sized(FIRST_OPTIONS_BYTES, options, world);
 }
 
 hem_status hem_finalize(hem_team *world)
 {
-    if (world && world != world->world)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s: that team is not a world: use hem_team_free",
-                        __func__);
+    if (world && !hem_handle_world(world))
+        return HEM_OK;
     hem_status status = hem_enter(world, __func__, HEM_JOINS);
+    if (world && world != world->world)
+        status = HEM_FAIL(HEM_ERR_ARGUMENT, "that team is not a world: use hem_team_free");
     const bool ends = world && hem_may_end(world) && status != HEM_ERR_ARGUMENT;
     status = hem_leave(world, __func__, HEM_JOINS, status == HEM_OK ? say_goodbye(world) : status);
     if (ends)
-        destroy(HEM_CONTAINER(world, world_state, team));
+        destroy(HEM_CONTAINER(world->net, world_state, net));
     return status;
 }
 
@@ -147,4 +172,18 @@ hem_status hem_abort(hem_team *team, const char *reason)
     HEM_TRY(hem_report(__func__, hem_check_caller(team)));
     hem_net_abort(team->net, reason);
     return HEM_OK;
+}
+
+void hem_interrupt(hem_team *team)
+{
+    interrupters++;
+    const hem_team *const world = hem_handle_world(hem_handle_world(team));
+    if (world)
+        hem_net_interrupt(world->net);
+    interrupters--;
+}
+
+double hem_time(void)
+{
+    return hem_now();
 }

@@ -21,11 +21,6 @@ const char *hem_last_error(void)
     return last_error;
 }
 
-hem_status hem_set_last_error(hem_status status, const char *text)
-{
-    return HEM_FAIL(status, "%s", text ? text : "");
-}
-
 const char *hem_status_name(hem_status status)
 {
     static const char *const names[] = {"HEM_OK",

@@ -11,23 +11,32 @@
 
 enum { LARGEST_STRUCT = 1 << 16, LONGEST_VALUE = 255 };
 
-hem_status hem_read_struct(const char *name, const void *given, size_t index, void *copy,
-                           size_t bytes)
+/* A struct that grows needs a call that takes its size, and a macro that passes it, as hem_init
+   has. Otherwise a program that leaves struct_size zero would lose the new field in silence. */
+_Static_assert(sizeof(hem_path) == 208 && sizeof(hem_collective) == 96 &&
+                   sizeof(hem_grid_options) == 112 && sizeof(hem_id_grid_options) == 56 &&
+                   sizeof(hem_field) == 200 && sizeof(hem_transfer) == 40,
+               "a struct has grown: read it by hem_read_grown_struct");
+
+hem_status hem_read_grown_struct(hem_struct type, const void *given, size_t index, void *copy)
 {
     size_t stride;
     memcpy(&stride, given, sizeof stride);
-    /* No struct has grown since 1.0. One that does must pass its first size here too. */
     if (stride == 0)
-        stride = bytes;
-    if (stride < bytes || stride > LARGEST_STRUCT)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "struct_size is %zu: set it to sizeof(%s)", stride, name);
+        stride = type.callers_bytes;
+    memset(copy, 0, type.bytes);
+    if (stride < type.first_bytes || stride > LARGEST_STRUCT) {
+        memcpy(copy, given, type.first_bytes);
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "struct_size is %zu: set it to sizeof(%s)", stride,
+                        type.name);
+    }
     const char *const item = (const char *)given + index * stride;
-    for (size_t at = bytes; at < stride; at++)
+    memcpy(copy, item, HEM_LESSER(stride, type.bytes));
+    for (size_t at = type.bytes; at < stride; at++)
         if (item[at])
             return HEM_FAIL(HEM_ERR_UNSUPPORTED,
-                            "%s sets a field that hem %s does not have: load a newer libhem", name,
-                            hem_version());
-    memcpy(copy, item, bytes);
+                            "%s sets a field that hem %s does not have: load a newer libhem",
+                            type.name, hem_version());
     return HEM_OK;
 }
 
@@ -40,6 +49,7 @@ typedef struct {
 
 static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
 static const char *const requirement_names[] = {"none", "shm", "rdma"};
+static const char *const on_error_names[] = {"default", "return", "exit", "abort"};
 static const char *const algorithm_names[] = {"auto",     "dissemination", "binomial",
                                               "doubling", "halving",       "ring",
                                               "bruck",    "pairwise",      "two-stage"};
@@ -61,15 +71,29 @@ const char *hem_algorithm_name(hem_algorithm algorithm)
                                                            : "not a hem_algorithm";
 }
 
+/* tolower would follow the host's locale, and in Turkish I is no capital i. */
+static int small(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 /* Case and separators do not matter. */
 static bool is_spelling_of(const char *text, const char *name)
 {
     for (;; text++, name++) {
         text += strspn(text, "-_ ");
         name += strspn(name, "-");
-        if (!*name || tolower((unsigned char)*text) != *name)
+        if (!*name || small(*text) != *name)
             return !*name && !*text;
     }
+}
+
+/* Only case does not matter. */
+static bool is_word(const char *text, const char *word)
+{
+    for (; *word && small(*text) == *word; word++)
+        text++;
+    return !*word && !*text;
 }
 
 /* strtod would follow the host's locale, in which the point may be a comma. */
@@ -90,24 +114,24 @@ static const char *parse_decimal(const char *text, double *value)
     return digits ? text : NULL;
 }
 
-/* "Never" comes out negative, as in hem_options. */
-static bool parse_seconds(const char *text, double *seconds)
+typedef struct {
+    const char *name;
+    double worth;
+} unit;
+
+/* A number with one of the units, which end in NULL. "No limit" comes out negative, as does 0. */
+static bool parse_limit(const char *text, const unit *units, double *limit)
 {
-    static const char *const never[] = {"never", "none", "off", "no", "inf", "-1"};
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1},   {"s", 1},    {"sec", 1},      {"seconds", 1}, {"ms", 1e-3},
-                 {"m", 60}, {"min", 60}, {"minutes", 60}, {"h", 3600},    {"hours", 3600}};
-    *seconds = -1;
-    for (size_t i = 0; i < HEM_LENGTH(never); i++)
-        if (strcasecmp(text, never[i]) == 0)
+    static const char *const none[] = {"never", "none", "off", "no", "inf", "unlimited", "-1"};
+    *limit = -1;
+    for (size_t i = 0; i < HEM_LENGTH(none); i++)
+        if (is_word(text, none[i]))
             return true;
     double number;
-    const char *const unit = parse_decimal(text, &number);
-    for (size_t i = 0; unit && i < HEM_LENGTH(units); i++)
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0) {
-            *seconds = number > 0 ? number * units[i].seconds : -1;
+    const char *const rest = parse_decimal(text, &number);
+    for (; rest && units->name; units++)
+        if (is_word(rest + strspn(rest, " "), units->name)) {
+            *limit = number > 0 ? number * units->worth : -1;
             return true;
         }
     return false;
@@ -150,16 +174,36 @@ static hem_status complete_choice(choices setting, unsigned *choice)
 
 static hem_status complete_seconds(const char *name, double otherwise, double *seconds)
 {
+    static const unit units[] = {{"", 1},      {"s", 1},        {"sec", 1},  {"seconds", 1},
+                                 {"ms", 1e-3}, {"m", 60},       {"min", 60}, {"minutes", 60},
+                                 {"h", 3600},  {"hours", 3600}, {NULL, 0}};
     char value[LONGEST_VALUE + 1];
     if (isnan(*seconds))
         return HEM_FAIL(HEM_ERR_ARGUMENT, "the option for %s is NaN: give seconds", name);
     if (*seconds != 0)
         return HEM_OK;
     *seconds = otherwise;
-    if (read_variable(name, value) && !parse_seconds(value, seconds))
+    if (read_variable(name, value) && !parse_limit(value, units, seconds))
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "%s is \"%s\": give a time such as 30, 1.5s, 500ms or 10min, or never",
                         name, value);
+    return HEM_OK;
+}
+
+static hem_status complete_bytes(const char *name, size_t otherwise, size_t *bytes)
+{
+    static const unit units[] = {{"", 1},         {"b", 1},       {"k", 0x1p10},   {"kb", 0x1p10},
+                                 {"kib", 0x1p10}, {"m", 0x1p20},  {"mb", 0x1p20},  {"mib", 0x1p20},
+                                 {"g", 0x1p30},   {"gb", 0x1p30}, {"gib", 0x1p30}, {NULL, 0}};
+    char value[LONGEST_VALUE + 1];
+    double limit = (double)otherwise;
+    if (*bytes != 0)
+        return HEM_OK;
+    if (read_variable(name, value) && !parse_limit(value, units, &limit))
+        return HEM_FAIL(HEM_ERR_ARGUMENT,
+                        "%s is \"%s\": give a size such as 512k, 64MiB or 1.5G, or none", name,
+                        value);
+    *bytes = limit < 0 || limit > (double)HEM_MAX_BYTES ? SIZE_MAX : (size_t)limit;
     return HEM_OK;
 }
 
@@ -171,7 +215,7 @@ static hem_status complete_flag(const char *name, bool *flag)
     if (*flag || !read_variable(name, value))
         return HEM_OK;
     for (size_t i = 0; i < HEM_LENGTH(words); i++)
-        if (strcasecmp(value, words[i]) == 0) {
+        if (is_word(value, words[i])) {
             *flag = i % 2;
             return HEM_OK;
         }
@@ -179,8 +223,17 @@ static hem_status complete_flag(const char *name, bool *flag)
                     value);
 }
 
+hem_status hem_settings_complete_on_error(hem_on_error *on_error)
+{
+    return complete_choice((choices){"HEM_ON_ERROR", on_error_names, HEM_LENGTH(on_error_names)},
+                           on_error);
+}
+
 hem_status hem_settings_complete(hem_options *options)
 {
+    HEM_TRY(hem_settings_complete_on_error(&options->on_error));
+    HEM_TRY(complete_flag("HEM_QUIET", &options->quiet));
+    HEM_TRY(complete_bytes("HEM_BUFFER_LIMIT", 16 << 20, &options->buffer_limit));
     HEM_TRY(complete_choice((choices){"HEM_LANE", lane_names, HEM_LANE_SELF}, &options->lane));
     HEM_TRY(
         complete_choice((choices){"HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names)},
@@ -201,7 +254,8 @@ hem_status hem_settings_complete(hem_options *options)
 void hem_settings_warn_of_unknown(const hem_options *options)
 {
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
-                                "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE ";
+                                "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE "
+                                "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

@@ -185,11 +185,16 @@ hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
     return hem_cached_run(found, call);
 }
 
+/* The spare entry may be another thread's, which waits in a collective. */
 hem_status hem_coll_algorithm(hem_team *team, const hem_collective *call, hem_algorithm *algorithm)
 {
-    HEM_TRY(read_call(team, call));
-    const hem_coll_cache *const cache = team->collectives;
-    const hem_coll coll = hem_shape_coll(&cache->spare->shape, team, &cache->nodes, NULL);
-    *algorithm = hem_coll_choose(&coll);
-    return HEM_OK;
+    HEM_TRY(hem_coll_open(team));
+    hem_shape shape = {0};
+    const hem_status status = hem_shape_read(&shape, team, call);
+    if (status == HEM_OK) {
+        const hem_coll coll = hem_shape_coll(&shape, team, &team->collectives->nodes, NULL);
+        *algorithm = hem_coll_choose(&coll);
+    }
+    hem_shape_release(&shape);
+    return status;
 }

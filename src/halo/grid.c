@@ -1,5 +1,6 @@
 #include "halo/grid.h"
 
+#include "base/handle.h"
 #include "halo/box.h"
 #include "team/setup.h"
 
@@ -7,28 +8,42 @@
 
 enum { MOST_BLOCKS = 1 << 24 };
 
-static void release(hem_owned *owned)
-{
-    hem_grid_destroy(HEM_CONTAINER(owned, hem_grid, owned));
-}
-
-void hem_grid_destroy(hem_grid *grid)
+static void destroy(hem_grid *grid)
 {
     hem_list_remove(&grid->owned.node);
     free(grid->blocks.at);
     free(grid->directory.at);
     free(grid->cells.at);
     free(grid->ghosts.at);
-    free(grid);
+    hem_handle_free(grid);
+}
+
+static void release(hem_owned *owned)
+{
+    hem_grid *const grid = HEM_CONTAINER(owned, hem_grid, owned);
+    hem_handle_outlive(grid);
+    destroy(grid);
+}
+
+void hem_grid_hold(const hem_grid *grid)
+{
+    ((hem_grid *)grid)->holders++;
+}
+
+void hem_grid_let_go(const hem_grid *grid)
+{
+    if (--((hem_grid *)grid)->holders == 0)
+        destroy((hem_grid *)grid);
 }
 
 static hem_status create(hem_team *team, hem_status mine, hem_grid **grid)
 {
     team->grids_made++;
     HEM_TRY(mine);
-    if (!(*grid = calloc(1, sizeof **grid)))
+    if (!(*grid = hem_handle_new(team->world, sizeof **grid)))
         return HEM_NO_MEMORY("a grid");
     (*grid)->team = team;
+    (*grid)->holders = 1;
     (*grid)->serial = team->grids_made;
     hem_team_own(team, &(*grid)->owned, release);
     return HEM_OK;
@@ -39,7 +54,7 @@ static hem_status conclude(hem_status status, hem_grid *grid, hem_grid **result)
     if (status == HEM_OK)
         *result = grid;
     else if (grid)
-        hem_grid_destroy(grid);
+        destroy(grid);
     return status;
 }
 

@@ -9,6 +9,7 @@ typedef enum { HEM_GRID_CARTESIAN, HEM_GRID_BOXES, HEM_GRID_IDS } hem_grid_kind;
 struct hem_grid {
     hem_owned owned;
     hem_team *team;
+    size_t holders;
     int64_t serial; /* counts the team's grids, so that ranks can tell whether they mean the same */
     hem_grid_kind kind;
     hem_space space;
@@ -24,7 +25,10 @@ hem_status hem_grid_make(hem_team *team, hem_status mine, const hem_grid_options
                          hem_grid **result);
 hem_status hem_id_grid_make(hem_team *team, hem_status mine, const hem_id_grid_options *options,
                             hem_grid **result);
-void hem_grid_destroy(hem_grid *grid);
+/* The user holds a new grid, and the last to let go frees it. A call that waits holds its grids,
+   since another thread or a handler may free them meanwhile. */
+void hem_grid_hold(const hem_grid *grid);
+void hem_grid_let_go(const hem_grid *grid);
 
 /* The part of making a structured grid that needs no other rank. */
 hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size);

@@ -16,6 +16,7 @@ typedef struct {
     hem_coupling *couplings;
     hem_facts facts;
     hem_matches matches, questions;
+    HEM_VEC(const hem_grid *) held;
 } making;
 
 static const char *spell_type(int64_t type)
@@ -64,6 +65,10 @@ static hem_status read_field(making *make, const hem_field *fields, size_t index
     if (!field.grid || field.grid->team != make->team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is %s: give one made on the plan's team",
                         field.grid ? "another team's" : "NULL");
+    if (!HEM_RESERVE(make->held, 1))
+        return HEM_NO_MEMORY("a plan");
+    HEM_PUSH(make->held, field.grid);
+    hem_grid_hold(field.grid);
     HEM_TRY(hem_layout_init(layout, &field));
     add_facts(&make->facts, &layout->field, (int)make->plan->fields.count);
     return add_arrays(make->plan, layout);
@@ -192,6 +197,9 @@ hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request
                        &make.plan->program.schedule);
     for (size_t i = 0; make.couplings && i < request->count; i++)
         free(make.couplings[i].ids.at);
+    HEM_EACH (grid, make.held)
+        hem_grid_let_go(*grid);
+    free(make.held.at);
     free(make.couplings);
     free(make.matches.at);
     free(make.questions.at);

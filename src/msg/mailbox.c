@@ -1,5 +1,6 @@
 #include "msg/mailbox.h"
 
+#include "base/handle.h"
 #include "msg/am.h"
 #include "msg/tag.h"
 #include "team/setup.h"
@@ -38,10 +39,11 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
 
 void hem_mailbox_release(hem_mailbox *mailbox)
 {
-    hem_list *const lists[] = {
-        &mailbox->spare_requests, &mailbox->spare_parcels, &mailbox->outgoing, &mailbox->arrived,
-        &mailbox->ready,          &mailbox->parked,        &mailbox->stages};
+    hem_list *const lists[] = {&mailbox->spare_parcels, &mailbox->outgoing, &mailbox->arrived,
+                               &mailbox->ready,         &mailbox->parked,   &mailbox->stages};
     /* Parcels and requests both begin with their node. */
+    HEM_LIST_EACH (node, &mailbox->spare_requests)
+        hem_handle_free(node);
     for (size_t i = 0; i < sizeof lists / sizeof(hem_list *); i++)
         HEM_LIST_EACH (node, lists[i])
             free(node);

@@ -1,19 +1,26 @@
 #include "msg/tag.h"
 
+#include "base/handle.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 static void release_request(hem_owned *owned)
 {
-    hem_request_free(HEM_CONTAINER(owned, hem_request, owned));
+    hem_request *const request = HEM_CONTAINER(owned, hem_request, owned);
+    hem_list_remove(&owned->node);
+    if (request->stage)
+        hem_parcel_return(request->team->mailbox, request->stage);
+    hem_handle_outlive(request);
+    hem_handle_free(request);
 }
 
 hem_status hem_request_create(hem_team *team, hem_request **request)
 {
     hem_list *const spares = &team->mailbox->spare_requests;
     if (hem_list_empty(spares)) {
-        if (!(*request = malloc(sizeof **request)))
+        if (!(*request = hem_handle_new(team->world, sizeof **request)))
             return HEM_NO_MEMORY("a request");
     } else {
         *request = HEM_CONTAINER(spares->previous, hem_request, owned.node);

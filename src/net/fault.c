@@ -1,6 +1,7 @@
 #include "net/fault.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "mem/engine.h"
 #include "net/guest.h"
 #include "net/post.h"
@@ -75,6 +76,8 @@ static ucs_status_t on_fault_message(void *arg, const void *header, size_t heade
 
 hem_status hem_fault_attach(hem_net *net)
 {
+    snprintf(net->gate.interrupt_text, sizeof net->gate.interrupt_text,
+             "rank %d was interrupted: it called hem_interrupt", net->options.rank);
     return hem_net_set_handler(net, HEM_UCP_AM_FAULT, on_fault_message, net);
 }
 
@@ -98,6 +101,9 @@ static void flood(hem_net *net)
         return;
     fault->told = true;
     hem_notice_write(fault->notice, fault->status, fault->text);
+    /* A call that ends the process logs its own text. */
+    if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)
+        hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
     HEM_LIST_EACH (node, &net->links) {
         const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
         void *const request =
@@ -183,6 +189,19 @@ hem_status hem_net_give_up(hem_net *net, hem_status status)
     return hem_net_collapse(net);
 }
 
+void hem_net_say_last_words(hem_net *net, const char *call)
+{
+    char text[HEM_TEXT_BYTES];
+    snprintf(text, sizeof text, "%s", hem_last_error());
+    hem_net_fail(net, HEM_ERR_PEER, "rank %d has ended, as HEM_ON_ERROR asks, after %s failed: %s",
+                 net->options.rank, call, text);
+    (void)hem_net_collapse(net);
+    /* Inside a handler the collapse would never come. */
+    if (net->worker)
+        flood(net);
+    hem_set_error("%s", text);
+}
+
 void hem_net_heed_notice(hem_net *net)
 {
     const char *text = "";
@@ -196,6 +215,18 @@ void hem_net_heed_abort(hem_net *net)
     /* Acquire: pairs with hem_net_abort, which wrote the text first. */
     if (atomic_load_explicit(&net->gate.aborted, memory_order_acquire))
         note(net, HEM_ERR_ABORTED, false, net->gate.abort_text);
+    if (atomic_load_explicit(&net->gate.interrupted, memory_order_relaxed))
+        note(net, HEM_ERR_ABORTED, false, net->gate.interrupt_text);
+}
+
+/* Relaxed: the text was written at start-up, and a wait looks again and again. */
+void hem_net_interrupt(hem_net *net)
+{
+    if (hem_gate_look(&net->gate) == HEM_GATE_FORKED)
+        return;
+    atomic_store_explicit(&net->gate.interrupted, true, memory_order_relaxed);
+    hem_gate_guard(&net->gate);
+    hem_notice_write(net->fault.notice, HEM_ERR_ABORTED, net->gate.interrupt_text);
 }
 
 /* Acquire: pairs with hem_gate_leave. */

@@ -18,6 +18,11 @@ HEM_COLD hem_status hem_net_collapse(hem_net *net);
 /* Breaks the world with the thread's last error, where peers could otherwise wait for ever. */
 HEM_COLD hem_status hem_net_give_up(hem_net *net, hem_status status);
 
+/* Before the process ends over a call's failure: breaks the world, and leaves the thread's text. */
+HEM_COLD void hem_net_say_last_words(hem_net *net, const char *call);
+
+/* From a signal handler. hem_net_heed_abort finds it. */
+void hem_net_interrupt(hem_net *net);
 /* From any thread. If a call is under way, that call finds the reason by hem_net_heed_abort. */
 void hem_net_abort(hem_net *net, const char *reason);
 void hem_net_heed_abort(hem_net *net);

@@ -14,14 +14,14 @@ typedef enum { HEM_GATE_FORKED, HEM_GATE_OPEN, HEM_GATE_GUARDED } hem_gate_state
 typedef struct {
     atomic_int *state;  /* in a page that a forked child finds zeroed */
     atomic_bool inside; /* a call is under way; it means nothing with several threads */
-    atomic_bool aborted;
+    atomic_bool aborted, interrupted;
     pthread_mutex_t lock;
     _Atomic pthread_t holder;
     unsigned depth;           /* a handler's calls lie within the wait that runs it */
     unsigned calls;           /* counts the times that the lock was taken for one */
     atomic_uint queued;       /* threads that wait for the lock in order to begin a call */
     pthread_mutex_t aborting; /* held throughout hem_abort, so that the world outlasts it */
-    char abort_text[HEM_TEXT_BYTES];
+    char abort_text[HEM_TEXT_BYTES], interrupt_text[64];
 } hem_gate;
 
 /* On any result the caller ends with hem_gate_destroy. */

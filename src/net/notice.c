@@ -1,7 +1,7 @@
 #include "net/notice.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
+#include <string.h>
 #include <sys/shm.h>
 
 struct hem_notice {
@@ -36,7 +36,7 @@ void hem_notice_write(hem_notice *notice, hem_status status, const char *text)
 {
     if (!notice || atomic_exchange_explicit(&notice->taken, true, memory_order_relaxed))
         return;
-    snprintf(notice->text, sizeof notice->text, "%s", text);
+    memcpy(notice->text, text, strnlen(text, sizeof notice->text - 1));
     atomic_store_explicit(&notice->status, (int)status, memory_order_release);
 }
 

@@ -14,7 +14,7 @@ hem_notice *hem_notice_create(int *id);
 hem_notice *hem_notice_open(int id);
 void hem_notice_close(hem_notice *notice);
 
-/* From any thread. Only the first has an effect. */
+/* From any thread, or a signal handler. Only the first has an effect. */
 void hem_notice_write(hem_notice *notice, hem_status status, const char *text);
 /* HEM_OK while it is blank. */
 hem_status hem_notice_read(const hem_notice *notice, const char **text);

@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "base/handle.h"
 #include "team/setup.h"
 
 static bool advance(hem_hook *hook)
@@ -12,12 +13,14 @@ static bool advance(hem_hook *hook)
 
 static void release(hem_owned *owned)
 {
-    hem_plan_destroy(HEM_CONTAINER(owned, hem_plan, owned));
+    hem_plan *const plan = HEM_CONTAINER(owned, hem_plan, owned);
+    hem_handle_outlive(plan);
+    hem_plan_destroy(plan);
 }
 
 hem_plan *hem_plan_create(hem_team *team)
 {
-    hem_plan *const plan = calloc(1, sizeof *plan);
+    hem_plan *const plan = hem_handle_new(team->world, sizeof *plan);
     if (!plan)
         return NULL;
     plan->program.team = team;
@@ -84,7 +87,7 @@ void hem_plan_destroy(hem_plan *plan)
     hem_engine_close(plan->program.engine);
     free(plan->buffers.at);
     free(plan->fields.at);
-    free(plan);
+    hem_handle_free(plan);
 }
 
 static hem_status check_kind(const hem_plan *plan, void *const *arrays, size_t count)
@@ -167,8 +170,9 @@ hem_status hem_plan_poll(hem_plan *plan, bool *done)
 hem_status hem_plan_finish(hem_plan *plan)
 {
     hem_list_remove(&plan->hook.node);
+    const hem_status status = hem_program_finish(&plan->program);
     plan->owned.busy = plan->tested = false;
-    return hem_program_finish(&plan->program);
+    return status;
 }
 
 hem_status hem_plan_execute(hem_plan *plan)

@@ -1,6 +1,8 @@
 /* Making and ending teams. */
 #include "team/setup.h"
 
+#include "base/handle.h"
+
 typedef struct {
     int color, key, rank;
 } applicant;
@@ -53,10 +55,11 @@ static void flip_id(hem_team_ids *ids, unsigned id)
     ids->words[id / 64] ^= (uint64_t)1 << id % 64;
 }
 
-/* Searches from a place that differs between teams and between attempts. */
+/* The lowest, so that ranks with different pasts leave the same ones free. After a clash it
+   searches from a place that differs between teams and between attempts. */
 static unsigned first_free(const hem_team_ids *taken, unsigned team_id, unsigned attempt)
 {
-    const unsigned start = (2 * team_id + 1) * (attempt + 1) * 0x9e3779b1U >> 16;
+    const unsigned start = (2 * team_id + 1) * attempt * 0x9e3779b1U >> 16;
     for (unsigned i = 0; i < HEM_MAX_TEAMS; i++) {
         const unsigned id = (start + i) % HEM_MAX_TEAMS;
         if (id != 0 && !has_id(taken, id))
@@ -80,8 +83,9 @@ static hem_status take_id(hem_team *team, bool joins, unsigned *id)
         if ((*id = first_free(&taken, team->id, attempt)) == 0)
             return HEM_FAIL(
                 HEM_ERR_UNSUPPORTED,
-                "these ranks are in %d teams, which is the limit: free some with hem_team_free",
-                HEM_MAX_TEAMS);
+                "between them these ranks are in so many teams that none of the %d numbers for one "
+                "is free on all: free some with hem_team_free",
+                HEM_MAX_TEAMS - 1);
         const bool holds = joins && !has_id(team->ids_taken, *id);
         bool lost = joins && !holds, other;
         if (holds)
@@ -97,12 +101,14 @@ static hem_status take_id(hem_team *team, bool joins, unsigned *id)
 
 static void release(hem_owned *owned)
 {
-    hem_team_destroy(HEM_CONTAINER(owned, hem_team, in_world));
+    hem_team *const team = HEM_CONTAINER(owned, hem_team, in_world);
+    hem_handle_outlive(team);
+    hem_team_destroy(team);
 }
 
 static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id, hem_team **made)
 {
-    hem_team *const part = *made = malloc(sizeof *part);
+    hem_team *const part = *made = hem_handle_new(team->world, sizeof *part);
     if (!part) {
         flip_id(team->ids_taken, id);
         return HEM_NO_MEMORY("a team");
@@ -155,5 +161,5 @@ void hem_team_destroy(hem_team *team)
     hem_list_remove(&team->in_world.node);
     flip_id(team->ids_taken, team->id);
     free(team->members);
-    free(team);
+    hem_handle_free(team);
 }

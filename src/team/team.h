@@ -8,8 +8,9 @@
 /* Something made from a team that goes with it unless the user frees it first. */
 typedef struct hem_owned {
     hem_list node;
-    void (*release)(struct hem_owned *owned); /* also takes it off the list */
-    bool busy;                                /* the user has yet to wait for it */
+    /* For when it goes with the team. Also takes it off the list. */
+    void (*release)(struct hem_owned *owned);
+    bool busy; /* the user has yet to wait for it */
 } hem_owned;
 
 enum { HEM_MAX_RANKS = 1 << 20, HEM_MAX_TEAMS = 1024 };
@@ -30,6 +31,8 @@ struct hem_team {
     hem_list owned;
     bool joined; /* with several threads: one is in a collective call */
     pthread_t joined_by;
+    unsigned callers; /* with several threads: calls under way */
+    bool closing;     /* hem_team_free has found none, and lets no other begin */
     int64_t grids_made, windows_made;
     int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
     /* The world's, for this layer and the others. */

@@ -1,11 +1,15 @@
 #!/usr/bin/env bash
-# hem ends no process, keeps off standard output, and leaves signals as they were.
+# hem ends no process unasked, keeps off standard output, and leaves signals as they were.
 source "${srcdir:?}/tests/faults/common.sh"
 
 imports=$(nm --dynamic --undefined-only .libs/libhem.so | awk '{ sub(/@.*/, "", $2); print $2 }')
 assert_ok grep -x ucp_worker_create <<<"$imports"
-enders='_?_?exit|_Exit|quick_exit|abort|__assert.*|raise|v?errx?|error|pthread_exit|ucs_fatal.*'
+enders='_?_exit|_Exit|quick_exit|__assert.*|raise|v?errx?|error|pthread_exit|ucs_fatal.*'
 assert_status 1 grep -xE "$enders|stdout|(__)?v?printf(_chk)?|puts|putchar|signal" <<<"$imports"
+
+# Only HEM_ON_ERROR may.
+assert_equal "$(nm --print-file-name .libs/libinternal.a | grep -E ' U (exit|abort)$' |
+    grep -v on_error)" ''
 
 # With these, the user would have asked for UCX's own ways.
 unset UCX_HANDLE_ERRORS UCX_DEBUG_SIGNO UCX_LOG_FILE

@@ -31,8 +31,9 @@ WRAP(calloc, (size_t count, size_t bytes), (count, bytes), true, NULL)
 WRAP(realloc, (void *old, size_t bytes), (old, bytes), !old, NULL)
 WRAP(reallocarray, (void *old, size_t count, size_t bytes), (old, count, bytes), !old, NULL)
 WRAP(memalign, (size_t alignment, size_t bytes), (alignment, bytes), true, NULL)
+/* Only the addresses of handles are mapped so, and those are kept for good. */
 WRAP(mmap, (void *at, size_t bytes, int access, int flags, int fd, off_t offset),
-     (at, bytes, access, flags, fd, offset), true, MAP_FAILED)
+     (at, bytes, access, flags, fd, offset), !(flags & MAP_NORESERVE), MAP_FAILED)
 
 DECLARE(free);
 void __wrap_free(void *block)

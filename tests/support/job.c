@@ -58,6 +58,8 @@ int job_run(Suite *const *suites, size_t count)
         srunner_add_suite(runner, suites[i]);
     srunner_set_fork_status(runner, CK_NOFORK);
 
+    /* Tests break worlds on purpose, and their scripts allow nothing on standard error. */
+    setenv("HEM_QUIET", "1", false);
     if (hem_init(NULL, &world) != HEM_OK)
         return complain("hem_init");
     my_rank = hem_rank(world);

@@ -1,9 +1,11 @@
 #include "job.h"
 
 #include "bind.h"
+#include "blame.h"
 #include "cli.h"
 #include "output.h"
 #include "server.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,6 +15,12 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* A grace period passes in ticks no longer than this. Ticks that are missed, as when a scheduler
+   has stopped the whole job, do not count. */
+#define TICK_SECONDS 0.1
+/* The time that a process has to act on SIGTSTP before it gets SIGSTOP. */
+#define STOPPING_NANOSECONDS 100000000
 
 typedef struct {
     pid_t id; /* 0: never started */
@@ -24,11 +32,16 @@ typedef struct {
 typedef struct {
     const job_options *options;
     rank_state *ranks;
+    bool started; /* all of them */
     int running;
-    int status, first_failure; /* the latter is a rank, or -1 */
+    int status;        /* until a rank is named, that of the first to end in failure */
+    int first_failure; /* the rank that has been named, or -1 */
+    blame *verdict;
     /* What the end of the current grace period brings. */
     enum { NOT_ENDING, TERM_NEXT, KILL_NEXT } stage;
     int timer;
+    int ticks_left; /* of the current grace period */
+    bool suspended;
     server *pmi;
     output *relay;
 } job;
@@ -38,15 +51,20 @@ static int status_of(int how)
     return WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
 }
 
+static int ticks_of_grace(const job *run)
+{
+    return (int)(run->options->grace / TICK_SECONDS) + 1;
+}
+
 static void begin_ending(job *run)
 {
     if (run->stage != NOT_ENDING)
         return;
     run->stage = TERM_NEXT;
+    run->ticks_left = ticks_of_grace(run);
     /* One more nanosecond, since zero would stop the timer. */
-    const int64_t nanoseconds = (int64_t)(run->options->grace * 1e9) + 1;
-    const struct timespec grace = {nanoseconds / 1000000000, nanoseconds % 1000000000};
-    timerfd_settime(run->timer, 0, &(struct itimerspec){grace, grace}, NULL);
+    const struct timespec tick = {0, (long)(run->options->grace / run->ticks_left * 1e9) + 1};
+    timerfd_settime(run->timer, 0, &(struct itimerspec){tick, tick}, NULL);
 }
 
 static bool start_rank(job *run, int rank)
@@ -82,17 +100,27 @@ static bool start_ranks(job *run)
     return started;
 }
 
-static void report_first_failure(job *run, int rank, int how)
+static void name_culprit(job *run)
 {
+    const int rank = blame_culprit(run->verdict), notes = output_notes(run->relay);
+    if (rank < 0)
+        return;
     run->first_failure = rank;
+    if (blame_ran_on(run->verdict, rank)) {
+        dprintf(notes,
+                "hem_run: rank %d failed first: it broke the world, and ran on until the job was "
+                "ended\n",
+                rank);
+        return;
+    }
+    const int how = run->ranks[rank].how;
     run->status = status_of(how);
     if (WIFSIGNALED(how))
-        dprintf(output_notes(run->relay),
-                "hem_run: rank %d failed first: it was killed by signal %d (%s)\n", rank,
+        dprintf(notes, "hem_run: rank %d failed first: it was killed by signal %d (%s)\n", rank,
                 WTERMSIG(how), strsignal(WTERMSIG(how)));
     else
-        dprintf(output_notes(run->relay),
-                "hem_run: rank %d failed first: it exited with status %d\n", rank, run->status);
+        dprintf(notes, "hem_run: rank %d failed first: it exited with status %d\n", rank,
+                run->status);
 }
 
 static void child_ended(job *run, pid_t id, int how)
@@ -104,9 +132,13 @@ static void child_ended(job *run, pid_t id, int how)
         state->running = false;
         state->how = how;
         run->running--;
+        server_serve(run->pmi); /* what ranks said before this end comes before it */
         server_rank_gone(run->pmi, rank);
-        if (status_of(how) != 0 && run->status == 0)
-            report_first_failure(run, rank, how);
+        blame_end(run->verdict, rank, how);
+        if (run->status == 0)
+            run->status = status_of(how);
+        if (run->first_failure < 0 && run->started)
+            name_culprit(run);
         if (run->running == 0 || (run->status != 0 && !run->options->keep_going))
             begin_ending(run);
         return;
@@ -135,6 +167,35 @@ static void signal_ranks(const job *run, int signal, bool from_terminal)
             kill(run->ranks[rank].id, signal);
 }
 
+/* The whole tree stops, since a rank may be a script around the program. This process only stops
+   counting: it must still end the job if the guard is killed. */
+static void suspend(job *run, int signal, bool from_terminal)
+{
+    if (run->suspended)
+        return;
+    process_signal_descendants(signal, from_terminal ? getpgrp() : 0);
+    sigset_t resume;
+    sigemptyset(&resume);
+    sigaddset(&resume, SIGCONT);
+    run->suspended = sigtimedwait(&resume, NULL, &(struct timespec){0, STOPPING_NANOSECONDS}) < 0;
+    /* The kernel drops the first signal for a process that has left the terminal's session. */
+    process_signal_descendants(run->suspended ? SIGSTOP : SIGCONT, 0);
+}
+
+static void pass_on(job *run, int signal, bool from_terminal)
+{
+    if (signals_stops(signal)) {
+        suspend(run, signal, from_terminal);
+    } else if (signal == SIGCONT) {
+        run->suspended = false;
+        process_signal_descendants(SIGCONT, 0);
+    } else {
+        signal_ranks(run, signal, from_terminal);
+        if (signals_ends(signal))
+            begin_ending(run);
+    }
+}
+
 /* This and the next return whether to go on waiting. */
 static bool on_signal(job *run, int signals, pid_t guard)
 {
@@ -142,20 +203,22 @@ static bool on_signal(job *run, int signals, pid_t guard)
     if (read(signals, &info, sizeof info) != sizeof info)
         return true;
     const int signal = (int)info.ssi_signo;
-    if (signal == SIGCHLD)
-        return reap(run, (pid_t)info.ssi_pid) && getppid() == guard;
-    signal_ranks(run, signal, info.ssi_code == SI_KERNEL);
-    if (signal != SIGUSR1 && signal != SIGUSR2)
-        begin_ending(run);
-    return true;
+    if (signal != SIGCHLD)
+        pass_on(run, signal, signals_from_terminal(signal, info.ssi_code));
+    return reap(run, signal == SIGCHLD ? (pid_t)info.ssi_pid : 0) && getppid() == guard;
 }
 
 static bool on_timer(job *run)
 {
-    uint64_t periods;
-    if (read(run->timer, &periods, sizeof periods) != sizeof periods || run->stage == KILL_NEXT)
+    uint64_t ticks;
+    if (read(run->timer, &ticks, sizeof ticks) != sizeof ticks || run->suspended ||
+        --run->ticks_left > 0)
+        return true;
+    if (run->stage == KILL_NEXT)
         return false;
     run->stage = KILL_NEXT;
+    run->ticks_left = ticks_of_grace(run);
+    blame_signal(run->verdict, SIGTERM);
     process_signal_children(SIGTERM);
     return true;
 }
@@ -182,6 +245,7 @@ static void supervise(job *run, const sigset_t *watched, pid_t guard)
 
 static void kill_all(job *run)
 {
+    blame_signal(run->verdict, SIGKILL);
     signal_ranks(run, SIGKILL, false);
     int how;
     for (pid_t id; run->running > 0 && (id = wait(&how)) > 0;)
@@ -217,23 +281,26 @@ static void print_report(const job *run)
 
 int job_run(const job_options *options, const sigset_t *signals, pid_t guard)
 {
-    /* The guard's end arrives as one more SIGCHLD. */
-    must(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && prctl(PR_SET_PDEATHSIG, SIGCHLD) == 0 &&
+    /* The guard's end arrives as SIGCONT, which reaches a stopped process too. */
+    must(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && prctl(PR_SET_PDEATHSIG, SIGCONT) == 0 &&
              getppid() == guard,
          "adopt the job's processes");
+    blame *const verdict = blame_create(options->ranks);
     job run = {.options = options,
+               .verdict = verdict,
                .ranks = calloc((size_t)options->ranks, sizeof(rank_state)),
                .first_failure = -1,
                .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
-               .pmi = server_create(options->ranks),
+               .pmi = server_create(options->ranks, verdict),
                .relay = output_create(options->ranks)};
     must(run.ranks && run.timer >= 0, "set up the job");
-    const bool started = start_ranks(&run);
+    run.started = start_ranks(&run);
     output_start(run.relay);
-    if (started)
+    if (run.started)
         supervise(&run, signals, guard);
     kill_all(&run);
     server_free(run.pmi);
+    blame_free(verdict);
     close(run.timer);
 
     /* Only the output is left, whose reader may never come: signals now end this process. */

@@ -13,8 +13,8 @@ typedef struct {
     bool keep_going, no_bind, json;
 } job_options;
 
-/* Returns hem_run's exit status. The caller has blocked the signals, which are SIGCHLD and those to
-   pass on. All is killed if the process guard, which is this one's parent, ends. */
+/* Returns hem_run's exit status. The signals are those that signals_block has blocked.
+   All is killed if the process guard, which is this one's parent, ends. */
 int job_run(const job_options *options, const sigset_t *signals, pid_t guard);
 
 #endif

@@ -2,6 +2,7 @@
    job. Whichever is killed, the other ends every process of the job. */
 #include "cli.h"
 #include "job.h"
+#include "signals.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -41,8 +42,8 @@ static int read_command_line(int argc, char **argv, job_options *job)
         .name = "hem_run",
         .operands = "PROGRAM [ARGUMENT...]",
         .summary = "Starts N ranks of a program on this machine.",
-        .notes = "Rank 0 gets the standard input. The exit status is that of the first rank to "
-                 "fail,\nor 128 plus the signal that killed it.",
+        .notes = "Rank 0 gets the standard input. The exit status is that of the rank that "
+                 "caused the failure,\nor 128 plus the signal that killed it.",
         .options = options,
         .stop_at_operand = true};
     accept_np(argv);
@@ -58,23 +59,6 @@ static int read_command_line(int argc, char **argv, job_options *job)
     return CLI_RUN;
 }
 
-/* A signal that is ignored, as under nohup, stays so. */
-static void block_signals(sigset_t *watched, sigset_t *before)
-{
-    static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    signal(SIGCHLD, SIG_DFL);
-    sigemptyset(watched);
-    sigaddset(watched, SIGCHLD);
-    for (size_t i = 0; i < sizeof passed_on / sizeof *passed_on; i++) {
-        struct sigaction action;
-        if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(watched, passed_on[i]);
-    }
-    sigset_t blocked = *watched;
-    sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, before);
-}
-
 static void prepare_descriptors(struct rlimit *before)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -84,6 +68,22 @@ static void prepare_descriptors(struct rlimit *before)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){before->rlim_max, before->rlim_max});
 }
 
+/* Stops the job, and then this process by the same signal, which is what a shell waits for. */
+static void stop(pid_t child, int signal, bool from_terminal)
+{
+    /* Once it is pending again, a SIGCONT cancels it. */
+    raise(signal);
+    kill(child, signal == SIGTTOU ? SIGTSTP : signal);
+    signals_admit(signal);
+    sigset_t pending;
+    sigpending(&pending);
+    if (sigismember(&pending, SIGCONT))
+        return;
+    /* The kernel has dropped it, as no shell controls this job. Whoever sent it will resume the
+       job, but nobody would after a key. */
+    raise(from_terminal ? SIGCONT : SIGSTOP);
+}
+
 static int guard(pid_t child, const sigset_t *watched)
 {
     int how;
@@ -91,9 +91,13 @@ static int guard(pid_t child, const sigset_t *watched)
     while (waitpid(child, &how, WNOHANG) == 0) {
         siginfo_t info;
         const int signal = sigwaitinfo(watched, &info);
+        if (signal < 0 || signal == SIGCHLD)
+            continue;
         interrupted |= signal == SIGINT;
-        /* A terminal's keys reach the child too, but its hangup may not. */
-        if (signal > 0 && signal != SIGCHLD && (info.si_code != SI_KERNEL || signal == SIGHUP))
+        const bool from_terminal = signals_from_terminal(signal, info.si_code);
+        if (signals_stops(signal))
+            stop(child, signal, from_terminal);
+        else if (!from_terminal || signal == SIGHUP) /* keys reach the child; a hangup may not */
             kill(child, signal);
     }
     if (WIFSIGNALED(how))
@@ -102,7 +106,7 @@ static int guard(pid_t child, const sigset_t *watched)
     /* A shell stops its script only if the command itself died of the interrupt. */
     if (interrupted && status == 128 + SIGINT) {
         raise(SIGINT);
-        sigprocmask(SIG_UNBLOCK, watched, NULL);
+        signals_admit(SIGINT);
     }
     return status;
 }
@@ -114,7 +118,7 @@ int main(int argc, char **argv)
     if (status != CLI_RUN)
         return status;
     sigset_t watched;
-    block_signals(&watched, &job.program.blocked);
+    signals_block(&watched, &job.program.blocked);
     prepare_descriptors(&job.program.open_files);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t self = getpid(), child = fork();
@@ -122,5 +126,9 @@ int main(int argc, char **argv)
         perror("hem_run: cannot start a process");
         return EXIT_FAILURE;
     }
-    return child == 0 ? job_run(&job, &watched, self) : guard(child, &watched);
+    if (child > 0)
+        return guard(child, &watched);
+    /* Blocked, it would let a job in the background write to a terminal that forbids it. */
+    signals_unwatch(&watched, SIGTTOU);
+    return job_run(&job, &watched, self);
 }

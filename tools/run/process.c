@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,7 +19,8 @@ static bool set_number(const char *name, int number)
 
 static bool set_environment(int rank, int ranks, int pmi_socket)
 {
-    /* Those of an outer launcher would take precedence. */
+    /* An MPI in the rank would prefer those of an outer launcher. */
+    unsetenv("PMI_PORT");
     unsetenv("PMIX_RANK");
     unsetenv("PMIX_NAMESPACE");
     return set_number("PMI_FD", pmi_socket) && set_number("PMI_RANK", rank) &&
@@ -55,21 +57,62 @@ pid_t process_start(const program *what, int rank, int ranks, int pmi_socket, co
     return failed ? -1 : child;
 }
 
-int process_signal_children(int signal)
+/* waitid succeeds only for a child, whose id cannot be reused until it is reaped. */
+static bool is_child(pid_t id)
+{
+    siginfo_t unused;
+    return waitid(P_PID, (id_t)id, &unused, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* 0 if there is none to be seen. */
+static pid_t parent_of(pid_t id)
+{
+    char line[128];
+    snprintf(line, sizeof line, "/proc/%d/status", id);
+    FILE *status = fopen(line, "re");
+    pid_t parent = 0;
+    while (status && !parent && fgets(line, sizeof line, status))
+        if (strncmp(line, "PPid:", strlen("PPid:")) == 0)
+            parent = (pid_t)strtol(line + strlen("PPid:"), NULL, 10);
+    if (status)
+        fclose(status);
+    return parent;
+}
+
+static bool is_descendant(pid_t id)
+{
+    while (id > 0 && !is_child(id))
+        id = parent_of(id);
+    return id > 0;
+}
+
+static int signal_each(bool (*is_wanted)(pid_t id), int signal, pid_t spared)
 {
     DIR *processes = opendir("/proc");
     if (!processes)
         return 0;
     int count = 0;
     for (const struct dirent *entry; (entry = readdir(processes));) {
-        /* waitid succeeds only for a child, whose id cannot be reused until it is reaped. */
         const pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        siginfo_t unused;
-        count += id > 0 && waitid(P_PID, (id_t)id, &unused, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-                 kill(id, signal) == 0;
+        count +=
+            id > 0 && is_wanted(id) && !(spared && getpgid(id) == spared) && kill(id, signal) == 0;
     }
     closedir(processes);
     return count;
+}
+
+int process_signal_children(int signal)
+{
+    return signal_each(is_child, signal, 0);
+}
+
+void process_signal_descendants(int signal, pid_t spared)
+{
+    /* A /proc that was mounted in another PID namespace tells of other processes. */
+    char self[16] = "";
+    const bool is_ours =
+        readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+    signal_each(is_ours ? is_descendant : is_child, signal, spared);
 }
 
 void process_kill_descendants(void)

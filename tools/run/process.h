@@ -18,6 +18,9 @@ typedef struct {
 pid_t process_start(const program *what, int rank, int ranks, int pmi_socket, const int writers[2]);
 /* Signals every child of this process, adopted ones too, and returns how many there were. */
 int process_signal_children(int signal);
+/* Signals every descendant of this process but those in the process group spared, which may be 0.
+ */
+void process_signal_descendants(int signal, pid_t spared);
 /* Kills and reaps all descendants of this process, which must be a subreaper. */
 void process_kill_descendants(void);
 /* Gives errno as the reason why the action failed, kills all descendants and exits. */

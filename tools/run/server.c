@@ -21,11 +21,18 @@ struct server {
     int ranks, in_barrier;
     int gone; /* -1, or the first rank that left */
     int events;
+    struct epoll_event *ready; /* room for all ranks */
+    blame *verdict;
     /* Puts take effect at the barrier. A rank that runs two programs in turn reuses their keys, and
        would otherwise overwrite what a slower rank has yet to read. */
     json_t *store, *fresh;
     client clients[];
 };
+
+static int number_of(const server *pmi, const client *rank)
+{
+    return (int)(rank - pmi->clients);
+}
 
 static void hang_up(client *rank)
 {
@@ -51,6 +58,8 @@ static void leave_barrier(server *pmi, client *rank)
         return;
     rank->in_barrier = false;
     pmi->in_barrier--;
+    /* Ranks that meet to make a world have got over any earlier failure. */
+    blame_hear(pmi->verdict, number_of(pmi, rank), pmi->gone < 0 ? BLAME_SILENT : BLAME_BYSTANDER);
     if (pmi->gone < 0)
         reply(rank, "cmd=barrier_out\n");
     else
@@ -91,6 +100,22 @@ static void get(const server *pmi, client *rank)
         reply(rank, "cmd=get_result rc=-1 msg=no_such_key\n");
 }
 
+/* hem's own lines, which get no reply. Returns whether the command is one. */
+static bool listen_to(server *pmi, int rank, const char *command)
+{
+    if (strcmp(command, "hem_failure") == 0)
+        blame_hear(pmi->verdict, rank, BLAME_CAUSE);
+    else if (strcmp(command, "hem_bystander") == 0)
+        blame_hear(pmi->verdict, rank, BLAME_BYSTANDER);
+    else if (strcmp(command, "hem_recovered") == 0)
+        blame_hear(pmi->verdict, rank, BLAME_SILENT);
+    else if (strcmp(command, "hem_leave") == 0)
+        server_rank_gone(pmi, rank);
+    else
+        return false;
+    return true;
+}
+
 static void answer(server *pmi, client *rank)
 {
     char command[HEM_PMI_KEY_BYTES] = "";
@@ -102,7 +127,7 @@ static void answer(server *pmi, client *rank)
     else if (strcmp(command, "barrier_in") == 0)
         enter_barrier(pmi, rank);
     else if (strcmp(command, "init") == 0)
-        reply(rank, "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1\n");
+        reply(rank, "cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 hem_run=1\n");
     else if (strcmp(command, "get_maxes") == 0)
         reply(rank, "cmd=maxes rc=0 kvsname_max=256 keylen_max=%d vallen_max=%d\n",
               HEM_PMI_KEY_BYTES, HEM_PMI_VALUE_BYTES);
@@ -114,7 +139,7 @@ static void answer(server *pmi, client *rank)
         reply(rank, "cmd=universe_size rc=0 size=%d\n", pmi->ranks);
     else if (strcmp(command, "finalize") == 0)
         reply(rank, "cmd=finalize_ack rc=0\n");
-    else
+    else if (!listen_to(pmi, number_of(pmi, rank), command))
         reply(rank, "cmd=error rc=-1 msg=hem_run_does_not_know_this_request\n");
 }
 
@@ -125,6 +150,8 @@ static void serve_rank(server *pmi, client *rank)
                              sizeof rank->request - rank->length, MSG_DONTWAIT);
     if (got <= 0) {
         hang_up(rank);
+        /* It may live on, but can reach no further barrier. */
+        server_rank_gone(pmi, number_of(pmi, rank));
         return;
     }
     rank->length += (size_t)got;
@@ -135,17 +162,19 @@ static void serve_rank(server *pmi, client *rank)
     }
 }
 
-server *server_create(int ranks)
+server *server_create(int ranks, blame *verdict)
 {
     server *pmi = calloc(1, sizeof *pmi + (size_t)ranks * sizeof(client));
     must(pmi, "start the PMI server");
     pmi->ranks = ranks;
     pmi->gone = -1;
+    pmi->verdict = verdict;
+    pmi->ready = calloc((size_t)ranks, sizeof *pmi->ready);
     pmi->events = epoll_create1(EPOLL_CLOEXEC);
     /* Tells MPICH that all ranks share one host. */
     pmi->store = json_pack("{so}", "PMI_process_mapping", json_sprintf("(vector,(0,1,%d))", ranks));
     pmi->fresh = json_object();
-    must(pmi->events >= 0 && pmi->store && pmi->fresh, "start the PMI server");
+    must(pmi->events >= 0 && pmi->ready && pmi->store && pmi->fresh, "start the PMI server");
     for (int i = 0; i < ranks; i++)
         pmi->clients[i].socket = -1;
     return pmi;
@@ -169,10 +198,9 @@ int server_descriptor(const server *pmi)
 
 void server_serve(server *pmi)
 {
-    struct epoll_event events[64];
-    const int count = epoll_wait(pmi->events, events, sizeof events / sizeof *events, 0);
+    const int count = epoll_wait(pmi->events, pmi->ready, pmi->ranks, 0);
     for (int i = 0; i < count; i++)
-        serve_rank(pmi, events[i].data.ptr);
+        serve_rank(pmi, pmi->ready[i].data.ptr);
 }
 
 void server_rank_gone(server *pmi, int rank)
@@ -191,5 +219,6 @@ void server_free(server *pmi)
     close(pmi->events);
     json_decref(pmi->store);
     json_decref(pmi->fresh);
+    free(pmi->ready);
     free(pmi);
 }

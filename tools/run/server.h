@@ -2,12 +2,16 @@
 #ifndef RUN_SERVER_H
 #define RUN_SERVER_H
 
+#include "blame.h"
+
 typedef struct server server;
 
-server *server_create(int ranks);
+/* What ranks say of failures goes to verdict. */
+server *server_create(int ranks, blame *verdict);
 /* Returns the rank's end of its socket, which the caller closes. */
 int server_add_rank(server *pmi, int rank);
-/* A descriptor that is readable while there are requests, and the call that then answers some. */
+/* A descriptor that is readable while there are requests, and the call that then reads once from
+   each rank that has any. */
 int server_descriptor(const server *pmi);
 void server_serve(server *pmi);
 /* From now on no barrier can complete, so each one fails, naming the first rank that left. */

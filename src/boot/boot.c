@@ -1,7 +1,8 @@
 #include "boot/boot.h"
 
 #include "base/clock.h"
-#include "boot/launcher.h"
+#include "boot/callback.h"
+#include "boot/route.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,7 +15,8 @@
 static struct {
     _Atomic pid_t owner; /* read without the lock, which a forked child may find held for ever */
     pthread_mutex_t lock;
-    const hem_launcher *launcher;
+    /* Set once, after connecting. Its readers without the lock only pass it on. */
+    const hem_launcher *_Atomic launcher;
     hem_job job;
     bool broken; /* after a failure, replies and rounds are out of step for good */
 } connection = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -27,24 +29,23 @@ static hem_status gather_alone(const void *mine, void *all, size_t bytes,
     return HEM_OK;
 }
 
-static hem_status gather_by_callback(const void *mine, void *all, size_t bytes,
-                                     const hem_options *options)
-{
-    const int result = options->allgather(mine, all, bytes, options->allgather_arg);
-    if (result != 0)
-        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
-                        "the allgather callback returned %d on rank %d: it must return 0", result,
-                        options->rank);
-    return HEM_OK;
-}
-
 static hem_status begin_call(const hem_options *options)
 {
     if (connection.broken)
         return HEM_FAIL(HEM_ERR_BOOTSTRAP, "an earlier hem_init lost touch with the launcher: "
                                            "restart the job, or give hem_init an allgather");
-    connection.job.call = (struct hem_job_call){.options = options, .began = hem_now()};
+    connection.job.call = (struct hem_job_call){.options = options, .last_seen = hem_now()};
     return HEM_OK;
+}
+
+static hem_status end_call(hem_status status)
+{
+    /* The others would wait for this rank for as long as it lives, unless one has gone already. */
+    if (status != HEM_OK && status != HEM_ERR_PEER && !connection.broken)
+        hem_run_leave();
+    connection.broken = status != HEM_OK;
+    pthread_mutex_unlock(&connection.lock);
+    return status;
 }
 
 static hem_status gather_by_launcher(const void *mine, void *all, size_t bytes,
@@ -55,9 +56,7 @@ static hem_status gather_by_launcher(const void *mine, void *all, size_t bytes,
     if (status == HEM_OK)
         status = connection.launcher->allgather(&connection.job, mine, all, bytes);
     connection.job.round++;
-    connection.broken = status != HEM_OK;
-    pthread_mutex_unlock(&connection.lock);
-    return status;
+    return end_call(status);
 }
 
 /* mpirun and Hydra end the whole job when a rank exits without this, which is just what a rank
@@ -73,14 +72,15 @@ static void disconnect(void)
     pthread_mutex_unlock(&connection.lock);
 }
 
-static hem_status check_place(const char *source, int rank, int size, hem_status failure)
+/* A rank with no place comes to the others' barrier with nothing, and they fail for want of it. */
+static hem_status check_place(const hem_launcher *launcher, hem_job *job)
 {
-    if (rank < 0 || rank >= size || size > HEM_BOOT_MAX_RANKS)
-        return HEM_FAIL(failure,
-                        "%s gives rank %d and size %d: the size must be 1 to %d, and the rank 0 to "
-                        "size - 1",
-                        source, rank, size, HEM_BOOT_MAX_RANKS);
-    return HEM_OK;
+    const int rank = job->rank, size = job->size;
+    if (hem_check_place("the launcher", rank, size, HEM_ERR_BOOTSTRAP) == HEM_OK)
+        return HEM_OK;
+    job->size = 0;
+    (void)launcher->allgather(job, "", NULL, 0);
+    return hem_check_place("the launcher", rank, size, HEM_ERR_BOOTSTRAP);
 }
 
 static hem_status connect_once(const hem_launcher *launcher, const hem_options *options)
@@ -89,8 +89,7 @@ static hem_status connect_once(const hem_launcher *launcher, const hem_options *
     if (connection.launcher)
         return HEM_OK;
     HEM_TRY(launcher->connect(&connection.job));
-    HEM_TRY(
-        check_place("the launcher", connection.job.rank, connection.job.size, HEM_ERR_BOOTSTRAP));
+    HEM_TRY(check_place(launcher, &connection.job));
     connection.launcher = launcher;
     return atexit(disconnect) == 0 ? HEM_OK : HEM_NO_MEMORY("an exit handler");
 }
@@ -108,49 +107,24 @@ static hem_status open_launcher(const hem_launcher *launcher, const hem_options 
     const hem_status status = connect_once(launcher, options);
     if (status == HEM_OK)
         *boot = (hem_boot){connection.job.rank, connection.job.size, gather_by_launcher};
-    connection.broken = status != HEM_OK;
-    pthread_mutex_unlock(&connection.lock);
-    return status;
-}
-
-/* N jobs of one rank each would look like success. Slurm comes last, because a launcher that is
-   started inside a job step inherits its variables. */
-static hem_status check_alone(void)
-{
-    if (getenv("PMI_PORT") || hem_launcher_number("PMI_SIZE") > 1 ||
-        hem_launcher_number("OMPI_COMM_WORLD_SIZE") > 1)
-        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
-                        "PMI_PORT, PMI_SIZE or OMPI_COMM_WORLD_SIZE tells of a launcher, but it "
-                        "offers neither PMIx nor PMI_FD: use hem_run, mpirun, or mpiexec without "
-                        "-pmi-port, or give hem_init an allgather");
-    const int tasks = hem_launcher_number("SLURM_STEP_NUM_TASKS");
-    if (tasks > 1)
-        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
-                        "srun started %d tasks with neither PMI nor PMIx, so they cannot find each "
-                        "other: use srun --mpi=pmi2 or srun --mpi=pmix",
-                        tasks);
-    return HEM_OK;
+    return end_call(status);
 }
 
 hem_status hem_boot_open(const hem_options *options, hem_boot *boot)
 {
     if (options->allgather) {
-        HEM_TRY(check_place("hem_options", options->rank, options->size, HEM_ERR_ARGUMENT));
-        *boot = (hem_boot){options->rank, options->size, gather_by_callback};
+        HEM_TRY(hem_callback_open(options));
+        hem_run_forget_failure();
+        *boot = (hem_boot){options->rank, options->size, hem_callback_allgather};
         return HEM_OK;
     }
-    if (getenv("PMIX_RANK") && getenv("PMIX_NAMESPACE")) {
-#ifdef HAVE_PMIX
-        return open_launcher(&hem_pmix, options, boot);
-#else
-        return HEM_FAIL(HEM_ERR_UNSUPPORTED,
-                        "the launcher speaks PMIx, and hem was built without it: rebuild with "
-                        "libpmix-dev, or use hem_run, MPICH's mpiexec or srun --mpi=pmi2");
-#endif
-    }
-    if (getenv("PMI_FD"))
-        return open_launcher(&hem_pmi1, options, boot);
-    HEM_TRY(check_alone());
+    /* The signs of the first choice do not last: MPI_Finalize closes PMI_FD. A process that has
+       unset the variables wants to be alone. */
+    const hem_launcher *launcher = connection.launcher;
+    if (!launcher || !(getenv("PMI_FD") || getenv("PMIX_RANK")))
+        HEM_TRY(hem_route_find(&launcher));
+    if (launcher)
+        return open_launcher(launcher, options, boot);
     *boot = (hem_boot){0, 1, gather_alone};
     return HEM_OK;
 }

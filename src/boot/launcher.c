@@ -14,12 +14,31 @@
     "hem_init has waited %.1f s for the launcher and the other ranks: check that all %d ranks "    \
     "are running, and that they call hem_init equally often"
 #define LOOK_SECONDS 0.25
+/* A longer gap between two naps means that the process was stopped, as the others may have been. */
+#define LONGEST_GAP_SECONDS 0.1
+
+hem_status hem_check_place(const char *source, int rank, int size, hem_status failure)
+{
+    if (rank < 0 || rank >= size || size > HEM_BOOT_MAX_RANKS)
+        return HEM_FAIL(failure,
+                        "%s gives rank %d and size %d: the size must be 1 to %d, and the rank 0 to "
+                        "size - 1",
+                        source, rank, size, HEM_BOOT_MAX_RANKS);
+    return HEM_OK;
+}
+
+static double count_wait(struct hem_job_call *call)
+{
+    const double now = hem_now(), gap = now - call->last_seen;
+    call->last_seen = now;
+    return call->waited += gap < LONGEST_GAP_SECONDS ? gap : LONGEST_GAP_SECONDS;
+}
 
 hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
 {
     struct hem_job_call *call = &job->call;
     const hem_options *options = call->options;
-    const double waited = hem_now() - call->began;
+    const double waited = count_wait(call);
     if (has_deserter && waited > call->looked + LOOK_SECONDS) {
         /* A rank may have ended because the barrier just did, so a finding counts one look later.
          */
@@ -29,7 +48,7 @@ hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
                             "its output, and check that all ranks call hem_init equally often",
                             job->rank);
         call->deserted = has_deserter();
-        call->looked = hem_now() - call->began;
+        call->looked = count_wait(call);
     }
     if (options->timeout > 0 && waited > options->timeout)
         return HEM_FAIL(HEM_ERR_TIMEOUT, WAITING, waited, job->size);

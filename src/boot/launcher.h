@@ -16,7 +16,8 @@ typedef struct {
     unsigned round;
     struct hem_job_call {
         const hem_options *options;
-        double began, looked; /* the latter for deserters */
+        double last_seen;      /* on the clock */
+        double waited, looked; /* in time that the process ran; the latter for deserters */
         bool warned, deserted;
     } call; /* the one in progress */
 } hem_job;
@@ -28,6 +29,14 @@ typedef struct {
 } hem_launcher;
 
 extern const hem_launcher hem_pmi1, hem_pmix;
+
+/* Under hem_run, these fail every barrier from now on, and take back what hem_boot_tell_failure or
+   hem_boot_tell_bystander said. Other launchers have no such words. */
+void hem_run_leave(void);
+void hem_run_forget_failure(void);
+
+/* Fails as told unless there can be such a rank in a job of such a size. */
+hem_status hem_check_place(const char *source, int rank, int size, hem_status failure);
 
 /* To be called after each nap. It fails once the wait has to end. Hydra and mpirun can let a
    barrier wait for ever for a rank that has exited, so a barrier gives a way to look for one on

@@ -1,4 +1,5 @@
 /* The PMI-1 client, for hem_run, MPICH's Hydra and srun --mpi=pmi2. */
+#include "boot/boot.h"
 #include "boot/launcher.h"
 #include "boot/pmi_line.h"
 
@@ -6,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,7 @@
 
 static struct {
     int socket;
+    atomic_bool is_hem_run; /* other launchers end the job at a line that they do not know */
     char store[257];
     char reply[HEM_PMI_LINE_BYTES];
 } server;
@@ -87,12 +90,45 @@ HEM_PRINTF(3) static hem_status ask(hem_job *job, const char *answer, const char
     HEM_TRY(read_reply(job, strcmp(answer, "barrier_out") == 0));
     if (hem_pmi_find(server.reply, "gone", word, sizeof word)) /* hem_run's addition */
         return HEM_FAIL(HEM_ERR_PEER,
-                        "rank %s ended while rank %d needed it in hem_init: see its output, and "
+                        "rank %s ended while rank %d needed it in hem_init, or gave up waiting or "
+                        "closed PMI_FD: see its output, and "
                         "check that all ranks call hem_init equally often",
                         word, job->rank);
     if (!hem_pmi_find(server.reply, "cmd", word, sizeof word) || strcmp(word, answer) != 0 ||
         (hem_pmi_find(server.reply, "rc", word, sizeof word) && strcmp(word, "0") != 0))
         return unexpected(job, answer);
+    return HEM_OK;
+}
+
+/* Two programs that a rank's script runs at once would take each other's replies. */
+static hem_status take_turn(const hem_job *job)
+{
+    if (fcntl(server.socket, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
+        (errno == EAGAIN || errno == EACCES))
+        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                        "another process is in hem_init as rank %d: let each rank run one program "
+                        "at a time, or unset the PMI_ variables for those that run alone",
+                        job->rank);
+    return HEM_OK;
+}
+
+static hem_status end_turn(hem_status status)
+{
+    fcntl(server.socket, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+    return status;
+}
+
+static hem_status greet(hem_job *job)
+{
+    HEM_TRY(ask(job, "response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n"));
+    char version[HEM_PMI_KEY_BYTES];
+    /* Release: publishes the socket to tell_hem_run. */
+    atomic_store_explicit(&server.is_hem_run,
+                          hem_pmi_find(server.reply, "hem_run", version, sizeof version),
+                          memory_order_release);
+    HEM_TRY(ask(job, "my_kvsname", "cmd=get_my_kvsname\n"));
+    if (!hem_pmi_find(server.reply, "kvsname", server.store, sizeof server.store))
+        return unexpected(job, "the name of its store");
     return HEM_OK;
 }
 
@@ -111,11 +147,8 @@ static hem_status pmi1_connect(hem_job *job)
                         inherited);
     /* A program that this rank starts must not speak in its name. */
     fcntl(inherited, F_SETFD, FD_CLOEXEC);
-    HEM_TRY(ask(job, "response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n"));
-    HEM_TRY(ask(job, "my_kvsname", "cmd=get_my_kvsname\n"));
-    if (!hem_pmi_find(server.reply, "kvsname", server.store, sizeof server.store))
-        return unexpected(job, "the name of its store");
-    return HEM_OK;
+    HEM_TRY(take_turn(job));
+    return end_turn(greet(job));
 }
 
 static size_t piece_at(size_t offset, size_t bytes)
@@ -147,7 +180,7 @@ static hem_status get(hem_job *job, int rank, unsigned char *block, size_t bytes
     return HEM_OK;
 }
 
-static hem_status pmi1_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+static hem_status exchange(hem_job *job, const void *mine, void *all, size_t bytes)
 {
     HEM_TRY(put(job, mine, bytes));
     HEM_TRY(ask(job, "barrier_out", "cmd=barrier_in\n"));
@@ -156,9 +189,44 @@ static hem_status pmi1_allgather(hem_job *job, const void *mine, void *all, size
     return HEM_OK;
 }
 
+static hem_status pmi1_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+{
+    HEM_TRY(take_turn(job));
+    return end_turn(exchange(job, mine, all, bytes));
+}
+
 static void pmi1_disconnect(hem_job *job)
 {
-    ask(job, "finalize_ack", "cmd=finalize\n");
+    if (take_turn(job) == HEM_OK)
+        end_turn(ask(job, "finalize_ack", "cmd=finalize\n"));
 }
 
 const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_allgather, pmi1_disconnect};
+
+/* Such a line gets no reply, so it may pass between another thread's request and reply. */
+static void tell_hem_run(const char *line)
+{
+    /* Acquire: pairs with greet. */
+    if (atomic_load_explicit(&server.is_hem_run, memory_order_acquire))
+        send(server.socket, line, strlen(line), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void hem_boot_tell_failure(void)
+{
+    tell_hem_run("cmd=hem_failure\n");
+}
+
+void hem_boot_tell_bystander(void)
+{
+    tell_hem_run("cmd=hem_bystander\n");
+}
+
+void hem_run_forget_failure(void)
+{
+    tell_hem_run("cmd=hem_recovered\n");
+}
+
+void hem_run_leave(void)
+{
+    tell_hem_run("cmd=hem_failure\ncmd=hem_leave\n");
+}

@@ -47,36 +47,68 @@ START_TEST(hex_agrees_with_printf)
 }
 END_TEST
 
-static int copy_and_answer(const void *mine, void *all, size_t bytes, void *answer)
+/* An allgather among so many ranks, in which the others claim what is right. */
+typedef struct {
+    int place, count, answer, calls;
+    int others_size; /* as they give it */
+} company;
+
+static int gather_company(const void *mine, void *all, size_t bytes, void *arg)
 {
-    memcpy(all, mine, bytes);
-    return *(int *)answer;
+    company *const ranks = arg;
+    ranks->calls++;
+    for (int rank = 0; rank < ranks->count; rank++) {
+        char *const block = memcpy((char *)all + (size_t)rank * bytes, mine, bytes);
+        if (rank != ranks->place && bytes > sizeof(int))
+            memcpy(block, (int32_t[]){rank, ranks->others_size}, 2 * sizeof(int32_t));
+    }
+    return ranks->answer;
 }
 
 START_TEST(the_callback_comes_before_the_launcher)
 {
     setenv("PMI_FD", "nonsense", 1);
-    int answer = 0, mine = 42, all = 0;
+    static int all[1 << 20];
+    company ranks = {.place = 5, .count = 1 << 20, .others_size = 1 << 20};
+    const int mine = 42;
     const hem_options options = {
-        .rank = 5, .size = 1 << 20, .allgather = copy_and_answer, .allgather_arg = &answer};
+        .rank = 5, .size = 1 << 20, .allgather = gather_company, .allgather_arg = &ranks};
     hem_boot boot;
     ck_assert_int_eq(hem_boot_open(&options, &boot), HEM_OK);
     ck_assert(boot.rank == 5 && boot.size == 1 << 20);
-    ck_assert_int_eq(boot.allgather(&mine, &all, sizeof mine, &options), HEM_OK);
-    ck_assert_int_eq(all, 42);
-    answer = -7;
-    ck_assert_int_eq(boot.allgather(&mine, &all, sizeof mine, &options), HEM_ERR_BOOTSTRAP);
+    ck_assert_int_eq(boot.allgather(&mine, all, sizeof mine, &options), HEM_OK);
+    ck_assert_int_eq(all[5], 42);
+    ranks.answer = -7;
+    ck_assert_int_eq(boot.allgather(&mine, all, sizeof mine, &options), HEM_ERR_BOOTSTRAP);
     ck_assert_ptr_nonnull(strstr(hem_last_error(), "returned -7 on rank 5"));
 }
 END_TEST
 
-static const int places[][2] = {{0, 0}, {-1, 2}, {2, 2}, {0, -1}, {0, (1 << 20) + 1}};
+/* What the second of three ranks claims, and the size that the others give. */
+static const struct {
+    int rank, size, others_size;
+    const char *text;
+} places[] = {{0, 0, 3, "gives rank 0 and size 0"},
+              {-1, 3, 3, "gives rank -1 and size 3"},
+              {3, 3, 3, "gives rank 3 and size 3"},
+              {1, -1, 3, "gives rank 1 and size -1"},
+              {0, 3, 3, "joins 3 processes, and number 1 of them has rank 0 and size 3"},
+              {1, 2, 3, "number 1 of them has rank 1 and size 2"},
+              {1, 4, 3, "number 1 of them has rank 1 and size 4"},
+              {1, 3, 2, "number 0 of them has rank 0 and size 2"},
+              {1, 2, 2, "joins 3 processes"},
+              {1, (1 << 20) + 1, 3, "the size must be 1 to 1048576"}};
 
-START_TEST(an_impossible_place_is_refused)
+START_TEST(a_wrong_place_is_refused_after_meeting_the_others)
 {
-    const hem_options options = {
-        .rank = places[_i][0], .size = places[_i][1], .allgather = copy_and_answer};
+    company ranks = {.place = 1, .count = 3, .others_size = places[_i].others_size};
+    const hem_options options = {.rank = places[_i].rank,
+                                 .size = places[_i].size,
+                                 .allgather = gather_company,
+                                 .allgather_arg = &ranks};
     ck_assert_int_eq(hem_boot_open(&options, &(hem_boot){0}), HEM_ERR_ARGUMENT);
+    ck_assert_ptr_nonnull(strstr(hem_last_error(), places[_i].text));
+    ck_assert_int_eq(ranks.calls, options.size <= 1 << 20);
 }
 END_TEST
 
@@ -143,7 +175,8 @@ int main(void)
     tcase_add_loop_test(tests, words_are_found_by_key, 0, LENGTH(lines));
     tcase_add_test(tests, hex_agrees_with_printf);
     tcase_add_test(tests, the_callback_comes_before_the_launcher);
-    tcase_add_loop_test(tests, an_impossible_place_is_refused, 0, LENGTH(places));
+    tcase_add_loop_test(tests, a_wrong_place_is_refused_after_meeting_the_others, 0,
+                        LENGTH(places));
     tcase_add_loop_test(tests, a_launchers_faults_are_reported, 0, LENGTH(launchers));
     Suite *suite = suite_create("boot");
     suite_add_tcase(suite, tests);

@@ -31,6 +31,7 @@ static void check_extents(const char *text)
         REQUIRE(shape.count == -1);
         return;
     }
+    REQUIRE(!strchr(text, ',') || text[strspn(text, "0123456789, \t")] == '\0');
     REQUIRE(shape.count >= 1 && shape.count <= PARSE_MAX_EXTENTS);
     for (int i = 0; i < shape.count; i++) {
         char *end;

@@ -21,6 +21,9 @@ static const struct {
     {"64k", 64000, 65536},
     {"64 K", 64000, 65536},
     {"1.5M", 1500000, 1572864},
+    {"1.000k", 1000, 1024},
+    {"1.0", 1, 1},
+    {"1000.000", 1000, 1000},
     {".5k", 500, 512},
     {"1.1k", 1100, REFUSED},
     {"2g", 2000000000, 2147483648},
@@ -36,25 +39,9 @@ static const struct {
 };
 
 static const char *const not_numbers[] = {
-    "",
-    " ",
-    "k",
-    "-1",
-    "1.5",
-    "1.",
-    ".",
-    "1e",
-    "1e-3",
-    "1e19",
-    "0x10",
-    "1 2",
-    "1,000",
-    "1kk",
-    "8iB",
-    "1BB",
-    "12q",
-    "1MiBs",
-    "9223372036854775808",
+    "",     " ",     "k",    "-1",  "1.5",   "1.",    ".",         "1e",
+    "1e-3", "1e19",  "0x10", "1 2", "1,000", "1.000", " 100.000 ", "64.000 B",
+    "1,5k", "1_000", "1kk",  "8iB", "1BB",   "12q",   "1MiBs",     "9223372036854775808",
 };
 
 static void check_number(const char *text, int64_t as_count, int64_t as_bytes)
@@ -87,6 +74,14 @@ START_TEST(extents)
         ck_assert_msg(parse_extents(good[i], &shape), "'%s'", good[i]);
         ck_assert(shape.count == 2 && shape.along[0] == 200 && shape.along[1] == 30);
     }
+    static const char *const mixed[] = {"2,500x300",        "300x2,500",  "2,5*3",
+                                        "1,200\u00d71,200", "2,500, 300", "300, 2,500"};
+    for (int i = 0; i < COUNT(mixed); i++)
+        ck_assert_msg(!parse_extents(mixed[i], &shape), "'%s'", mixed[i]);
+    static const char *const even[] = {"2,500,300", "2, 500, 300", "2x500 * 300"};
+    for (int i = 0; i < COUNT(even); i++)
+        ck_assert_msg(parse_extents(even[i], &shape) && shape.count == 3 && shape.along[1] == 500,
+                      "'%s'", even[i]);
     ck_assert(parse_extents("1x2x3x4x5x6", &shape));
     for (int i = 0; i < COUNT(bad); i++)
         ck_assert_msg(!parse_extents(bad[i], &shape), "'%s'", bad[i]);

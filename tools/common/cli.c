@@ -79,9 +79,21 @@ static void print_help(const cli_program *program, const option_table *table)
         printf("\n%s\n", program->notes);
 }
 
+/* What to say of a number that may have been typed with a country's punctuation. */
+static const char *hint_for(const cli_option *option)
+{
+    if (option->shape && strpbrk(optarg, ",."))
+        return ": mixed separators and grouped digits are ambiguous, so write 2500x300 or "
+               "2x500x300";
+    if (option->choice || !(strchr(optarg, ',') || (!option->positive && strchr(optarg, '.'))))
+        return "";
+    return ": give one number, with no separator of thousands, and a point only before a fraction";
+}
+
 static int refuse(const cli_program *program, const cli_option *option, const char *wanted)
 {
-    return cli_usage_error(program, "--%s needs %s, not '%s'", option->name, wanted, optarg);
+    return cli_usage_error(program, "--%s needs %s, not '%s'%s", option->name, wanted, optarg,
+                           hint_for(option));
 }
 
 static int refuse_choice(const cli_program *program, const cli_option *option)

@@ -95,10 +95,22 @@ static bool scale(int64_t digits, int base, int power, int64_t exponent, int64_t
     return true;
 }
 
+/* 10.000 is ten in some countries and ten thousand in others. Before a prefix it is a fraction. */
+static bool may_group_thousands(const char *text)
+{
+    static const char digits[] = "0123456789";
+    text = after_blanks(text);
+    const size_t whole = strspn(text, digits);
+    if (whole < 1 || whole > 3 || *text == '0' || strncmp(text + whole, ".000", 4) != 0)
+        return false;
+    text = after_blanks(text + whole + 4);
+    return *text == '\0' || is_word(text, "b");
+}
+
 bool parse_count(const char *text, int64_t *count)
 {
     int64_t digits, exponent;
-    if (!take_decimal(&text, &digits, &exponent))
+    if (may_group_thousands(text) || !take_decimal(&text, &digits, &exponent))
         return false;
     const int power = take_prefix(&text);
     return *text == '\0' && scale(digits, 1000, power, exponent, count);
@@ -107,7 +119,7 @@ bool parse_count(const char *text, int64_t *count)
 bool parse_bytes(const char *text, int64_t *bytes)
 {
     int64_t digits, exponent;
-    if (!take_decimal(&text, &digits, &exponent))
+    if (may_group_thousands(text) || !take_decimal(&text, &digits, &exponent))
         return false;
     const int power = take_prefix(&text);
     if (is_word(text, "b"))
@@ -116,17 +128,34 @@ bool parse_bytes(const char *text, int64_t *bytes)
     return binary && scale(digits, 1024, power, exponent, bytes);
 }
 
+typedef enum { NO_SEPARATOR, TIMES, COMMA, COMMA_AND_BLANK } separator;
+
+static separator take_separator(const char **text)
+{
+    const char *const start = *text;
+    if (take(text, ","))
+        return *text == start + 1 ? COMMA : COMMA_AND_BLANK;
+    return take(text, "x") || take(text, "\u00d7") || take(text, "*") ? TIMES : NO_SEPARATOR;
+}
+
 bool parse_extents(const char *text, parse_shape *shape)
 {
     parse_shape read = {0};
     text = after_blanks(text);
+    separator first = NO_SEPARATOR, next;
     do {
         /* Refusing a leading zero also keeps 1,024 from passing as 1 by 24. */
         if (read.count == PARSE_MAX_EXTENTS || *text == '0' ||
             !take_digits(&text, &read.along[read.count++]))
             return false;
         text = after_blanks(text);
-    } while (take(&text, "x") || take(&text, "\u00d7") || take(&text, "*") || take(&text, ","));
+        next = take_separator(&text);
+        if (first == NO_SEPARATOR)
+            first = next;
+        /* Beside another separator a comma may group digits, as in 2,500x300. */
+        if (next != NO_SEPARATOR && next != first)
+            return false;
+    } while (next != NO_SEPARATOR);
     if (*text != '\0')
         return false;
     *shape = read;

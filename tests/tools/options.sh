@@ -17,6 +17,8 @@ for tool in hem_pingpong hem_stencil; do
 done
 HEM_LANE=none assert_status 1 limited ./hem_stencil
 assert_contains "$err" HEM_LANE
+HEM_ON_ERROR=abort HEM_LANE=none assert_status 1 limited ./hem_stencil
+assert_equal "$(grep -c HEM_LANE <<<"$err")" 1
 
 refused "unknown or ambiguous option '--bogus'" hem_stencil --bogus
 refused "unknown option '-q'" hem_stencil -q
@@ -24,6 +26,10 @@ refused "unexpected argument '200x200'" hem_stencil 200x200
 refused "--size needs a value" hem_stencil --size
 refused "--overlap takes no value" hem_stencil --overlap=yes
 refused "--size needs extents" hem_stencil --size 200x0
+refused "--size needs extents" hem_stencil --size 2,500x300
+assert_contains "$err" "mixed separators and grouped digits are ambiguous"
+refused "--iterations needs a whole number" hem_stencil --iterations 10.000
+assert_contains "$err" "no separator of thousands"
 refused "--size needs 2 or 3 extents" hem_stencil --size 200
 refused "--size may have at most" hem_stencil --size 9999999999x9999999999
 refused "--iterations needs a whole number" hem_stencil --iterations -5

@@ -17,7 +17,10 @@ static time_t first_second;
 hem_team *tool_start(cli_program *program, int argc, char **argv)
 {
     hem_team *world = NULL;
-    const hem_status started = hem_init(NULL, &world);
+    /* A tool words its failures itself, and tries some calls to see whether they are refused. */
+    const hem_options options = {
+        .struct_size = sizeof options, .on_error = HEM_ON_ERROR_RETURN, .quiet = true};
+    const hem_status started = hem_init(&options, &world);
     first_second = (time_t)tool_now();
     snprintf(speaker, sizeof speaker, hem_size(world) > 1 ? "%s: rank %d" : "%s", program->name,
              hem_rank(world));

@@ -26,7 +26,7 @@ assert_ranks() {
 
 # check_launcher COMMAND...: what must hold under every launcher.
 check_launcher() {
-    assert_ok limited "$@" -n 3 "$steps" bytes=1 bytes=256 bytes=257 fork thread=5000 rounds=50
+    assert_ok limited "$@" -n 3 "$steps" bytes=1 cause bystander bytes=256 bytes=257 fork thread=5000 rounds=50
     assert_ranks 3
     assert_ok limited "$@" -n 2 tests/boot/init
     assert_ranks 2
@@ -42,4 +42,12 @@ check_launcher() {
         until grep -qs "rank 0: hem_init has waited" "$tmp/warning"; do sleep 0.02; done
         exec $steps bytes=8'
     assert_ranks 2
+}
+
+# state_is REGEX ID...: the state of each process, such as T for stopped, matches.
+state_is() {
+    local id
+    for id in "${@:2}"; do
+        grep -qs "^State:.$1" "/proc/$id/status" || return 1
+    done
 }

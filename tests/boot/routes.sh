@@ -36,6 +36,38 @@ assert_ranks 3
 assert_fails ranks 2 sh -c '$steps rounds=$((2 - PMI_RANK))'
 assert_contains "$err" "HEM_ERR_PEER: rank 1 ended while rank 0 needed it"
 
+# outlive SCRIPT: rank 1 runs it, and lives on until rank 0, which comes after "$tmp/go", has failed.
+outlive() {
+    rm -f "$tmp/go" "$tmp/failed"
+    assert_fails ranks 2 --keep-going bash -c '
+        await() { until [ -e "$1" ]; do sleep 0.01; done; }
+        if [ $PMI_RANK = 1 ]; then '"$1"'; await "$tmp/failed"; exit; fi
+        await "$tmp/go"; $steps bytes=8 bytes=8 || { touch "$tmp/failed"; exit 1; }'
+}
+outlive '$steps timeout=0.05 bytes=8; touch "$tmp/go"'
+assert_matches "$err" "HEM_ERR_PEER: rank 1 .*gave up waiting"
+outlive 'eval "exec $PMI_FD>&-"; touch "$tmp/go"'
+assert_matches "$err" "HEM_ERR_PEER: rank 1 .*closed PMI_FD"
+outlive 'touch "$tmp/go"; PMI_RANK=2 $steps bytes=8'
+assert_contains "$err" "the launcher gives rank 2 and size 2"
+
+# A second program claims rank 0 while the first waits for rank 1.
+assert_ok ranks 2 sh -c '
+    [ $PMI_RANK = 1 ] && { until [ -e "$tmp/refused" ]; do sleep 0.01; done; exec $steps bytes=8; }
+    $steps warning=0.05 bytes=8 2>"$tmp/waiting" &
+    until [ -s "$tmp/waiting" ]; do sleep 0.01; done
+    $steps bytes=8; touch "$tmp/refused"; wait $!'
+assert_ranks 2
+assert_contains "$err" "another process is in hem_init as rank 0"
+
+# Rank 0 is stopped for longer than its timeout, and finds rank 1 only after it has looked again.
+assert_ok ranks 2 sh -c '
+    [ $PMI_RANK = 0 ] && echo $$ >"$tmp/id" && exec $steps warning=0.01 timeout=1 bytes=8 2>"$tmp/log"
+    until [ -s "$tmp/log" ]; do sleep 0.01; done
+    read -r id <"$tmp/id"; kill -STOP $id; sleep 1.1; kill -CONT $id; sleep 0.05
+    exec $steps bytes=8'
+assert_ranks 2
+
 # The server survives nonsense, and answers it.
 assert_ok ranks 1 bash -c '
     trap "" PIPE # the launcher hangs up in the middle of the last line

@@ -26,6 +26,8 @@ ranks 2 "$steps" bytes=8 <&- >&- 2>&-
 assert_status 141 bash -o pipefail -c 'env --default-signal=PIPE ./hem_run -n 2 yes | head -n 1'
 assert_fails sh -c './hem_run -n 1 echo lost >/dev/full'
 assert_contains "$err" "output was lost: No space left"
+assert_fails bash -c 'ulimit -f 64; ./hem_run -n 1 head -c 100000 /dev/zero >"$tmp/long"'
+assert_contains "$err" "output was lost: File too large"
 
 assert_ok ranks 1 sh -c '[ ! -t 1 ] && [ ! -t 2 ]'
 

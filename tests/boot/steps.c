@@ -76,6 +76,10 @@ static void run_step(const char *step)
         pthread_join(thread, NULL);
     else if (strcmp(step, "fork") == 0)
         fork_and_open();
+    else if (strcmp(step, "cause") == 0)
+        hem_boot_tell_failure();
+    else if (strcmp(step, "bystander") == 0)
+        hem_boot_tell_bystander();
     else if (strstr(step, "timeout=") == step)
         options.timeout = value;
     else if (strstr(step, "warning=") == step)

@@ -61,14 +61,17 @@ static const char *status_of(pid_t id, const char *key, char line[static 64])
     return found ? line + strlen(key) : "";
 }
 
+/* Slurm names the namespace after the step. A heterogeneous job has several ids, so any will do. */
 static bool pmix_is_sruns(void)
 {
     const char *const job = getenv("SLURM_JOB_ID"), *const step = getenv("SLURM_STEP_ID");
     const char *const name = getenv("PMIX_NAMESPACE");
+    if (!job || !step || !name)
+        return false;
     char sruns[64];
-    return job && step && name &&
-           snprintf(sruns, sizeof sruns, "slurm.pmix.%s.%s", job, step) > 0 &&
-           strcmp(name, sruns) == 0;
+    snprintf(sruns, sizeof sruns, "slurm.pmix.%s.%s", job, step);
+    return strncmp(name, sruns, getenv("SLURM_HET_SIZE") ? strlen("slurm.pmix.") : sizeof sruns) ==
+           0;
 }
 
 /* The nearest ancestor that lacks a mark is the launcher that set it. One that takes its

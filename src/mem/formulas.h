@@ -23,20 +23,24 @@
         ((type *)out)[2 * i + 1] = (imaginary);                                                    \
     }
 
-typedef struct {
-    uint64_t value;
-    int64_t location;
-} __attribute__((may_alias)) hem_pair;
-enum { HEM_PAIR_BYTES = sizeof(hem_pair) };
-
-#define HEM_DEFINE_FOR_PAIRS(name, type, order)                                                    \
+/* C pads a pair to two halves, each as wide as its wider member. The halves are copied as they are,
+   so that ranks agree even in the padding, of which nothing else is read. */
+#define HEM_DEFINE_FOR_PAIRS(name, type, location, order)                                          \
+    typedef struct {                                                                               \
+        __typeof__((type)0 + (location)0) halves[2];                                               \
+    } __attribute__((may_alias)) hem_##name##_pair;                                                \
     HEM_PER_VALUE void hem_##name(void *out, const void *left, const void *right, size_t i)        \
     {                                                                                              \
-        const hem_pair *const x = (const hem_pair *)left + i, *const y =                           \
-                                                                  (const hem_pair *)right + i;     \
-        const type a = *(const type *)(const void *)x, b = *(const type *)(const void *)y;         \
+        const hem_##name##_pair *const x = (const hem_##name##_pair *)left + i;                    \
+        const hem_##name##_pair *const y = (const hem_##name##_pair *)right + i;                   \
+        type a, b;                                                                                 \
+        location at_a, at_b;                                                                       \
+        memcpy(&a, &x->halves[0], sizeof a);                                                       \
+        memcpy(&b, &y->halves[0], sizeof b);                                                       \
+        memcpy(&at_a, &x->halves[1], sizeof at_a);                                                 \
+        memcpy(&at_b, &y->halves[1], sizeof at_b);                                                 \
         const int lead = (order);                                                                  \
-        ((hem_pair *)out)[i] = (lead ? lead > 0 : y->location < x->location) ? *y : *x;            \
+        ((hem_##name##_pair *)out)[i] = (lead ? lead > 0 : at_b < at_a) ? *y : *x;                 \
     }
 
 HEM_VALUE_OPERATORS(HEM_DEFINE_FOR_VALUES)

@@ -14,28 +14,32 @@
 #define TARGET_avx512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
 
 /* `omp simd` allows out to be an input, as a step reads only the place that it writes. A lone value
-   is what a caller waits for most often, so it skips the vector loop's preparations. */
-#define LOOP(target, name, size)                                                                   \
-    TARGET_##target static void name##_##target(void *out, const void *left, const void *right,    \
-                                                size_t bytes, const hem_reducer *self)             \
+   is what a caller waits for most often, so it skips the vector loop's preparations. That loop
+   takes whole groups, and the rest go alone: gcc would end a complex loop with half a vector, and
+   the other half, which holds values out of place, could trap. */
+#define LOOP(target, name, size, group)                                                            \
+    TARGET_##target __attribute__((noinline)) static void name##_##target(                         \
+        void *out, const void *left, const void *right, size_t bytes, const hem_reducer *self)     \
     {                                                                                              \
-        (void)self;                                                                                \
         if (__builtin_expect_with_probability(bytes == (size), 1, 0.6)) {                          \
             hem_##name(out, left, right, 0);                                                       \
             return;                                                                                \
         }                                                                                          \
-        _Pragma("omp simd") for (size_t i = 0; i < bytes / (size); i++)                            \
-            hem_##name(out, left, right, i);                                                       \
+        const size_t count = bytes / (size), grouped = count - count % (group);                    \
+        _Pragma("omp simd") for (size_t i = 0; i < grouped; i++) hem_##name(out, left, right, i);  \
+        for (size_t at = grouped * (size); at < count * (size); at += (size))                      \
+            name##_##target((char *)out + at, (const char *)left + at, (const char *)right + at,   \
+                            size, self);                                                           \
     }
 
 #ifdef X86_LOOPS
-#define LOOPS(name, size) LOOP(plain, name, size) LOOP(avx2, name, size) LOOP(avx512, name, size)
+#define LOOPS(...) LOOP(plain, __VA_ARGS__) LOOP(avx2, __VA_ARGS__) LOOP(avx512, __VA_ARGS__)
 #else
-#define LOOPS(name, size) LOOP(plain, name, size)
+#define LOOPS(...) LOOP(plain, __VA_ARGS__)
 #endif
 
-#define VALUE_LOOPS(name, type, ...) LOOPS(name, sizeof(type))
-#define COMPLEX_LOOPS(name, type, ...) LOOPS(name, 2 * sizeof(type))
+#define VALUE_LOOPS(name, type, ...) LOOPS(name, sizeof(type), 1)
+#define COMPLEX_LOOPS(name, type, ...) LOOPS(name, 2 * sizeof(type), 4)
 
 /* A pair fills a small vector by itself, so one loop serves every processor. */
 #define PAIR_LOOP(name, ...)                                                                       \
@@ -43,7 +47,7 @@
                            const hem_reducer *self)                                                \
     {                                                                                              \
         (void)self;                                                                                \
-        for (size_t i = 0; i < bytes / HEM_PAIR_BYTES; i++)                                        \
+        for (size_t i = 0; i < bytes / sizeof(hem_##name##_pair); i++)                             \
             hem_##name(out, left, right, i);                                                       \
     }
 
@@ -59,10 +63,12 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
 #define ARITHMETIC(target, sum, product, bytes)                                                    \
     USE(SUM, sum_##sum, target, bytes), USE(PRODUCT, product_##product, target, bytes)
 
+#define LOCATE(op, name) USE(op, name, any, sizeof(hem_##name##_pair))
+
 #define ORDER(target, name, bytes)                                                                 \
     USE(MIN, min_##name, target, bytes), USE(MAX, max_##name, target, bytes),                      \
-        USE(MINLOC, minloc_##name, any, HEM_PAIR_BYTES),                                           \
-        USE(MAXLOC, maxloc_##name, any, HEM_PAIR_BYTES)
+        LOCATE(MINLOC, minloc_##name), LOCATE(MAXLOC, maxloc_##name),                              \
+        LOCATE(MINLOC32, minloc32_##name), LOCATE(MAXLOC32, maxloc32_##name)
 
 #define REAL(target, name, bytes) ARITHMETIC(target, name, name, bytes), ORDER(target, name, bytes)
 
@@ -86,7 +92,7 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
     [HEM_COMPLEX_F64] = {ARITHMETIC(target, f64, complex_f64, 16)}
 /* clang-format on */
 
-static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LOGICAL_XOR + 1] = {
+static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LAST_OP + 1] = {
     [HEM_LOOPS_PLAIN] = {TYPES(plain)},
 #ifdef X86_LOOPS
     [HEM_LOOPS_AVX2] = {TYPES(avx2)},

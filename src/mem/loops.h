@@ -9,7 +9,7 @@ typedef enum { HEM_LOOPS_PLAIN, HEM_LOOPS_AVX2, HEM_LOOPS_AVX512 } hem_loops;
 
 hem_loops hem_best_loops(void);
 
-/* For a type, and an operator up to HEM_LOGICAL_XOR. NULL if the two do not go together. */
+/* For a type, and an operator up to HEM_LAST_OP. NULL if the two do not go together. */
 const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op);
 
 #endif

@@ -3,7 +3,10 @@
 
    Ranks may have different processors and must still get the same bits. So no result depends on
    the order of its operands or on which NaN the hardware prefers, and no product is fused with a
-   sum. */
+   sum.
+
+   The caller may have floating-point traps on, and `<` traps on a quiet NaN. Compilers turn even
+   isless() into it when they vectorise, so reals are ordered by their bits. */
 #ifndef HEM_MEM_OPERATORS_H
 #define HEM_MEM_OPERATORS_H
 
@@ -42,22 +45,10 @@
     {                                                                                              \
         const real product = a * b;                                                                \
         return hem_##name##_of_bits(hem_##name##_bits(product) | -(word)isunordered(a, b));        \
-    }                                                                                              \
-    /* The two choices differ only for a NaN and for zeros; joined, they give a NaN and -0. */     \
-    HEM_PER_VALUE real hem_##name##_min(real a, real b)                                            \
-    {                                                                                              \
-        return hem_##name##_of_bits(hem_##name##_bits(a < b ? a : b) |                             \
-                                    hem_##name##_bits(b < a ? b : a));                             \
     }
 
 HEM_REAL_FUNCTIONS(f32, float, uint32_t)
 HEM_REAL_FUNCTIONS(f64, double, uint64_t)
-
-/* Negative if a comes first, positive if b does. A NaN comes before every number. */
-HEM_PER_VALUE int hem_real_order(double a, double b)
-{
-    return isunordered(a, b) ? !isnan(a) - !isnan(b) : a < b ? -1 : a > b;
-}
 
 /* ---- Half and bfloat16 ----------------------------------------------------------------------- */
 
@@ -68,7 +59,7 @@ HEM_PER_VALUE uint32_t hem_choose(int condition, uint32_t yes, uint32_t no)
     return (yes & mask) | (no & ~mask);
 }
 
-enum { HEM_F16_REBIAS = (127 - 15) << 23, HEM_F16_INFINITY = 0x7c00 };
+enum { HEM_F16_REBIAS = (127 - 15) << 23, HEM_F16_INFINITY = 0x7c00, HEM_BF16_INFINITY = 0x7f80 };
 
 HEM_PER_VALUE float hem_f16_value(uint32_t half)
 {
@@ -93,7 +84,8 @@ HEM_PER_VALUE uint16_t hem_f16_result(float value)
     /* Floats next to 0.5 are as far apart as subnormal halves, so this sum does the rounding. */
     const uint32_t subnormal = hem_f32_bits(size + 0.5F) - hem_f32_bits(0.5F);
     const uint32_t sign = hem_f32_bits(value) >> 16 & 0x8000;
-    const uint32_t number = sign | hem_choose(size < 0x1p-14F, subnormal, large);
+    const int is_tiny = (int32_t)hem_f32_bits(size) < (int32_t)hem_f32_bits(0x1p-14F);
+    const uint32_t number = sign | hem_choose(is_tiny, subnormal, large);
     return (uint16_t)hem_choose(isunordered(value, value), 0x7e00, number);
 }
 
@@ -106,6 +98,57 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
 {
     return (uint16_t)hem_round_off(hem_f32_bits(hem_f32_result(value)), 16);
 }
+
+/* ---- The order of reals ---------------------------------------------------------------------- */
+
+/* hem_less is negative if the number with the bits a is the lesser, with -0 less than +0, and may
+   be if the two are the same. Where the signs differ a's decides, and elsewhere also that of the
+   difference. hem_extreme gives the lesser or the greater. Neither compares, which SSE2 cannot do
+   on 64 bits. */
+#define HEM_ORDER_FUNCTIONS(bits, word)                                                            \
+    HEM_PER_VALUE int##bits##_t hem_less##bits(word a, word b)                                     \
+    {                                                                                              \
+        return (int##bits##_t)(a ^ ((a - b) & ~(a ^ b)));                                          \
+    }                                                                                              \
+    HEM_PER_VALUE word hem_extreme##bits(word a, word b, int greater)                              \
+    {                                                                                              \
+        return (word)((greater ? a : b) ^ ((a ^ b) & (word)(hem_less##bits(a, b) >> ((bits)-1)))); \
+    }                                                                                              \
+    /* Negative if a wins, positive if b does. A NaN wins over every number, and zeros tie. */     \
+    HEM_PER_VALUE int hem_winner##bits(word a, word b, word infinity, int greater)                 \
+    {                                                                                              \
+        const word x = a & INT##bits##_MAX, y = b & INT##bits##_MAX;                               \
+        if (__builtin_expect(x > infinity || y > infinity, 0))                                     \
+            return (y > infinity) - (x > infinity);                                                \
+        if (__builtin_expect(a == b || (x | y) == 0, 0))                                           \
+            return 0;                                                                              \
+        return (hem_less##bits(a, b) < 0) != greater ? -1 : 1;                                     \
+    }
+
+HEM_ORDER_FUNCTIONS(16, uint16_t)
+HEM_ORDER_FUNCTIONS(32, uint32_t)
+HEM_ORDER_FUNCTIONS(64, uint64_t)
+
+#define HEM_LONG_EXTREME(name, real, bits)                                                         \
+    HEM_PER_VALUE real hem_##name##_extreme(real a, real b, int greater)                           \
+    {                                                                                              \
+        const real number = hem_##name##_of_bits(                                                  \
+            hem_extreme##bits(hem_##name##_bits(a), hem_##name##_bits(b), greater));               \
+        return isunordered(a, b) ? (real)NAN : number;                                             \
+    }
+
+#define HEM_SHORT_EXTREME(name, infinity)                                                          \
+    HEM_PER_VALUE uint16_t hem_##name##_extreme(uint16_t a, uint16_t b, int greater)               \
+    {                                                                                              \
+        const int16_t x = (int16_t)(a & 0x7fff), y = (int16_t)(b & 0x7fff);                        \
+        const uint16_t number = hem_extreme16(a, b, greater);                                      \
+        return (x > y ? x : y) > (infinity) ? hem_##name##_result(NAN) : number;                   \
+    }
+
+HEM_LONG_EXTREME(f32, float, 32)
+HEM_LONG_EXTREME(f64, double, 64)
+HEM_SHORT_EXTREME(f16, HEM_F16_INFINITY)
+HEM_SHORT_EXTREME(bf16, HEM_BF16_INFINITY)
 
 /* ---- The operators --------------------------------------------------------------------------- */
 
@@ -126,11 +169,11 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     X(logical_or_u##bits, uint##bits##_t, (a | b) != 0)                                            \
     X(logical_xor_u##bits, uint##bits##_t, (a != 0) ^ (b != 0))
 
-#define HEM_REAL_OPERATORS(X, name, type, wide, x, y)                                              \
+#define HEM_REAL_OPERATORS(X, name, type, x, y)                                                    \
     X(sum_##name, type, hem_##name##_result((x) + (y)))                                            \
     X(product_##name, type, hem_##name##_result((x) * (y)))                                        \
-    X(min_##name, type, hem_##name##_result(hem_##wide##_min(x, y)))                               \
-    X(max_##name, type, hem_##name##_result(-hem_##wide##_min(-(x), -(y))))
+    X(min_##name, type, hem_##name##_extreme(a, b, 0))                                             \
+    X(max_##name, type, hem_##name##_extreme(a, b, 1))
 
 /* The expression is the result for the values a and b. A complex sum is that of its parts. */
 #define HEM_VALUE_OPERATORS(X)                                                                     \
@@ -138,14 +181,16 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     HEM_INTEGER_OPERATORS(X, 16)                                                                   \
     HEM_INTEGER_OPERATORS(X, 32)                                                                   \
     HEM_INTEGER_OPERATORS(X, 64)                                                                   \
-    HEM_REAL_OPERATORS(X, f16, uint16_t, f32, hem_f16_value(a), hem_f16_value(b))                  \
-    HEM_REAL_OPERATORS(X, bf16, uint16_t, f32, hem_bf16_value(a), hem_bf16_value(b))               \
-    HEM_REAL_OPERATORS(X, f32, float, f32, a, b)                                                   \
-    HEM_REAL_OPERATORS(X, f64, double, f64, a, b)
+    HEM_REAL_OPERATORS(X, f16, uint16_t, hem_f16_value(a), hem_f16_value(b))                       \
+    HEM_REAL_OPERATORS(X, bf16, uint16_t, hem_bf16_value(a), hem_bf16_value(b))                    \
+    HEM_REAL_OPERATORS(X, f32, float, a, b)                                                        \
+    HEM_REAL_OPERATORS(X, f64, double, a, b)
 
+/* Both parts are sums. Given a difference, a vector would compute both for each part and drop one,
+   which may have overflowed. */
 #define HEM_COMPLEX_PRODUCT(X, name, type)                                                         \
     X(product_complex_##name, type,                                                                \
-      hem_##name##_result(hem_##name##_times(a, c) - hem_##name##_times(b, d)),                    \
+      hem_##name##_result(hem_##name##_times(a, c) + hem_##name##_times(-b, d)),                   \
       hem_##name##_result(hem_##name##_times(a, d) + hem_##name##_times(b, c)))
 
 /* Two expressions: the parts of (a + bi)(c + di). */
@@ -153,16 +198,24 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     HEM_COMPLEX_PRODUCT(X, f32, float)                                                             \
     HEM_COMPLEX_PRODUCT(X, f64, double)
 
-#define HEM_INTEGER_LOCATORS(X, name, type)                                                        \
-    X(minloc_##name, type, a<b ? -1 : a> b)                                                        \
-    X(maxloc_##name, type, a > b ? -1 : a < b)
+#define HEM_ORDER(a, b) ((a) < (b) ? -1 : (a) > (b))
 
-#define HEM_REAL_LOCATORS(X, name, type, x, y)                                                     \
-    X(minloc_##name, type, hem_real_order(x, y))                                                   \
-    X(maxloc_##name, type, hem_real_order(-(x), -(y)))
+/* For each width of a location. */
+#define HEM_LOCATORS(X, name, type, rising, falling)                                               \
+    X(minloc_##name, type, int64_t, rising)                                                        \
+    X(maxloc_##name, type, int64_t, falling)                                                       \
+    X(minloc32_##name, type, int32_t, rising)                                                      \
+    X(maxloc32_##name, type, int32_t, falling)
+
+#define HEM_INTEGER_LOCATORS(X, name, type)                                                        \
+    HEM_LOCATORS(X, name, type, HEM_ORDER(a, b), HEM_ORDER(b, a))
+
+#define HEM_REAL_LOCATORS(X, name, bits, infinity)                                                 \
+    HEM_LOCATORS(X, name, uint##bits##_t, hem_winner##bits(a, b, infinity, 0),                     \
+                 hem_winner##bits(a, b, infinity, 1))
 
 /* The expression is negative if the pair with the value a wins, positive if that with b does, and
-   0 if the lower location does. */
+   0 if the lower location does. The location's type comes before it. */
 #define HEM_PAIR_OPERATORS(X)                                                                      \
     HEM_INTEGER_LOCATORS(X, i8, int8_t)                                                            \
     HEM_INTEGER_LOCATORS(X, i16, int16_t)                                                          \
@@ -172,9 +225,9 @@ HEM_PER_VALUE uint16_t hem_bf16_result(float value)
     HEM_INTEGER_LOCATORS(X, u16, uint16_t)                                                         \
     HEM_INTEGER_LOCATORS(X, u32, uint32_t)                                                         \
     HEM_INTEGER_LOCATORS(X, u64, uint64_t)                                                         \
-    HEM_REAL_LOCATORS(X, f16, uint16_t, hem_f16_value(a), hem_f16_value(b))                        \
-    HEM_REAL_LOCATORS(X, bf16, uint16_t, hem_bf16_value(a), hem_bf16_value(b))                     \
-    HEM_REAL_LOCATORS(X, f32, float, a, b)                                                         \
-    HEM_REAL_LOCATORS(X, f64, double, a, b)
+    HEM_REAL_LOCATORS(X, f16, 16, HEM_F16_INFINITY)                                                \
+    HEM_REAL_LOCATORS(X, bf16, 16, HEM_BF16_INFINITY)                                              \
+    HEM_REAL_LOCATORS(X, f32, 32, 0x7f800000)                                                      \
+    HEM_REAL_LOCATORS(X, f64, 64, 0x7ff0000000000000)
 
 #endif

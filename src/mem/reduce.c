@@ -20,6 +20,8 @@ static const char *const op_names[] = {"no operator",
                                        OP(HEM_LOGICAL_OR),
                                        OP(HEM_LOGICAL_XOR),
                                        OP(HEM_REPLACE),
+                                       OP(HEM_MINLOC32),
+                                       OP(HEM_MAXLOC32),
                                        "the caller's commuting operator",
                                        "the caller's ordered operator"};
 
@@ -54,10 +56,10 @@ hem_status hem_check_type(hem_type type)
     return HEM_OK;
 }
 
-hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer)
+static hem_status find_built_in(hem_type type, hem_op op, const hem_reducer **reducer)
 {
     HEM_TRY(hem_check_type(type));
-    if (op < HEM_SUM || op > HEM_LOGICAL_XOR)
+    if (op < HEM_SUM || op > HEM_LAST_OP || op == HEM_REPLACE)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "the operator is %d: give one that reduces, such as HEM_SUM", (int)op);
     *reducer = hem_loops_reducer(hem_best_loops(), type, op);
@@ -66,6 +68,15 @@ hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer
                         hem_type_name(type),
                         type >= HEM_COMPLEX_F32 ? "HEM_SUM or HEM_PRODUCT" : "an integer type");
     return HEM_OK;
+}
+
+hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer)
+{
+    if (op == HEM_MINLOC || op == HEM_MAXLOC || op == HEM_MINLOC32 || op == HEM_MAXLOC32 ||
+        op >= HEM_FIRST_USER_OP)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "that operator is only for collectives: give one that "
+                                          "works on a field's values, such as HEM_SUM");
+    return find_built_in(type, op, reducer);
 }
 
 static void apply_own(void *out, const void *left, const void *right, size_t bytes,
@@ -119,7 +130,7 @@ hem_status hem_operator_find(const hem_operators *operators, hem_type type, hem_
         HEM_TRY(find_own(operators, op, &own));
         *reducer = own->reducer;
     } else {
-        HEM_TRY(hem_reducer_for(type, op, &built_in));
+        HEM_TRY(find_built_in(type, op, &built_in));
         *reducer = *built_in;
     }
     return HEM_OK;

@@ -15,9 +15,10 @@ typedef struct hem_reducer {
     void *arg;
 } hem_reducer;
 
+#define HEM_LAST_OP HEM_MAXLOC32 /* that is built in */
 /* Where ranks compare operators, these stand for any of the caller's. */
-#define HEM_OWN_OP ((hem_op)(HEM_REPLACE + 1))
-#define HEM_OWN_ORDERED_OP ((hem_op)(HEM_REPLACE + 2))
+#define HEM_OWN_OP ((hem_op)(HEM_LAST_OP + 1))
+#define HEM_OWN_ORDERED_OP ((hem_op)(HEM_LAST_OP + 2))
 /* A value is never cut, so it must fit the shortest chunk of a lane. */
 enum { HEM_LONGEST_VALUE = 2048 };
 
@@ -38,8 +39,9 @@ const char *hem_type_name(hem_type type);
 const char *hem_op_name(hem_op op);
 
 hem_status hem_check_type(hem_type type);
+/* For the values of a field. */
 hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer);
-/* The same, and also for the caller's operators. */
+/* For a collective, which also takes pairs and the caller's operators. */
 hem_status hem_operator_find(const hem_operators *operators, hem_type type, hem_op op,
                              hem_reducer *reducer);
 hem_status hem_operator_add(hem_operators *operators, hem_reducer own, hem_op *op);

@@ -1,4 +1,6 @@
 /* What does not depend on the algorithm: the cache, plans, types and operators. */
+#include <fenv.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "suites.h"
@@ -133,25 +135,37 @@ static int64_t apply(hem_type type, hem_op op, int64_t a, int64_t b)
 {
     const bool is_unsigned = type >= HEM_U8 && type <= HEM_U64;
     const bool less = is_unsigned ? (uint64_t)a < (uint64_t)b : a < b;
-    const int64_t results[] = {
-        [HEM_SUM] = a + b,          [HEM_PRODUCT] = a * b,       [HEM_MIN] = less ? a : b,
-        [HEM_MAX] = less ? b : a,   [HEM_MINLOC] = less ? a : b, [HEM_MAXLOC] = less ? b : a,
-        [HEM_BIT_AND] = a & b,      [HEM_BIT_OR] = a | b,        [HEM_BIT_XOR] = a ^ b,
-        [HEM_LOGICAL_AND] = a && b, [HEM_LOGICAL_OR] = a || b,   [HEM_LOGICAL_XOR] = !a != !b};
+    const int64_t results[] = {[HEM_SUM] = a + b,
+                               [HEM_PRODUCT] = a * b,
+                               [HEM_MIN] = less ? a : b,
+                               [HEM_MAX] = less ? b : a,
+                               [HEM_MINLOC] = less ? a : b,
+                               [HEM_MAXLOC] = less ? b : a,
+                               [HEM_BIT_AND] = a & b,
+                               [HEM_BIT_OR] = a | b,
+                               [HEM_BIT_XOR] = a ^ b,
+                               [HEM_LOGICAL_AND] = a && b,
+                               [HEM_LOGICAL_OR] = a || b,
+                               [HEM_LOGICAL_XOR] = !a != !b,
+                               [HEM_MINLOC32] = less ? a : b,
+                               [HEM_MAXLOC32] = less ? b : a};
     return results[op];
 }
 
-/* Locations fall as ranks rise, so that a tie goes to the last rank. */
+/* Locations fall as ranks rise, so that a tie goes to the last rank; padding rises. */
 static void reduce_type(hem_type type, hem_op op)
 {
     enum { VALUES = 37, PAIR_BYTES = 16 };
-    const bool located = op == HEM_MINLOC || op == HEM_MAXLOC;
-    const size_t stride = located ? PAIR_BYTES : bytes_of[type];
-    _Alignas(16) unsigned char data[VALUES * PAIR_BYTES] = {0};
+    const bool located = op == HEM_MINLOC || op == HEM_MAXLOC || op >= HEM_MINLOC32;
+    const hem_type place = op >= HEM_MINLOC32 ? HEM_I32 : HEM_I64;
+    const size_t half = bytes_of[type] > bytes_of[place] ? bytes_of[type] : bytes_of[place];
+    const size_t stride = located ? 2 * half : bytes_of[type];
+    _Alignas(16) unsigned char data[VALUES * PAIR_BYTES];
+    memset(data, located ? 0x11 * (my_rank + 1) : 0, sizeof data);
     for (int i = 0; i < VALUES; i++) {
         encode(data + (size_t)i * stride, type, contribution(my_rank, i, type, op));
         if (located)
-            encode(data + (size_t)i * stride + 8, HEM_I64, -my_rank);
+            encode(data + (size_t)i * stride + half, place, -my_rank);
     }
     ASSERT_OK(hem_allreduce(world, data, data, VALUES, type, op));
     for (int i = 0; i < VALUES; i++) {
@@ -164,7 +178,7 @@ static void reduce_type(hem_type type, hem_op op)
         encode(expected, type, result);
         const unsigned char *const got = data + (size_t)i * stride;
         if (memcmp(got, expected, bytes_of[type]) != 0 ||
-            (located && memcmp(got + 8, &location, sizeof location) != 0))
+            (located && memcmp(got + half, &location, bytes_of[place]) != 0))
             ck_abort_msg("value %d of type %d is wrong after operator %d", i, type, op);
     }
 }
@@ -175,12 +189,53 @@ START_TEST(every_type_with_every_operator)
         const hem_op last = type <= HEM_U64   ? HEM_LOGICAL_XOR
                             : type <= HEM_F64 ? HEM_MAXLOC
                                               : HEM_PRODUCT;
-        for (hem_op op = HEM_SUM; op <= HEM_LOGICAL_XOR; op++)
-            if (op <= last)
+        for (hem_op op = HEM_SUM; op <= HEM_MAXLOC32; op++)
+            if (op <= last || (op >= HEM_MINLOC32 && type <= HEM_F64))
                 reduce_type(type, op);
             else
                 ASSERT_STATUS(hem_allreduce(world, NULL, NULL, 0, type, op), HEM_ERR_ARGUMENT);
     }
+}
+
+/* Rank 0 is the root. Elsewhere MPI would ignore recv in the gather, and send in the scatter. */
+START_TEST(one_buffer_means_in_place_off_the_root_too)
+{
+    int *const blocks = buffer_new((size_t)world_size * sizeof *blocks);
+    for (int rank = 0; rank < world_size; rank++)
+        blocks[rank] = 100 * my_rank + rank;
+    ASSERT_OK(hem_gather(world, blocks, blocks, sizeof *blocks, 0));
+    for (int rank = 0; rank < world_size; rank++) {
+        ck_assert_int_eq(blocks[rank], 100 * (my_rank == 0 ? rank : my_rank) + rank);
+        blocks[rank] = my_rank == 0 ? rank : -1;
+    }
+    ASSERT_OK(hem_scatter(world, blocks, blocks, sizeof *blocks, 0));
+    for (int rank = 0; rank < world_size; rank++)
+        ck_assert_int_eq(blocks[rank], my_rank == 0 || rank == my_rank ? rank : -1);
+}
+
+/* With the traps of a debug build. Nobody's own arithmetic on these values would spring one. */
+START_TEST(quiet_nans_and_infinities_spring_no_trap)
+{
+    enum { VALUES = 41, TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
+    double values[VALUES], results[VALUES], sum = 0;
+    for (int i = 0; i < VALUES; i++)
+        values[i] = i % 2 ? INFINITY : i / 2 % world_size == my_rank ? NAN : 1;
+    feclearexcept(TRAPS);
+    feenableexcept(TRAPS);
+    for (hem_op op = HEM_SUM; op <= HEM_MAX; op++) {
+        ASSERT_OK(hem_allreduce(world, values, results, VALUES, HEM_F64, op));
+        for (int i = 0; i < VALUES; i++)
+            ck_assert(i % 2 ? results[i] == INFINITY : isnan(results[i]));
+    }
+    ASSERT_OK(hem_dot_exact(world, values, values, VALUES, &sum));
+    ck_assert(isnan(sum));
+    for (int ndims = 1; ndims <= HEM_MAX_DIMS; ndims++) {
+        const hem_grid_options options = {.ndims = ndims, .cells = {1 << 30, 1, 2, 1, 3, 1 << 20}};
+        hem_grid *grid = NULL;
+        ASSERT_OK(hem_grid_create(world, &options, &grid));
+        ASSERT_OK(hem_grid_free(grid));
+    }
+    fedisableexcept(TRAPS);
 }
 
 START_TEST(the_variable_forces_an_algorithm)
@@ -199,5 +254,6 @@ Suite *calls_suite(void)
                      lists_that_change_from_call_to_call, plans_in_flight_end_in_any_order,
                      a_plan_gets_its_buffers_later_and_outlives_its_operator,
                      ranks_may_number_one_operator_differently, every_type_with_every_operator,
-                     the_variable_forces_an_algorithm);
+                     one_buffer_means_in_place_off_the_root_too,
+                     quiet_nans_and_infinities_spring_no_trap, the_variable_forces_an_algorithm);
 }

@@ -100,8 +100,15 @@ START_TEST(wrong_operators)
     const test_field square = field_square(world, 20);
     hem_plan *plan = NULL;
     ASSERT_REFUSED(hem_reverse_plan(world, &square.field, 1, op, false, &plan), "for collectives");
-    ASSERT_REFUSED(hem_reverse_plan(world, &square.field, 1, HEM_MINLOC, false, &plan),
-                   "for collectives");
+    static const hem_op on_pairs[] = {HEM_MINLOC, HEM_MAXLOC, HEM_MINLOC32, HEM_MAXLOC32};
+    const test_field target = field_square(world, 20);
+    for (size_t i = 0; i < COUNT(on_pairs); i++) {
+        ASSERT_REFUSED(hem_reverse_plan(world, &square.field, 1, on_pairs[i], false, &plan),
+                       "for collectives");
+        ASSERT_REFUSED(
+            hem_redistribute_plan(world, &square.field, &target.field, 1, on_pairs[i], &plan),
+            "for collectives");
+    }
 
     uint8_t value = (uint8_t)(my_rank + 7);
     ASSERT_OK(hem_allreduce(world, &value, &value, 1, 0, op));
@@ -134,6 +141,10 @@ START_TEST(plans_whose_arguments_differ_between_ranks)
                                              .op = i == 3 ? HEM_MAX : sum.op,
                                              .root = i == 4},
                             texts[i]);
+
+    assert_plans_differ((hem_collective){.kind = HEM_SCAN, .type = HEM_F64, .op = HEM_MINLOC},
+                        (hem_collective){.kind = HEM_SCAN, .type = HEM_F64, .op = HEM_MINLOC32},
+                        "HEM_MINLOC32");
 
     operation narrow = {.bytes = 12}, wide = {.bytes = 24};
     operation_create(world, &narrow);
@@ -200,6 +211,18 @@ START_TEST(sizes_that_differ_break_the_world_and_overrun_nothing)
         disagree(sizes[i][0], sizes[i][1], i % 2 ? BY_PLAN : BY_STRUCT);
 }
 
+/* The two kinds of pair have the same size here, so only the signature tells them apart. */
+START_TEST(pairs_that_differ_in_their_locations_are_a_mismatch)
+{
+    hem_team *const other = job_reversed_world((hem_options){0});
+    double pair[2] = {0};
+    const hem_status status =
+        hem_allreduce(other, pair, pair, 1, HEM_F64, my_rank == 1 ? HEM_MAXLOC32 : HEM_MAXLOC);
+    if (world_size > 1)
+        ASSERT_FAILS(status, HEM_ERR_MISMATCH, "by HEM_MAXLOC32");
+    ASSERT_STATUS(hem_finalize(other), status);
+}
+
 Suite *refusals_suite(void)
 {
     return JOB_SUITE("refusals", wrong_kinds_roots_types_and_sizes, wrong_buffers_and_lists,
@@ -209,5 +232,6 @@ Suite *refusals_suite(void)
 
 Suite *mismatches_suite(void)
 {
-    return JOB_SUITE("mismatches", sizes_that_differ_break_the_world_and_overrun_nothing);
+    return JOB_SUITE("mismatches", sizes_that_differ_break_the_world_and_overrun_nothing,
+                     pairs_that_differ_in_their_locations_are_a_mismatch);
 }

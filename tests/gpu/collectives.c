@@ -69,7 +69,7 @@ static void draw_awkward(uint64_t *state, unsigned char *data, size_t bytes, siz
 
 START_TEST(every_type_and_operator_gives_the_hosts_bits)
 {
-    enum { VALUES = 1000, BYTES = 16 * VALUES, VALID = 8 * 12 + 4 * 6 + 2 * 2 };
+    enum { VALUES = 1000, BYTES = 16 * VALUES, VALID = 8 * 14 + 4 * 8 + 2 * 2 };
     static const size_t widths[] = {0, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8};
     unsigned char *const host = buffer_new(BYTES), *const gpu = gpu_with(BYTES, BLANK);
     uint64_t state = (uint64_t)my_rank + 1;
@@ -78,7 +78,10 @@ START_TEST(every_type_and_operator_gives_the_hosts_bits)
         const hem_op last = type <= HEM_U64   ? HEM_LOGICAL_XOR
                             : type <= HEM_F64 ? HEM_MAXLOC
                                               : HEM_PRODUCT;
-        for (hem_op op = HEM_SUM; op <= last; op++, tried++) {
+        for (hem_op op = HEM_SUM; op <= HEM_MAXLOC32; op++) {
+            if (op > last && (op < HEM_MINLOC32 || type > HEM_F64))
+                continue;
+            tried++;
             draw_awkward(&state, host, BYTES, widths[type]);
             memcpy(device_view(gpu), host, BYTES);
             ASSERT_OK(hem_allreduce(world, host, host, VALUES, type, op));

@@ -4,6 +4,7 @@
 #include "mem/loops.h"
 
 #include <check.h>
+#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -128,24 +129,36 @@ static void store(format f, char *value, int part, uint64_t bits)
 
 static bool on_pairs(hem_op op)
 {
-    return op == HEM_MINLOC || op == HEM_MAXLOC;
+    return op == HEM_MINLOC || op == HEM_MAXLOC || op == HEM_MINLOC32 || op == HEM_MAXLOC32;
+}
+
+static format location_of(hem_op op)
+{
+    return formats[op >= HEM_MINLOC32 ? HEM_I32 : HEM_I64];
+}
+
+/* Where the location lies, and the alignment of a pair, which is twice as long. */
+static size_t half_pair(format f, hem_op op)
+{
+    return (size_t)HEM_GREATER(f.bits, location_of(op).bits) / 8;
 }
 
 static const char *winning_pair(format f, hem_op op, const char *left, const char *right)
 {
-    const format location = formats[HEM_I64];
+    const format at = location_of(op);
+    const size_t half = half_pair(f, op);
     const uint64_t a = load(f, left, 0), b = load(f, right, 0);
     if (is_nan(f, a) != is_nan(f, b))
         return is_nan(f, a) ? left : right;
     if (less(f, a, b) || less(f, b, a))
-        return less(f, a, b) == (op == HEM_MINLOC) ? left : right;
-    return less(location, load(location, right, 1), load(location, left, 1)) ? right : left;
+        return less(f, a, b) == (op == HEM_MINLOC || op == HEM_MINLOC32) ? left : right;
+    return less(at, load(at, right + half, 0), load(at, left + half, 0)) ? right : left;
 }
 
 static void predict(format f, hem_op op, char *out, const char *left, const char *right)
 {
     if (on_pairs(op)) {
-        memcpy(out, winning_pair(f, op, left, right), 16);
+        memcpy(out, winning_pair(f, op, left, right), 2 * half_pair(f, op));
     } else if (f.parts == 2 && op == HEM_PRODUCT) {
         uint64_t p[4]; /* ac, ad, bc, bd */
         for (int i = 0; i < 4; i++)
@@ -162,7 +175,8 @@ static void predict(format f, hem_op op, char *out, const char *left, const char
 
 static bool is_valid(format f, hem_op op)
 {
-    return op <= HEM_PRODUCT || !f.fraction || (f.parts == 1 && op <= HEM_MAXLOC);
+    return op <= HEM_PRODUCT || (!f.fraction && op != HEM_REPLACE) ||
+           (f.parts == 1 && (op <= HEM_MAX || on_pairs(op)));
 }
 
 /* ---- Samples --------------------------------------------------------------------------------- */
@@ -218,7 +232,7 @@ static sample *make_sample(hem_type type, hem_op op, size_t count)
     sample *const s = malloc(sizeof *s);
     s->type = type;
     s->op = op;
-    s->size = on_pairs(op) ? 16 : (size_t)(f.parts * f.bits / 8);
+    s->size = on_pairs(op) ? 2 * half_pair(f, op) : (size_t)(f.parts * f.bits / 8);
     s->count = count;
     for (size_t at = 0; at < count * s->size; at++) {
         s->left[at] = (char)draw();
@@ -255,7 +269,7 @@ static void check_pieces(sample *s, hem_loops loops, size_t piece)
 static void check_placed(const sample *s, hem_loops loops, size_t count, int target)
 {
     const hem_reducer *const reducer = hem_loops_reducer(loops, s->type, s->op);
-    const size_t align = on_pairs(s->op) ? 8 : (size_t)formats[s->type].bits / 8;
+    const size_t align = on_pairs(s->op) ? s->size / 2 : (size_t)formats[s->type].bits / 8;
     const size_t bytes = count * s->size, from = draw() % (s->count - count) * s->size;
     const size_t room = (bytes / GUARD + 3) * GUARD;
     _Alignas(64) char buffers[3 * (LONGEST * 16 + 3 * GUARD)], expected[sizeof buffers];
@@ -273,7 +287,9 @@ static void check_placed(const sample *s, hem_loops loops, size_t count, int tar
 
 START_TEST(every_loop_agrees_with_the_oracle)
 {
-    for (hem_op op = HEM_SUM; op <= HEM_LOGICAL_XOR && is_valid(formats[_i], op); op++) {
+    for (hem_op op = HEM_SUM; op <= HEM_MAXLOC32; op++) {
+        if (!is_valid(formats[_i], op))
+            continue;
         sample *const s = make_sample((hem_type)_i, op, 4096);
         for (hem_loops loops = HEM_LOOPS_PLAIN; loops <= hem_best_loops(); loops++) {
             check_pieces(s, loops, 1);
@@ -301,6 +317,77 @@ START_TEST(every_short_real_is_converted)
 }
 END_TEST
 
+enum { TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
+
+/* One step in the type's own arithmetic. Only the flags that it raises matter. */
+static double plain_step(format f, char sign, double a, double b)
+{
+    volatile double x = a, y = b;
+    const volatile double wide = sign == '*' ? x * y : x + y;
+    const volatile float narrow = f.bits < 64 ? (float)wide : 0;
+    return f.bits < 64 ? narrow : wide;
+}
+
+/* Whether a program's own sum or product would trap. To compare quiet NaNs it has fmax(). */
+static bool would_trap(format f, hem_op op, const char *left, const char *right)
+{
+    double x[2] = {0}, y[2] = {0};
+    for (int part = 0; part < f.parts; part++) {
+        x[part] = decode(f, load(f, left, part));
+        y[part] = decode(f, load(f, right, part));
+    }
+    feclearexcept(TRAPS);
+    if (op == HEM_PRODUCT && f.parts == 2) {
+        plain_step(f, '+', plain_step(f, '*', x[0], y[0]), -plain_step(f, '*', x[1], y[1]));
+        plain_step(f, '+', plain_step(f, '*', x[0], y[1]), plain_step(f, '*', x[1], y[0]));
+    } else if (op <= HEM_PRODUCT) {
+        for (int part = 0; part < f.parts; part++)
+            plain_step(f, op == HEM_SUM ? '+' : '*', x[part], y[part]);
+    }
+    return fetestexcept(TRAPS);
+}
+
+/* Quiet, and for complex types also such that a product's terms overflow only in the wrong sum. */
+static void draw_harmless(format f, hem_op op, char *left, char *right)
+{
+    const uint64_t large = infinity(f) - unit(f) + unit(f) / 2, one = (uint64_t)bias(f) * unit(f);
+    do {
+        const bool near_overflow = draw() % 4 == 0;
+        for (int i = 0; i < 2 * f.parts; i++) {
+            uint64_t bits = draw() % 4 ? special(f, draw()) : draw() >> (64 - f.bits);
+            if (near_overflow)
+                bits = (i % 2 ? one - draw() % 2 * unit(f) : large) | draw() % 2 * sign_bit(f);
+            store(f, i % 2 ? right : left, i / 2, bits | (is_nan(f, bits) ? unit(f) / 2 : 0));
+        }
+    } while (would_trap(f, op, left, right));
+}
+
+static void check_quiet(sample *s, hem_loops loops, size_t piece)
+{
+    const hem_reducer *const reducer = hem_loops_reducer(loops, s->type, s->op);
+    feclearexcept(TRAPS);
+    for (size_t at = 0; at + piece <= s->count; at += piece)
+        reducer->apply(s->out + at * s->size, s->left + at * s->size, s->right + at * s->size,
+                       piece * s->size, reducer);
+    expect(s, loops, !fetestexcept(TRAPS), "floating-point flags", piece);
+}
+
+START_TEST(no_loop_traps_where_plain_arithmetic_would_not)
+{
+    for (hem_op op = HEM_SUM; op <= HEM_MAXLOC32; op++) {
+        if (!is_valid(formats[_i], op))
+            continue;
+        sample *const s = make_sample((hem_type)_i, op, 4096);
+        for (size_t at = 0; at < s->count * s->size; at += s->size)
+            draw_harmless(formats[_i], op, s->left + at, s->right + at);
+        for (hem_loops loops = HEM_LOOPS_PLAIN; loops <= hem_best_loops(); loops++)
+            for (size_t piece = 1; piece <= 130; piece++)
+                check_quiet(s, loops, piece);
+        free(s);
+    }
+}
+END_TEST
+
 START_TEST(the_oracle_knows_the_formats)
 {
     ck_assert_uint_eq(encode(formats[HEM_F16], 65519), 0x7bff);
@@ -317,12 +404,15 @@ START_TEST(only_pairs_that_make_sense_are_given)
     const hem_type type = (hem_type)_i;
     const hem_reducer *reducer;
     ck_assert_int_eq((int)hem_type_size(type), formats[type].parts * formats[type].bits / 8);
-    for (hem_op op = HEM_SUM; op <= HEM_LOGICAL_XOR; op++) {
-        const hem_status status = hem_reducer_for(type, op, &reducer);
+    for (hem_op op = HEM_SUM; op <= HEM_MAXLOC32; op++) {
+        hem_reducer found;
+        ck_assert_int_eq(hem_reducer_for(type, op, &reducer) == HEM_OK,
+                         is_valid(formats[type], op) && !on_pairs(op));
+        const hem_status status = hem_operator_find(NULL, type, op, &found);
         ck_assert_int_eq(status, is_valid(formats[type], op) ? HEM_OK : HEM_ERR_ARGUMENT);
         if (status == HEM_OK)
-            ck_assert_ptr_eq(reducer, hem_loops_reducer(hem_best_loops(), type, op));
-        else
+            ck_assert(found.apply == hem_loops_reducer(hem_best_loops(), type, op)->apply);
+        else if (op != HEM_REPLACE)
             ck_assert(strstr(hem_last_error(), hem_type_name(type)) &&
                       strstr(hem_last_error(), hem_op_name(op)));
     }
@@ -332,7 +422,7 @@ END_TEST
 START_TEST(refusals_name_a_remedy)
 {
     const hem_reducer *reducer;
-    const int types[] = {-1, 0, HEM_COMPLEX_F64 + 1}, ops[] = {-1, 0, HEM_REPLACE};
+    const int types[] = {-1, 0, HEM_COMPLEX_F64 + 1}, ops[] = {-1, 0, HEM_MAXLOC32 + 1};
     for (size_t i = 0; i < HEM_LENGTH(types); i++) {
         ck_assert_int_eq(hem_reducer_for((hem_type)types[i], HEM_SUM, &reducer), HEM_ERR_ARGUMENT);
         ck_assert_int_eq(hem_reducer_for(HEM_I8, (hem_op)ops[i], &reducer), HEM_ERR_ARGUMENT);
@@ -351,6 +441,8 @@ int main(void)
     tcase_add_test(cases, the_oracle_knows_the_formats);
     tcase_add_loop_test(cases, every_loop_agrees_with_the_oracle, HEM_I8, HEM_COMPLEX_F64 + 1);
     tcase_add_loop_test(cases, every_short_real_is_converted, HEM_F16, HEM_BF16 + 1);
+    tcase_add_loop_test(cases, no_loop_traps_where_plain_arithmetic_would_not, HEM_F16,
+                        HEM_COMPLEX_F64 + 1);
     tcase_add_loop_test(cases, only_pairs_that_make_sense_are_given, HEM_I8, HEM_COMPLEX_F64 + 1);
     tcase_add_test(cases, refusals_name_a_remedy);
     suite_add_tcase(suite, cases);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 typedef struct {
     char text[4096];
@@ -145,4 +146,12 @@ bool hem_can_have(size_t bytes)
 bool hem_can_share(size_t bytes)
 {
     return can_map(bytes, PROT_NONE);
+}
+
+bool hem_could_hold(size_t bytes)
+{
+    const size_t address_space = (size_t)1 << 47;
+    struct rlimit limit;
+    return bytes < HEM_SMALL_BYTES ||
+           (bytes < address_space && (getrlimit(RLIMIT_AS, &limit) != 0 || bytes < limit.rlim_cur));
 }

@@ -17,6 +17,9 @@ bool hem_can_have(size_t bytes);
 /* The same for shared memory, which ulimit -d does not count. */
 bool hem_can_share(size_t bytes);
 
+/* Whether a buffer of the caller's, which may map a file or a GPU, can be so long at all. */
+bool hem_could_hold(size_t bytes);
+
 /* The most that the node and the control groups could give, by the /proc and /sys under `root`,
    which is "" but in tests. SIZE_MAX if they do not say. */
 size_t hem_memory_left(const char *root);

@@ -16,7 +16,8 @@
 
 typedef HEM_VEC(char) hem_bytes;
 
-/* Returns the array with room for `wanted` items, or as it was with *failed set. */
+/* Returns the array with room for `wanted` items, or as it was with *failed set. Once that is set,
+   it does not try again. */
 void *hem_vec_grow(void *at, size_t item_bytes, size_t wanted, size_t *capacity, bool *failed);
 
 #define HEM_ITEM_BYTES(vec) sizeof(__typeof__(*(vec).at))

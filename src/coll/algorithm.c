@@ -45,17 +45,29 @@ hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes)
     return ref;
 }
 
+bool hem_coll_goes_on(const hem_coll *coll, size_t steps_before, size_t piece, size_t done)
+{
+    hem_schedule *const schedule = coll->schedule;
+    if (done >= coll->bytes || schedule->steps.failed)
+        return false;
+    const size_t each = schedule->steps.count - steps_before;
+    return done > piece || hem_schedule_expect(schedule, each * ((coll->bytes - 1) / piece));
+}
+
 void hem_coll_in_slices(hem_coll coll, hem_coll_method *method)
 {
     const size_t longest = HEM_SLICE_BYTES / coll.unit * coll.unit;
-    size_t left = coll.bytes;
+    const size_t before = coll.schedule->steps.count;
+    size_t done = 0;
     do {
-        coll.bytes = HEM_LESSER(left, longest);
-        method(coll);
+        hem_coll slice = coll;
+        slice.bytes = HEM_LESSER(coll.bytes - done, longest);
+        slice.send.offset += done;
+        slice.recv.offset += done;
+        method(slice);
         hem_coll_next_round(&coll);
-        coll.send.offset += coll.bytes;
-        coll.recv.offset += coll.bytes;
-    } while ((left -= coll.bytes) > 0);
+        done += slice.bytes;
+    } while (hem_coll_goes_on(&coll, before, longest, done));
 }
 
 void hem_coll_keep_own_block(hem_coll coll, hem_coll_method *allreduce)

@@ -38,8 +38,8 @@ static hem_status fill(hem_plan *plan, const hem_shape *shape, const hem_collect
     hem_schedule *const schedule = &plan->program.schedule;
     HEM_TRY(hem_coll_open(team));
     HEM_TRY(add_buffers(plan, shape, call));
-    if (call->send && call->recv)
-        HEM_TRY(hem_shape_check_buffers(shape, call->send, call->recv));
+    HEM_TRY(call->send && call->recv ? hem_shape_check_buffers(shape, call->send, call->recv)
+                                     : hem_shape_check_size(shape));
     hem_coll coll = hem_shape_coll(shape, team, &team->collectives->nodes, schedule);
     hem_reducer *const reducer = hem_schedule_keep(schedule, sizeof *reducer);
     if (!reducer)

@@ -66,9 +66,10 @@ static size_t segment_bytes(const hem_coll *coll)
 void hem_bcast_ring(hem_coll coll)
 {
     const int next = hem_coll_around(&coll, 1);
+    const size_t segment = segment_bytes(&coll), before = coll.schedule->steps.count;
     size_t offset = 0;
     do {
-        const size_t bytes = HEM_LESSER(segment_bytes(&coll), coll.bytes - offset);
+        const size_t bytes = HEM_LESSER(segment, coll.bytes - offset);
         if (coll.rank != coll.root)
             hem_coll_receive(&coll, hem_coll_around(&coll, -1), hem_ref_at(coll.recv, offset),
                              bytes);
@@ -76,14 +77,14 @@ void hem_bcast_ring(hem_coll coll)
         if (next != coll.root)
             hem_coll_send(&coll, next, hem_ref_at(coll.recv, offset), bytes);
         offset += bytes;
-    } while (offset < coll.bytes);
+    } while (hem_coll_goes_on(&coll, before, segment, offset));
 }
 
 void hem_reduce_ring(hem_coll coll)
 {
     const int previous = hem_coll_around(&coll, -1);
     const bool first = previous == coll.root, last = coll.rank == coll.root;
-    const size_t segment = segment_bytes(&coll);
+    const size_t segment = segment_bytes(&coll), before = coll.schedule->steps.count;
     const hem_ref spare = hem_coll_scratch(&coll, first || last ? 0 : 2 * segment);
     size_t offset = 0;
     do {
@@ -99,5 +100,5 @@ void hem_reduce_ring(hem_coll coll)
         if (!last)
             hem_coll_send(&coll, hem_coll_around(&coll, 1), first ? own : sum, bytes);
         offset += bytes;
-    } while (offset < coll.bytes);
+    } while (hem_coll_goes_on(&coll, before, segment, offset));
 }

@@ -1,5 +1,6 @@
 #include "coll/shape.h"
 
+#include "base/room.h"
 #include "mem/gpu.h"
 #include "team/setup.h"
 
@@ -201,8 +202,33 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
     return HEM_OK;
 }
 
+/* Listed blocks may lie far apart with nothing between them, so only the longest counts. */
+static size_t least_mapped(const hem_shape *shape)
+{
+    if (shape->given.kind < HEM_REDUCE_SCATTERV)
+        return HEM_GREATER(shape->send_bytes, shape->recv_bytes);
+    size_t longest = shape->own_bytes;
+    HEM_EACH (span, shape->send_spans)
+        longest = HEM_GREATER(longest, span->bytes);
+    HEM_EACH (span, shape->recv_spans)
+        longest = HEM_GREATER(longest, span->bytes);
+    return longest;
+}
+
+hem_status hem_shape_check_size(const hem_shape *shape)
+{
+    const size_t bytes = least_mapped(shape);
+    if (hem_could_hold(bytes))
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_MEMORY,
+                    "a buffer of %zu bytes is more than this process's memory can hold: check the "
+                    "count, or raise ulimit -v",
+                    bytes);
+}
+
 hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv)
 {
+    HEM_TRY(hem_shape_check_size(shape));
     if (shape->in_place)
         return HEM_OK;
     HEM_TRY(shape->send_bytes > 0 ? hem_need(send, "send") : HEM_OK);

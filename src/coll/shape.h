@@ -21,7 +21,9 @@ typedef struct {
 
 hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_collective *call);
 void hem_shape_release(hem_shape *shape);
-/* As hem_shape_fits, with the reason. */
+/* Refuses buffers so long that this process cannot have them. */
+hem_status hem_shape_check_size(const hem_shape *shape);
+/* That, and as hem_shape_fits, with the reason. */
 hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv);
 hem_status hem_shape_check_for_gpu(const hem_shape *shape);
 bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call);

@@ -1,6 +1,7 @@
 #include "halo/ids.h"
 
-#include "net/fault.h"
+#include "base/room.h"
+#include "halo/route.h"
 #include "team/setup.h"
 
 #include <inttypes.h>
@@ -23,10 +24,11 @@ typedef struct {
 
 static hem_status table_create(table *cells, size_t count, bool by_id)
 {
+    const size_t slot = sizeof(hem_id_cell *);
     size_t size = 2;
     while (size < 2 * count)
         size *= 2;
-    *cells = (table){calloc(size, sizeof(hem_id_cell *)), size - 1, by_id};
+    *cells = (table){hem_can_have(size * slot) ? calloc(size, slot) : NULL, size - 1, by_id};
     return cells->slots ? HEM_OK : HEM_NO_MEMORY("a table of ids");
 }
 
@@ -57,12 +59,17 @@ typedef struct {
     size_t count, first_position;
 } id_list;
 
-static hem_status read_list(const id_list *list, int rank, int size, hem_id_cells *cells,
-                            int64_t *length)
+static hem_status check_list(const id_list *list)
 {
     if (list->count > (size_t)HEM_MAX_POSITION || (list->count > 0 && !list->ids))
         return HEM_FAIL(HEM_ERR_ARGUMENT, "%s_count is %zu: give that many ids, and at most 2^40",
                         list->name, list->count);
+    return HEM_OK;
+}
+
+static hem_status read_list(const id_list *list, int rank, int size, hem_id_cells *cells,
+                            int64_t *length)
+{
     if (!HEM_RESERVE(*cells, list->count))
         return HEM_NO_MEMORY("the ids");
     for (size_t i = 0; i < list->count; i++) {
@@ -106,6 +113,14 @@ hem_status hem_ids_read(const hem_id_grid_options *options, int rank, int size, 
         {"owned", options->owned, options->owned_positions, options->owned_count, 0},
         {"needed", options->needed, options->needed_positions, options->needed_count,
          options->owned_count}};
+    HEM_TRY(check_list(&lists[0]));
+    HEM_TRY(check_list(&lists[1]));
+    /* Each cell is held here and, on its way to its keeper, once more. */
+    if (!hem_can_have(2 * (lists[0].count + lists[1].count) * sizeof(hem_id_cell)))
+        return HEM_FAIL(HEM_ERR_MEMORY,
+                        "out of memory for %zu owned and %zu needed ids: check the counts, or "
+                        "spread the cells over more ranks",
+                        lists[0].count, lists[1].count);
     HEM_TRY(read_list(&lists[0], rank, size, owned, length));
     HEM_TRY(read_list(&lists[1], rank, size, needed, length));
     if (!options->owned_positions && !options->needed_positions)
@@ -148,17 +163,22 @@ static hem_status introduce(const table *owners, const hem_id_cells *owned,
         match.to = owner->rank;
         if (owner->rank != cell->rank)
             HEM_PUSH(*matches, match);
+        if (matches->failed)
+            return HEM_NO_MEMORY("the list of ghosts");
     }
-    return matches->failed ? HEM_NO_MEMORY("the list of ghosts") : HEM_OK;
+    return HEM_OK;
 }
 
 static hem_status send_to_keepers(hem_team *team, hem_call call, const hem_id_cells *cells,
                                   hem_id_cells *kept)
 {
-    if (!HEM_RESERVE(*kept, cells->count))
-        return hem_net_give_up(team->net, HEM_NO_MEMORY("the ids"));
-    if ((kept->count = cells->count) > 0)
-        memcpy(kept->at, cells->at, cells->count * sizeof *cells->at);
+    const size_t bytes = cells->count * sizeof *cells->at;
+    if (cells->count > 0 && HEM_RESERVE(*kept, cells->count)) {
+        memcpy(kept->at, cells->at, bytes);
+        kept->count = cells->count;
+    }
+    HEM_TRY(hem_team_agree(team, call,
+                           kept->failed ? HEM_NO_MEMORY("the ids") : hem_check_route(team, bytes)));
     return HEM_ROUTE(team, call, *kept);
 }
 
@@ -176,16 +196,18 @@ hem_status hem_ids_match(hem_team *team, hem_call call, const hem_id_cells *owne
 {
     hem_id_cells kept_owned = {0}, kept_needed = {0};
     table owners = {0};
-    hem_status status = send_to_keepers(team, call, owned, &kept_owned);
-    if (status == HEM_OK)
-        status = send_to_keepers(team, call, needed, &kept_needed);
-    if (status == HEM_OK)
-        status = table_create(&owners, kept_owned.count, true);
+    hem_status sent = send_to_keepers(team, call, owned, &kept_owned);
+    if (sent == HEM_OK)
+        sent = send_to_keepers(team, call, needed, &kept_needed);
+    hem_status status = sent == HEM_OK ? table_create(&owners, kept_owned.count, true) : sent;
     if (status == HEM_OK)
         status = introduce(&owners, &kept_owned, &kept_needed, all, matches);
     free(owners.slots);
     free(kept_owned.at);
     free(kept_needed.at);
+    HEM_TRY(sent);
+    if (status == HEM_OK)
+        status = hem_check_route(team, matches->count * sizeof *matches->at);
     HEM_TRY(hem_team_agree(team, call, status));
     HEM_TRY(HEM_ROUTE(team, call, *matches));
     HEM_SORT(*matches, compare_matches);

@@ -111,7 +111,7 @@ static void add_lists(const direction *way, const hem_coupling *coupling)
 {
     const hem_id_matches *const all =
         coupling->redistributes ? &coupling->ids : &coupling->owner.field.grid->ghosts;
-    for (size_t at = 0, count; at < all->count; at += count) {
+    for (size_t at = 0, count; at < all->count && !way->schedule->steps.failed; at += count) {
         const hem_id_match *const first = &all->at[at];
         for (count = 1; at + count < all->count && first[count].wanter == first->wanter &&
                         first[count].owner == first->owner;)
@@ -130,7 +130,7 @@ void hem_halo_steps(const hem_coupling *couplings, size_t count, hem_matches *ma
 {
     const direction way = {schedule, rank, back};
     HEM_SORT(*matches, compare_matches);
-    for (size_t i = 0; i < matches->count; i++) {
+    for (size_t i = 0; i < matches->count && !schedule->steps.failed; i++) {
         const hem_match *const match = &matches->at[i];
         const hem_coupling *const coupling = &couplings[match->field];
         i += i + 1 < matches->count &&

@@ -1,5 +1,6 @@
 #include "mem/engine.h"
 
+#include "base/room.h"
 #include "mem/task.h"
 
 _Static_assert(HEM_TASK_DIMS == HEM_MOVE_DIMS, "a task holds a move's axes");
@@ -70,7 +71,8 @@ static hem_status upload_list(hem_engine *engine, hem_place *place, size_t count
         return HEM_OK;
     const size_t bytes = count * (sizeof(int64_t) + (with_repeats ? sizeof(hem_repeat) : 0));
     int64_t *const there = hem_gpu_take(engine->gpu, engine, bytes, false);
-    char *const draft = malloc(bytes + count * sizeof(entry));
+    const size_t draft_bytes = bytes + count * sizeof(entry);
+    char *const draft = hem_can_have(draft_bytes) ? malloc(draft_bytes) : NULL;
     hem_status status = there && draft ? HEM_OK : HEM_NO_MEMORY("an index list on the GPU");
     if (status == HEM_OK) {
         memcpy(draft, place->index, count * sizeof(int64_t));

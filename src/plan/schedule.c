@@ -1,6 +1,9 @@
 #include "plan/schedule.h"
 
 #include "base/aligned.h"
+#include "base/room.h"
+
+#include <unistd.h>
 
 void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
 {
@@ -35,10 +38,27 @@ void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to
         hem_schedule_add(schedule, HEM_STEP_RECEIVE, from, move);
 }
 
+/* A vector is hundreds of times as long as its steps. So one whose steps take this share of the
+   node is longer than the node's memory, and so might be the steps of all its ranks together. */
+static size_t most_bytes(void)
+{
+    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 128;
+}
+
+bool hem_schedule_expect(hem_schedule *schedule, size_t steps)
+{
+    const size_t bytes = steps * (sizeof(hem_step) + sizeof(hem_exchange) + sizeof(hem_round));
+    if (bytes >= HEM_SMALL_BYTES && (bytes > most_bytes() || !hem_can_have(bytes))) {
+        schedule->refused_bytes = bytes;
+        schedule->steps.failed = true;
+    }
+    return !schedule->steps.failed;
+}
+
 void *hem_schedule_keep(hem_schedule *schedule, size_t bytes)
 {
     void *const memory =
-        HEM_RESERVE(schedule->kept, 1)
+        hem_can_have(bytes) && HEM_RESERVE(schedule->kept, 1)
             ? hem_aligned(HEM_SCRATCH_ALIGNMENT, hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT))
             : NULL;
     if (memory)
@@ -92,6 +112,11 @@ static hem_exchange take_exchange(hem_step **next, const hem_step *last, unsigne
 
 hem_status hem_schedule_seal(hem_schedule *schedule)
 {
+    if (schedule->refused_bytes > 0)
+        return HEM_FAIL(HEM_ERR_MEMORY,
+                        "out of memory for a schedule of %zu MiB: check the count, or reduce or "
+                        "send the data in parts",
+                        schedule->refused_bytes >> 20);
     if (schedule->steps.failed)
         return HEM_NO_MEMORY("a schedule");
     if (schedule->steps.count == 0)
@@ -108,9 +133,10 @@ hem_status hem_schedule_seal(hem_schedule *schedule)
         }
         round.end = schedule->exchanges.count;
         HEM_PUSH(schedule->rounds, round);
+        if (schedule->exchanges.failed || schedule->rounds.failed)
+            return HEM_NO_MEMORY("a schedule");
     }
-    return schedule->exchanges.failed || schedule->rounds.failed ? HEM_NO_MEMORY("a schedule")
-                                                                 : HEM_OK;
+    return HEM_OK;
 }
 
 void hem_schedule_clear(hem_schedule *schedule)
@@ -118,7 +144,7 @@ void hem_schedule_clear(hem_schedule *schedule)
     schedule->steps.count = schedule->exchanges.count = schedule->rounds.count = 0;
     schedule->steps.failed = schedule->exchanges.failed = schedule->rounds.failed = false;
     schedule->round = 0;
-    schedule->scratch_bytes = 0;
+    schedule->scratch_bytes = schedule->refused_bytes = 0;
 }
 
 void hem_schedule_release(hem_schedule *schedule)

@@ -49,6 +49,7 @@ typedef struct {
     size_t scratch_bytes;
     size_t unit; /* if not 0, transfers are cut only at multiples of it */
     HEM_VEC(void *) kept;
+    size_t refused_bytes; /* by hem_schedule_expect */
     /* Made by hem_schedule_seal. */
     HEM_VEC(hem_exchange) exchanges;
     HEM_VEC(hem_round) rounds;
@@ -60,6 +61,8 @@ void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, cons
 /* Adds the part that `rank` plays in a move from one rank to another, or to itself. */
 void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
                               const hem_move *move);
+/* Foretells so many more steps. False if they are not to be had, or memory has run out before. */
+bool hem_schedule_expect(hem_schedule *schedule, size_t steps);
 /* Memory that lasts as long as the schedule, such as for an index list; or NULL. */
 void *hem_schedule_keep(hem_schedule *schedule, size_t bytes);
 hem_status hem_schedule_seal(hem_schedule *schedule);

@@ -10,10 +10,10 @@ test_effort effort = USUAL;
 static const struct {
     const char *name;
     Suite *(*make)(void);
-} known[] = {{"algorithms", algorithms_suite}, {"slices", slices_suite},
-             {"calls", calls_suite},           {"refusals", refusals_suite},
-             {"mismatches", mismatches_suite}, {"teams", teams_suite},
-             {"leaks", leaks_suite},           {"huge", huge_suite}};
+} known[] = {
+    {"algorithms", algorithms_suite}, {"slices", slices_suite},         {"calls", calls_suite},
+    {"refusals", refusals_suite},     {"mismatches", mismatches_suite}, {"teams", teams_suite},
+    {"leaks", leaks_suite},           {"sizes", sizes_suite},           {"huge", huge_suite}};
 
 int main(int argc, char **argv)
 {

@@ -15,6 +15,7 @@ Suite *refusals_suite(void);
 Suite *mismatches_suite(void);
 Suite *teams_suite(void);
 Suite *leaks_suite(void);
+Suite *sizes_suite(void);
 Suite *huge_suite(void);
 
 #endif

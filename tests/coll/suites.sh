@@ -6,7 +6,7 @@ for size in 1 2 3 4; do
     suites shared "$size" algorithms calls teams
 done
 suites shared 3 slices
-suites shared 2 leaks refusals mismatches
+suites shared 2 leaks refusals mismatches sizes
 
 larger=(5 6 7 8 9)
 [[ ${TEST_EFFORT-} != brief ]] || larger=(6)

@@ -9,6 +9,11 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    function hem_time() bind(C, name="hem_time")
+      import
+      real(c_double) :: hem_time
+    end function
+
     subroutine hem_progress(team, stat) bind(C, name="hem_f_progress")
       import
       type(hem_team), intent(in) :: team

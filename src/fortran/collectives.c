@@ -44,9 +44,31 @@ static bool read_blocks(const CFI_cdesc_t *send, int sent, const CFI_cdesc_t *re
                         needed, is->send.count);
 }
 
-static bool read_reduction(const CFI_cdesc_t *send, int sent, const CFI_cdesc_t *recv, operands *is)
+/* As MPI's pairs in Fortran, a value and its location are two elements of one type. Reals that are
+   not negative are in the order of their bits, so libhem may take such a location for an integer.
+ */
+static bool read_located(int op, size_t element_bytes, operands *is)
 {
-    return read_blocks(send, sent, recv, 1, is) && hem_f_read_type(send ? send : recv, &is->type);
+    const bool narrow = op == HEM_MINLOC32 || op == HEM_MAXLOC32;
+    if (!narrow && op != HEM_MINLOC && op != HEM_MAXLOC)
+        return true;
+    if (element_bytes != (narrow ? sizeof(int32_t) : sizeof(int64_t)))
+        return hem_f_refuse("the elements have %zu bits: give HEM_MINLOC and HEM_MAXLOC 64, and "
+                            "HEM_MINLOC32 and HEM_MAXLOC32 32",
+                            8 * element_bytes);
+    if (is->block.count % 2 != 0)
+        return hem_f_refuse("there are %zu elements: give pairs, each a value and its location",
+                            is->block.count);
+    is->block.count /= 2;
+    return true;
+}
+
+static bool read_reduction(const CFI_cdesc_t *send, int sent, const CFI_cdesc_t *recv, int op,
+                           operands *is)
+{
+    const CFI_cdesc_t *const array = send ? send : recv;
+    return read_blocks(send, sent, recv, 1, is) && hem_f_read_type(array, &is->type) &&
+           read_located(op, array->elem_len, is);
 }
 
 static const CFI_cdesc_t *at_root(const hem_team *team, int root, const CFI_cdesc_t *array)
@@ -76,7 +98,7 @@ void hem_f_reduce(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdes
 {
     operands is;
     HEM_F_CALL(
-        read_reduction(send, 1, send ? at_root(*team, root, recv) : recv, &is),
+        read_reduction(send, 1, send ? at_root(*team, root, recv) : recv, op, &is),
         hem_reduce(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op, root));
 }
 
@@ -85,7 +107,7 @@ void hem_f_allreduce(hem_team *const *team, const CFI_cdesc_t *send, const CFI_c
 {
     operands is;
     HEM_F_CALL(
-        read_reduction(send, 1, recv, &is),
+        read_reduction(send, 1, recv, op, &is),
         hem_allreduce(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
 }
 
@@ -94,7 +116,7 @@ void hem_f_reduce_scatter(hem_team *const *team, const CFI_cdesc_t *send, const 
 {
     operands is;
     HEM_F_CALL(
-        read_reduction(send, hem_size(*team), recv, &is),
+        read_reduction(send, hem_size(*team), recv, op, &is),
         hem_reduce_scatter(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
 }
 
@@ -102,7 +124,7 @@ void hem_f_scan(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_
                 int *stat)
 {
     operands is;
-    HEM_F_CALL(read_reduction(send, 1, recv, &is),
+    HEM_F_CALL(read_reduction(send, 1, recv, op, &is),
                hem_scan(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
 }
 
@@ -110,7 +132,7 @@ void hem_f_exscan(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdes
                   int *stat)
 {
     operands is;
-    HEM_F_CALL(read_reduction(send, 1, recv, &is),
+    HEM_F_CALL(read_reduction(send, 1, recv, op, &is),
                hem_exscan(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
 }
 

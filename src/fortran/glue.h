@@ -21,6 +21,16 @@ void hem_f_finish(const char *function, int status, int *stat);
 #define HEM_F_CALL(checks, call)                                                                   \
     hem_f_finish(__func__, (checks) ? (int)(call) : HEM_F_REFUSED, stat)
 
+/* Words the module's refusal, which HEM_ON_ERROR may make the end of the process. */
+void hem_f_report_refusal(const char *function);
+/* The same as HEM_F_CALL, but a rank that is refused still makes the call, with an argument that
+   libhem refuses, so that the other ranks fail too and do not wait. */
+#define HEM_F_JOIN(valid, call)                                                                    \
+    hem_f_finish(__func__,                                                                         \
+                 (valid) ? (int)(call)                                                             \
+                         : (hem_f_report_refusal(__func__), (void)(call), HEM_F_REFUSED),          \
+                 stat)
+
 /* A contiguous array or a scalar; all zero for one that was left out. */
 typedef struct {
     void *data;

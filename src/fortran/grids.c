@@ -52,11 +52,9 @@ void hem_f_grid_create(hem_team *const *team, const CFI_cdesc_t *cells, hem_f_gr
     hem_grid_options options = {.struct_size = sizeof options, .owned = first ? &box : NULL};
     const bool valid =
         read_split(cells, periodic, ranks, &options) && read_box(first, last, &options, &box);
-    /* A rank that is refused still takes part, so that the others fail too and do not wait. */
-    const hem_status status = hem_grid_create(*team, valid ? &options : NULL, &grid->handle);
-    if (status == HEM_OK)
+    HEM_F_JOIN(valid, hem_grid_create(*team, valid ? &options : NULL, &grid->handle));
+    if (grid->handle)
         grid->ndims = options.ndims;
-    HEM_F_CALL(valid, status);
 }
 
 void hem_f_grid_free(hem_f_grid *grid, int *stat)
@@ -135,6 +133,5 @@ void hem_f_grid_neighbor(const hem_f_grid *grid, int axis, int distance, int *ra
 void hem_f_grid_team(const hem_f_grid *grid, int axis, hem_team **line, int *stat)
 {
     const bool valid = has_axis(grid, axis);
-    const hem_status status = hem_grid_team(grid->handle, valid ? grid->ndims - axis : -1, line);
-    HEM_F_CALL(valid, status);
+    HEM_F_JOIN(valid, hem_grid_team(grid->handle, valid ? grid->ndims - axis : -1, line));
 }

@@ -6,6 +6,7 @@ module hem
   private
 
   public :: hem_last_error, hem_version, hem_init, hem_finalize, hem_abort, hem_progress
+  public :: hem_time, hem_interrupt
   public :: hem_allgather_callback, hem_idle_callback
   public :: hem_team, hem_rank, hem_size, hem_team_split, hem_team_dup, hem_team_node, hem_team_free
   public :: hem_message, hem_send, hem_recv, hem_sendrecv, hem_probe, hem_iprobe
@@ -25,6 +26,7 @@ module hem
     HEM_ERR_MISMATCH = 7, HEM_ERR_PEER = 8, HEM_ERR_TIMEOUT = 9, HEM_ERR_CANCELED = 10, &
     HEM_ERR_ABORTED = 11
   integer, parameter, public :: HEM_SUM = 1, HEM_PRODUCT = 2, HEM_MIN = 3, HEM_MAX = 4, &
+    HEM_MINLOC = 5, HEM_MAXLOC = 6, HEM_MINLOC32 = 14, HEM_MAXLOC32 = 15, &
     HEM_BIT_AND = 7, HEM_BIT_OR = 8, HEM_BIT_XOR = 9, &
     HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12
   integer, parameter, public :: HEM_ANY_SOURCE = -1, HEM_NO_RANK = -2, HEM_ANY_TAG = -1, &
@@ -178,6 +180,12 @@ contains
     character(*), intent(in) :: reason
     integer, optional, intent(out) :: stat
     call c_abort(team, trim(reason)//c_null_char, stat)
+  end subroutine
+
+  ! Recursive, since one signal's handler may be interrupted by another's.
+  recursive subroutine hem_interrupt(team)
+    type(hem_team), intent(in) :: team
+    call c_interrupt(team%handle)
   end subroutine
 
   pure integer function hem_rank(team)

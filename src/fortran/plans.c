@@ -168,7 +168,7 @@ static bool lay_out(description *is, int number, hem_field *field)
     return true;
 }
 
-/* NULL if one is refused. Such a rank still takes part, so that the others fail too. */
+/* NULL if one is refused. */
 static hem_field *lay_out_all(hem_f_field *given, int count)
 {
     hem_field *const fields = count > 0 ? calloc((size_t)count, sizeof *fields) : NULL;
@@ -190,8 +190,7 @@ void hem_f_halo_plan(hem_team *const *team, hem_f_field *given, int count, hem_p
                      int *stat)
 {
     hem_field *const fields = lay_out_all(given, count);
-    const hem_status status = hem_halo_plan(*team, fields, fields ? (size_t)count : 1, plan);
-    HEM_F_CALL(fields, status);
+    HEM_F_JOIN(fields, hem_halo_plan(*team, fields, fields ? (size_t)count : 1, plan));
     free(fields);
 }
 
@@ -199,9 +198,8 @@ void hem_f_reverse_plan(hem_team *const *team, hem_f_field *given, int count, in
                         bool update_ghosts, hem_plan **plan, int *stat)
 {
     hem_field *const fields = lay_out_all(given, count);
-    const hem_status status = hem_reverse_plan(*team, fields, fields ? (size_t)count : 1,
-                                               (hem_op)op, update_ghosts, plan);
-    HEM_F_CALL(fields, status);
+    HEM_F_JOIN(fields, hem_reverse_plan(*team, fields, fields ? (size_t)count : 1, (hem_op)op,
+                                        update_ghosts, plan));
     free(fields);
 }
 

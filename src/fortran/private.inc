@@ -117,6 +117,11 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    subroutine c_interrupt(handle) bind(C, name="hem_interrupt")
+      import
+      type(c_ptr), value :: handle
+    end subroutine
+
     pure function c_rank(handle) bind(C, name="hem_rank")
       import
       type(c_ptr), value :: handle

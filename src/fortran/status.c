@@ -16,11 +16,17 @@ bool hem_f_refuse(const char *format, ...)
     return false;
 }
 
+void hem_f_report_refusal(const char *function)
+{
+    snprintf(text, sizeof text, "hem_%s: %s", function + strlen("hem_f_"), reason);
+    hem_set_last_error(HEM_ERR_ARGUMENT, text);
+}
+
 void hem_f_finish(const char *function, int status, int *stat)
 {
     hem_f_return_copies();
     if (status == HEM_F_REFUSED) {
-        snprintf(text, sizeof text, "hem_%s: %s", function + strlen("hem_f_"), reason);
+        hem_f_report_refusal(function);
         status = HEM_ERR_ARGUMENT;
     } else if (status != HEM_OK) {
         snprintf(text, sizeof text, "%s", hem_last_error());

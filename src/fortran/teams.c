@@ -21,12 +21,17 @@ void hem_f_init(hem_team **world, const int *rank, const int *size, void *allgat
                hem_init(&options, world));
 }
 
+/* In a broken world a call that frees does so, and fails all the same. */
+static hem_status forget_if_freed(hem_team **team, hem_status status)
+{
+    if (status == HEM_OK || hem_size(*team) < 0)
+        *team = NULL;
+    return status;
+}
+
 void hem_f_finalize(hem_team **world, int *stat)
 {
-    const hem_status status = hem_finalize(*world);
-    if (status != HEM_ERR_ARGUMENT)
-        *world = NULL;
-    HEM_F_CALL(true, status);
+    HEM_F_CALL(true, forget_if_freed(world, hem_finalize(*world)));
 }
 
 void hem_f_abort(hem_team *const *team, const char *reason, int *stat)
@@ -56,8 +61,5 @@ void hem_f_team_node(hem_team *const *team, hem_team **node, int *stat)
 
 void hem_f_team_free(hem_team **team, int *stat)
 {
-    const hem_status status = hem_team_free(*team);
-    if (status == HEM_OK)
-        *team = NULL;
-    HEM_F_CALL(true, status);
+    HEM_F_CALL(true, forget_if_freed(team, hem_team_free(*team)));
 }

@@ -1,28 +1,28 @@
 ! Every call of the module, on any number of ranks. Values derive from ranks and global indices.
 program suites
   use, intrinsic :: iso_fortran_env
+  use, intrinsic :: ieee_arithmetic
   use hem
   implicit none
   integer, parameter :: unset = -7
   type(hem_team) :: world
   integer :: me, n, stat
 
+  ! As -ffpe-trap=invalid,zero,overflow does.
+  if (ieee_support_halting(ieee_invalid)) call ieee_set_halting_mode(ieee_usual, .true.)
   call hem_init(world, rank=0, stat=stat)
   call refused('go together')
   call hem_init(world, timeout=30.0_real64)
   me = hem_rank(world)
   n = hem_size(world)
-  if (command_argument_count() > 0) then
-    print '(a)', 'written before'
-    call hem_send(world, me, n, 0)
-    stop
-  end if
   call check(index(hem_version(), '.') > 1, 'version')
 
   call teams()
   call blocking_messages()
   call requests()
   call reductions()
+  call quiet_nans()
+  call pairs_with_locations()
   call movements()
   call uneven_movements()
   call exact_sums()
@@ -176,6 +176,38 @@ contains
     call hem_allreduce(world, recv=wide, op=HEM_SUM, stat=stat)
     call refused('this type')
     call assumed_size(two)
+  end subroutine
+
+  subroutine quiet_nans()
+    real(real64) :: wide(9)
+    real(real32) :: narrow(9)
+    integer :: op
+    do op = HEM_SUM, HEM_MAX
+      wide = merge(ieee_value(wide, ieee_quiet_nan), 1.0_real64, me == n - 1)
+      narrow = real(wide, real32)
+      call hem_allreduce(world, recv=wide, op=op)
+      call hem_allreduce(world, recv=narrow, op=op)
+      call check(all(ieee_is_nan(wide)) .and. all(ieee_is_nan(narrow)), 'a NaN wins')
+    end do
+  end subroutine
+
+  ! The second pair of each array ties, and the last rank has its lowest location.
+  subroutine pairs_with_locations()
+    integer(int32) :: whole(2, 3)
+    real(real32) :: narrow(2, 2)
+    real(real64) :: wide(2, 2), got(2, 2)
+    whole = reshape([-me, me + 5, 3, -me, unset, unset], [2, 3])
+    call hem_allreduce(world, recv=whole(:, :2), op=HEM_MINLOC32)
+    call check(all([whole] == [1 - n, n + 4, 3, 1 - n, unset, unset]), 'pairs of integers')
+    wide = reshape([-me, me + 5, 3, n - me], [2, 2])
+    narrow = real(wide, real32)
+    call hem_allreduce(world, wide, got, HEM_MAXLOC)
+    call hem_allreduce(world, recv=narrow, op=HEM_MAXLOC32)
+    call check(all([got] == [0, 5, 3, 1]) .and. all(narrow == got), 'pairs of reals')
+    call hem_allreduce(world, recv=whole, op=HEM_MINLOC, stat=stat)
+    call refused('the elements have 32 bits')
+    call hem_allreduce(world, recv=wide(1, 1), op=HEM_MINLOC, stat=stat)
+    call refused('give pairs')
   end subroutine
 
   subroutine assumed_size(a)

@@ -9,10 +9,22 @@ for n in 1 2 4 6; do
     assert_equal "$out" "$expected"
 done
 
-# It ends with its world still there.
-LSAN_OPTIONS=detect_leaks=0 assert_fails ranks 2 tests/fortran/suites without-stat
-assert_contains "$err" "HEM_ERR_ARGUMENT: hem_send"
-assert_contains "$out" "written before"
+assert_ok ranks 2 tests/fortran/endings interrupted
+assert_equal "$(grep -c 'went on' <<<"$out")" 2
+
+# ends SCENE TEXT: the program ends there, with its world still in place, and says why once.
+ends() {
+    LSAN_OPTIONS=detect_leaks=0 assert_status 1 limited tests/fortran/endings "$1"
+    assert_equal "$(grep -c "HEM_ERR_ARGUMENT: $2" <<<"$err")" 1
+    assert_equal "$out" 'written before'
+}
+HEM_ON_ERROR='return' ends without-stat hem_send
+HEM_ON_ERROR='exit' ends in-libhem hem_send
+HEM_ON_ERROR='exit' ends in-module 'hem_allreduce: recv has 2 elements'
+HEM_ON_ERROR='exit' ends in-set-up 'hem_halo_plan: field 1: the array is not allocated'
+ulimit -c 0
+HEM_ON_ERROR=abort assert_status 134 limited tests/fortran/endings in-module
+assert_contains "$err" 'hem_allreduce: recv has 2 elements'
 
 assert_ok readelf -d .libs/libhem.so
 [[ $out != *fortran* ]] || fail "libhem needs a Fortran library"

@@ -1,5 +1,6 @@
 #include "discover/discover.h"
 
+#include "base/visit.h"
 #include "discover/names.h"
 #include "discover/ports.h"
 #include "discover/survey.h"
@@ -26,7 +27,7 @@ hem_status hem_discover(hem_domain **domains)
                         "hem_discover: domains is NULL: pass a place for the list");
     hem_domain *found;
     HEM_TRY(hem_survey(is_any, NULL, &found));
-    const hem_status status = hem_ports_add(&found);
+    const hem_status status = HEM_VISIT(hem_ports_add(&found));
     if (status == HEM_OK)
         *domains = found;
     else
@@ -56,7 +57,7 @@ hem_status hem_discover_open(const hem_domain *domains, const char *device, cons
         return HEM_FAIL(HEM_ERR_ARGUMENT, "hem_discover_open: device, transport or resource is "
                                           "NULL: pass two names and a place for the result");
     const hem_resource *found;
-    HEM_TRY(hem_names_find(domains, device, transport, &found));
+    HEM_TRY(HEM_VISIT(hem_names_find(domains, device, transport, &found)));
     HEM_TRY(open_again(found));
     *resource = found;
     return HEM_OK;

@@ -1,5 +1,8 @@
 #include "discover/survey.h"
 
+#include "base/manners.h"
+#include "base/visit.h"
+
 #include <stdlib.h>
 #include <ucs/async/async_fwd.h>
 #include <uct/api/uct.h>
@@ -232,7 +235,8 @@ static hem_status add_component(survey *walk, uct_component_h component)
     return status;
 }
 
-hem_status hem_survey(hem_survey_filter *opens, const hem_resource *arg, hem_domain **domains)
+static hem_status walk_components(hem_survey_filter *opens, const hem_resource *arg,
+                                  hem_domain **domains)
 {
     uct_component_h *components;
     unsigned count;
@@ -247,6 +251,14 @@ hem_status hem_survey(hem_survey_filter *opens, const hem_resource *arg, hem_dom
         *domains = (hem_domain *)first;
     else
         hem_discover_free((hem_domain *)first);
+    return status;
+}
+
+hem_status hem_survey(hem_survey_filter *opens, const hem_resource *arg, hem_domain **domains)
+{
+    hem_manners_leave_no_names(true);
+    const hem_status status = HEM_VISIT(walk_components(opens, arg, domains));
+    hem_manners_leave_no_names(false);
     return status;
 }
 

@@ -1,12 +1,16 @@
 #include "net/guest.h"
 
-#include "base/log.h"
+#include "base/error.h"
+#include "base/manners.h"
 #include "base/vec.h"
+#include "base/visit.h"
 
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Recent UCX headers use this keyword, which strict C11 lacks. */
 #define asm __asm__
@@ -75,12 +79,13 @@ on_log(const char *file, unsigned line, const char *function, ucs_log_level_t le
         is_hushed || is_kept || (strstr(text, "invalid configuration") && strstr(text, ": MM_"));
     if (noise && component->log_level <= UCS_LOG_LEVEL_WARN)
         return UCS_LOG_FUNC_RC_STOP;
+    char whole[sizeof text + HEM_TEXT_BYTES];
+    snprintf(whole, sizeof whole, "UCX %s %s:%u: %s", ucs_log_level_names[level], basename(file),
+             line, text);
     if (log_owner)
-        hem_log(log_owner, "UCX %s %s:%u: %s", ucs_log_level_names[level], basename(file), line,
-                text);
+        hem_visit_log(log_owner, whole);
     else
-        fprintf(stderr, "UCX %s %s:%u: %s\n", ucs_log_level_names[level], basename(file), line,
-                text);
+        fprintf(stderr, "%s\n", whole);
     return UCS_LOG_FUNC_RC_STOP;
 }
 
@@ -91,6 +96,29 @@ static bool is_handled_by_ucx(int signal)
     return sigaction(signal, NULL, &action) == 0 && dladdr((void *)action.sa_sigaction, &handler) &&
            dladdr((void *)ucs_debug_disable_signal, &ucs) && handler.dli_fbase == ucs.dli_fbase;
 }
+
+static stack_t stack_before_ucx;
+
+/* UCX replaces the alternate signal stack along with its handlers, and forgets the old one. If
+   that was a sanitizer's, which comes too late to be noted, UCX's has to serve in its place. */
+static void put_back_stack(void)
+{
+    struct sigaction action;
+    sigaction(SIGSEGV, NULL, &action);
+    if (stack_before_ucx.ss_flags != SS_DISABLE || !(action.sa_flags & SA_ONSTACK))
+        sigaltstack(&stack_before_ucx, NULL);
+}
+
+/* The resolver of an indirect function is the one piece of a library that runs before the
+   constructors of those that it needs. No sanitizer is ready by then. */
+__attribute__((used,
+               no_sanitize("address", "thread", "undefined"))) static void (*note_stack(void))(void)
+{
+    syscall(SYS_sigaltstack, NULL, &stack_before_ucx);
+    return put_back_stack;
+}
+
+void hem_put_back_signal_stack(void) __attribute__((ifunc("note_stack")));
 
 __attribute__((constructor)) static void undo_ucx_loading(void)
 {
@@ -103,7 +131,11 @@ __attribute__((constructor)) static void undo_ucx_loading(void)
                  {SIGFPE, "UCX_HANDLE_ERRORS"},
                  {SIGILL, "UCX_HANDLE_ERRORS"}};
     ucs_log_push_handler(on_log);
+    hem_manners_teach();
+    const bool took_stack = !getenv("UCX_HANDLE_ERRORS") && is_handled_by_ucx(SIGSEGV);
     for (size_t i = 0; i < HEM_LENGTH(taken); i++)
         if (!getenv(taken[i].wish) && is_handled_by_ucx(taken[i].signal))
             ucs_debug_disable_signal(taken[i].signal);
+    if (took_stack)
+        hem_put_back_signal_stack();
 }

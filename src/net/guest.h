@@ -1,5 +1,6 @@
-/* Loading UCX takes over signals and sends its log to standard output. When libhem loads, it gives
-   the signals back and moves that log to standard error, unless UCX_* variables say otherwise. */
+/* Loading UCX takes over signals and their stack, and sends its log to standard output. When libhem
+   loads, it gives them back and moves that log to standard error, unless UCX_* variables say
+   otherwise. */
 #ifndef HEM_NET_GUEST_H
 #define HEM_NET_GUEST_H
 

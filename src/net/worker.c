@@ -1,6 +1,7 @@
 #include "net/worker.h"
 
 #include "base/log.h"
+#include "base/visit.h"
 #include "net/guest.h"
 
 #include <fcntl.h>
@@ -144,13 +145,13 @@ hem_status hem_worker_open(hem_net *net, const hem_interfaces *interfaces)
                     {"^posix,sysv", "this rank uses the network inside its node, which is slower"}};
     HEM_TRY(hem_need_descriptors(LEAST_DESCRIPTORS));
     HEM_TRY(hem_devices_choose(interfaces, &net->devices));
-    net->spare_fd = eventfd(0, EFD_CLOEXEC);
-    hem_status status = open_with(net, NULL);
+    net->spare_fd = HEM_VISIT(eventfd(0, EFD_CLOEXEC));
+    hem_status status = HEM_VISIT(open_with(net, NULL));
     if (status == HEM_OK || net->worker || !lacks_shared_memory(net) || getenv("UCX_TLS"))
         return status;
     for (size_t i = 0; !net->worker && i < HEM_LENGTH(retreats); i++) {
         hem_hush_ucx(true);
-        status = open_with(net, retreats[i].transports);
+        status = HEM_VISIT(open_with(net, retreats[i].transports));
         hem_hush_ucx(false);
         if (status == HEM_OK)
             hem_worker_tell_shortage(net, retreats[i].consequence);

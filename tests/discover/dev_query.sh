@@ -47,6 +47,5 @@ UCX_POSIX_USE_PROC_LINK=perhaps assert_ok query --json memory mm
 assert_json "$out" '.domains[] | select(.name == "posix") | .problem != null and .resources == []'
 assert_json "$out" '.using.transport == "sysv"'
 
-if query -v >/dev/full; then
-    fail "lost output went unnoticed"
-fi
+assert_fails limited sh -c './ucx_dev_query -v >/dev/full'
+assert_contains "$err" 'No space left'

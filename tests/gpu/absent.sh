@@ -3,7 +3,8 @@
 source "${srcdir:?}/tests/lib.sh"
 
 export CUDA_VISIBLE_DEVICES='' TEST_REASON
-[[ $(ldd .libs/libhem.so) != *libcuda* ]] || fail "libhem links CUDA"
+assert_ok ldd .libs/libhem.so
+[[ $out != *libcuda* ]] || fail "libhem links CUDA"
 $CC -shared -fPIC -Wl,-soname,libcuda.so.1 "$srcdir/tests/gpu/mock_driver.c" -o "$tmp/mock.so"
 
 if compgen -G '.libs/libhem-cuda-*.so'; then
@@ -14,4 +15,5 @@ fi
 
 cp .libs/libhem.so.1 "$tmp"
 TEST_REASON='CUDA module cannot be loaded'
-LD_LIBRARY_PATH=$tmp assert_ok limited tests/gpu/absent "$tmp/mock.so"
+LD_LIBRARY_PATH=$tmp${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+    assert_ok limited tests/gpu/absent "$tmp/mock.so"

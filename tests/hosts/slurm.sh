@@ -80,11 +80,7 @@ assert_ok limited ./hem_stencil --json --iterations 20
 alone=$(jq .checksum <<<"$out")
 
 plugins=(pmi2)
-if [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then
-    plugins+=(pmix)
-else
-    echo "This Slurm has no PMIx plug-in"
-fi
+[[ $(srun --mpi=list 2>&1) != *pmix* ]] || plugins+=(pmix)
 for plugin in "${plugins[@]}"; do
     assert_ok limited srun --mpi="$plugin" -n 4 ./hem_stencil --json --iterations 20
     assert_json "$out" ".ranks == 4 and .verified and .checksum == $alone
@@ -96,3 +92,4 @@ assert_equal "$(grep -c 'use srun --mpi=pmi2 or srun --mpi=pmix' <<<"$err")" 3
 assert_equal "$out" ''
 assert_ok limited srun -n 1 ./hem_stencil --json --iterations 20
 assert_json "$out" ".ranks == 1 and .checksum == $alone"
+[[ ${plugins[-1]} == pmix ]] || skip "this Slurm has no PMIx plug-in"

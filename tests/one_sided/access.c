@@ -1,4 +1,6 @@
 /* Put, get, flush and atomics, and the memory model. */
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "suites.h"
@@ -259,18 +261,52 @@ START_TEST(a_flush_returns_only_once_the_target_has_the_data)
         ASSERT_OK(hem_recv(world, NULL, 0, 0, 0, NULL));
 }
 
-/* Rank 1 leaves the new world alone, so over TCP the add to it cannot complete yet. On later
-   versions of UCX the add itself would wait. */
+typedef struct {
+    hem_team *team;
+    const void *memory;
+    hem_status status;
+    atomic_bool begun, ended; /* sequentially consistent; they order nothing else */
+} late_write;
+
+static void *write_to_rank_1(void *arg)
+{
+    late_write *const write = arg;
+    write->begun = true;
+    write->status = hem_put(write->team, write->memory, world_size - 2, 0, &(uint64_t){1}, 8);
+    if (write->status == HEM_OK)
+        write->status = hem_flush(write->team, world_size - 2);
+    write->ended = true;
+    return NULL;
+}
+
+/* Rank 1 leaves the new world alone, so over TCP the write to it cannot complete yet. Another
+   thread makes it, since from UCX 1.16 the put itself waits. */
 START_TEST(a_teams_flush_does_not_wait_for_outsiders)
 {
-    hem_team *const team = job_reversed_world((hem_options){0}), *alone;
+    if (world_size == 1)
+        return;
+    hem_team *const team = job_reversed_world((hem_options){.threads = true}), *alone;
     ASSERT_OK(hem_team_split(team, my_rank, 0, &alone));
-    void *const memory = allocate(team, 8);
+    late_write write = {.team = team, .memory = allocate(team, 8)};
+    const bool writes = my_rank == 0;
+    const bool held = writes && reached_by(world, 1, "tcp") && !getenv("HEM_PROGRESS_THREAD");
+    pthread_t writer;
     ASSERT_OK(hem_barrier(world));
-    if (my_rank == 0 && world_size > 1 && strcmp(hem_ucx_version(), "1.16") < 0)
-        ASSERT_OK(hem_atomic_add64(team, memory, world_size - 2, 0, 1, NULL));
+    if (writes) {
+        ck_assert_int_eq(pthread_create(&writer, NULL, write_to_rank_1, &write), 0);
+        while (!write.begun)
+            dawdle(1);
+        dawdle(20);
+    }
     ASSERT_OK(hem_flush(alone, HEM_ALL_RANKS));
+    const bool ended_early = write.ended;
     ASSERT_OK(hem_barrier(world));
+    if (writes)
+        ck_assert_int_eq(pthread_join(writer, NULL), 0);
+    ASSERT_OK(hem_barrier(team));
+    ck_assert_int_eq(write.status, HEM_OK);
+    ck_assert_msg(!(held && ended_early), "no write was under way during the flush");
+    ck_assert_uint_eq(*(const uint64_t *)write.memory, my_rank == 1);
     ASSERT_OK(hem_finalize(team));
 }
 

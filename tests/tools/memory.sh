@@ -21,10 +21,12 @@ while read -r -a command; do
     assert_status 1 grep -E -q "$seeks_driver" "$tmp"/loader.*
 
     # A program that gives up does not end its world first.
-    ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 \
+    ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0 LD_DEBUG=files LD_DEBUG_OUTPUT=$tmp/loader \
         assert_fails ranks 2 "${command[0]}" --memory cuda "${command[@]:1}" </dev/null
     assert_matches "$err" "$reason"
     assert_equal "$out" ""
+    [[ $reason == *nvcc ]] || assert_ok grep -E -q "$seeks_driver" "$tmp"/loader.*
+    rm "$tmp"/loader.*
     assert_status 2 limited "${command[0]}" --memory disk "${command[@]:1}"
     assert_matches "$err" 'host( or |\|)cuda'
 done <<'END'

@@ -5,6 +5,8 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wstrict-proto
 # Compiles a .cu file for a C program, which has no C++ library.
 CUDA_COMPILE = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) $(NVCC_WERROR) \
 	-Xcompiler -fPIC,-fno-exceptions,-fno-threadsafe-statics -c -o $@
+# Takes two folders, and prints the way from the first to the second.
+RELATIVE_TO = realpath --canonicalize-missing --no-symlinks --relative-to
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -28,6 +30,12 @@ include tools/dev_query/build.am
 include tools/pingpong/build.am
 include tools/run/build.am
 include tools/stencil/build.am
+# So that they find the library in an installation that has been moved.
+BESIDE_LIBDIR = -Wl,-rpath,\$$ORIGIN/`$(RELATIVE_TO) $(bindir) $(libdir)`
+hem_collbench_LDFLAGS = $(BESIDE_LIBDIR)
+hem_pingpong_LDFLAGS = $(BESIDE_LIBDIR)
+hem_stencil_LDFLAGS = $(BESIDE_LIBDIR)
+ucx_dev_query_LDFLAGS = $(BESIDE_LIBDIR)
 endif
 
 if HAVE_TESTS
@@ -45,6 +53,7 @@ include tests/fortran/build.am
 include tests/halo/build.am
 include tests/gpu/build.am
 include tests/one_sided/build.am
+include tests/sites/build.am
 include tests/surroundings/build.am
 include tests/threads/build.am
 include tests/hosts/build.am
@@ -53,12 +62,18 @@ include tests/unit/build.am
 include tests/verbs/build.am
 endif
 
+# The manual is installed with the examples, and with every other file that it links to.
+LIST_MANUAL = cd $(top_srcdir) && { \
+	ls README.md docs/*.* examples/*.[ch] examples/*.cu examples/*.f90 && \
+	grep -oP '\]\(\K[\w./-]+(?=[^\w./:-])' README.md && \
+	grep -ohP '\]\(\.\./\K[\w./-]+' docs/*.md; } | sort -u
 install-data-local:
-	$(MKDIR_P) $(DESTDIR)$(docdir)/docs
-	$(INSTALL_DATA) $(top_srcdir)/README.md $(DESTDIR)$(docdir)
-	$(INSTALL_DATA) $(top_srcdir)/docs/*.* $(DESTDIR)$(docdir)/docs
+	for file in $$($(LIST_MANUAL)); do \
+		$(MKDIR_P) "$(DESTDIR)$(docdir)/$$(dirname $$file)" && \
+		$(INSTALL_DATA) $(top_srcdir)/$$file "$(DESTDIR)$(docdir)/$$file" || exit; \
+	done
 uninstall-local:
-	rm -rf $(DESTDIR)$(docdir)/docs $(DESTDIR)$(docdir)/README.md
+	for file in $$($(LIST_MANUAL)); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
 
 .PHONY: man-pages check-cluster check-verbs check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
+# Usage: links.sh [INSTALLED_MANUAL]
 # The manual's links lead to files and headings that exist, and the README lists every page.
 source "${srcdir:?}/tests/lib.sh"
-cd "$srcdir" || exit
+cd "${1-$srcdir}" || exit
 
 # anchors PAGE: its headings, as links spell them.
 anchors() {

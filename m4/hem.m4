@@ -65,7 +65,8 @@ AM_CONDITIONAL([HAVE_CUDA], [test $have_cuda = yes])
 AC_DEFUN([HEM_FORTRAN], [
 AC_ARG_WITH([fortran], [AS_HELP_STRING([--without-fortran], [do not build the Fortran module])])
 have_fortran=no
-AS_IF([test "x$with_fortran" = xno], [FC=no], [AC_PROG_FC])
+AC_REQUIRE([AC_PROG_FC])
+AS_IF([test "x$with_fortran" = xno], [FC=no])
 AS_IF([test -n "$FC" && test "$FC" != no], [
     AS_IF([test "x$ac_cv_fc_compiler_gnu" = xyes],
         [FORTRAN_WARNINGS="-std=f2018 -Wall -Wextra -Wno-compare-reals $WERROR"

@@ -3,6 +3,7 @@
 A run's file has a line for each case: its name, and the seconds of hem and of the rival in the same
 processes. Only such ratios count, and a case counts as its worst over the runs that take part.
 """
+
 import math
 import re
 import statistics
@@ -59,8 +60,11 @@ def bytes_of(case: str) -> int:
 def worst_of_each_case(group: Group, results: list[Result]) -> list[Result]:
     worst: dict[str, Result] = {}
     for result in results:
-        if (re.match(group.cases, result.case) and re.search(group.runs, result.run)
-                and bytes_of(result.case) <= group.most_bytes):
+        if (
+            re.match(group.cases, result.case)
+            and re.search(group.runs, result.run)
+            and bytes_of(result.case) <= group.most_bytes
+        ):
             worst[result.case] = min(result, worst.get(result.case, result))
     return list(worst.values())
 
@@ -72,12 +76,20 @@ def mean(results: list[Result]) -> float:
 def tables(groups: dict[Group, list[Result]]) -> str:
     lines = ["| Work | Cases | Speed-up | Worst | Lost |", "|---|--:|--:|--:|--:|"]
     for group, results in groups.items():
-        lines.append(f"| {group.title} | {len(results)} | {mean(results):.2f} "
-                     f"| {min(results).speed_up:.2f} | {sum(r.speed_up < 1 for r in results)} |")
-    lines += ["", "| Case | Fastest rival | hem, us | Rival, us | Speed-up |", "|---|---|--:|--:|--:|"]
+        lines.append(
+            f"| {group.title} | {len(results)} | {mean(results):.2f} "
+            f"| {min(results).speed_up:.2f} | {sum(r.speed_up < 1 for r in results)} |"
+        )
+    lines += [
+        "",
+        "| Case | Fastest rival | hem, us | Rival, us | Speed-up |",
+        "|---|---|--:|--:|--:|",
+    ]
     for r in dict.fromkeys(result for results in groups.values() for result in results):
-        lines.append(f"| {r.case} | {r.run} | {r.hem * 1e6:.3f} | {r.rival * 1e6:.3f} "
-                     f"| {r.speed_up:.2f} |")
+        lines.append(
+            f"| {r.case} | {r.run} | {r.hem * 1e6:.3f} | {r.rival * 1e6:.3f} "
+            f"| {r.speed_up:.2f} |"
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -87,29 +99,50 @@ def chart(groups: dict[Group, list[Result]]) -> str:
     bottom = row * (len(groups) + 1)
 
     def x(speed_up: float) -> str:
-        return f"{left + octave * math.log2(min(max(speed_up, 0.4), 12) / ticks[0]):.0f}"
+        return (
+            f"{left + octave * math.log2(min(max(speed_up, 0.4), 12) / ticks[0]):.0f}"
+        )
 
-    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 30}" '
-             'font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="#fff"/>',
-             '<text x="10" y="18" font-weight="bold">Speed-up over the fastest rival: '
-             'a dot for each case, a bar at the geometric mean</text>']
+    parts = [
+        (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 30}" '
+            'font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="#fff"/>'
+        ),
+        (
+            '<text x="10" y="18" font-weight="bold">Speed-up over the fastest rival: '
+            "a dot for each case, a bar at the geometric mean</text>"
+        ),
+    ]
     for tick in ticks:
-        parts.append(f'<path d="M{x(tick)} {row}V{bottom}" stroke="{"#444" if tick == 1 else "#ddd"}"/>'
-                     f'<text x="{x(tick)}" y="{bottom + 18}" text-anchor="middle">{tick}</text>')
+        parts.append(
+            f'<path d="M{x(tick)} {row}V{bottom}" stroke="{"#444" if tick == 1 else "#ddd"}"/>'
+            f'<text x="{x(tick)}" y="{bottom + 18}" text-anchor="middle">{tick}</text>'
+        )
     for index, (group, results) in enumerate(groups.items()):
         y = row * (index + 1) + row // 2
         parts.append(f'<text x="10" y="{y + 4}">{group.title}</text>')
-        parts += [f'<circle cx="{x(r.speed_up)}" cy="{y}" r="4" opacity=".4" '
-                  f'fill="{"#c33" if r.speed_up < 1 else "#16a"}"/>' for r in results]
-        parts.append(f'<path d="M{x(mean(results))} {y - 10}v20" stroke="#000" stroke-width="3"/>'
-                     f'<text x="715" y="{y + 4}" font-weight="bold">{mean(results):.2f}</text>')
+        parts += [
+            f'<circle cx="{x(r.speed_up)}" cy="{y}" r="4" opacity=".4" '
+            f'fill="{"#c33" if r.speed_up < 1 else "#16a"}"/>'
+            for r in results
+        ]
+        parts.append(
+            f'<path d="M{x(mean(results))} {y - 10}v20" stroke="#000" stroke-width="3"/>'
+            f'<text x="715" y="{y + 4}" font-weight="bold">{mean(results):.2f}</text>'
+        )
     return "\n".join(parts) + "\n</svg>\n"
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    results = [result for path in sorted(folder.glob("*.tsv")) for result in read_run(path)]
-    groups = {group: found for group in GROUPS if (found := worst_of_each_case(group, results))}
+    results = [
+        result for path in sorted(folder.glob("*.tsv")) for result in read_run(path)
+    ]
+    groups = {
+        group: found
+        for group in GROUPS
+        if (found := worst_of_each_case(group, results))
+    }
     if not groups:
         sys.exit("no case was run: install an MPI, or widen the pattern")
     (folder / "results.md").write_text(tables(groups))

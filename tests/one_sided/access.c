@@ -245,11 +245,12 @@ START_TEST(a_flush_returns_only_once_the_target_has_the_data)
     hem_team *const team = job_reversed_world((hem_options){0});
     const uint64_t *const word = allocate(team, sizeof *word);
     bool told = false;
+    hem_request *news = NULL;
     ASSERT_OK(hem_barrier(world));
     if (my_rank == 0) {
         ASSERT_OK(hem_atomic_add64(team, word, world_size - 2, 0, 1, NULL));
         ASSERT_OK(hem_flush(team, world_size - 2));
-        ASSERT_OK(hem_send(world, NULL, 0, 1, 0));
+        ASSERT_OK(hem_isend(world, NULL, 0, 1, 0, &news));
     }
     for (int i = 0; my_rank == 1 && !told && i < 50; i++) {
         dawdle(1);
@@ -259,6 +260,8 @@ START_TEST(a_flush_returns_only_once_the_target_has_the_data)
     ASSERT_OK(hem_finalize(team));
     if (my_rank == 1)
         ASSERT_OK(hem_recv(world, NULL, 0, 0, 0, NULL));
+    if (my_rank == 0)
+        ASSERT_OK(hem_wait(&news, NULL));
 }
 
 typedef struct {

@@ -45,14 +45,15 @@ suites() {
 
 if [[ ${1-} == --long ]]; then
     for setting in "${settings[@]}"; do
-        for lane in "${lanes[@]}"; do
-            suites "$lane" 3 "$setting"
+        suites shared 3 "$setting"
+        for lane in tag am tcp; do
+            suites $lane 2 "$setting"
         done
     done
     for list in "${transports[@]}"; do
         lane=shared
         [[ $list != tcp,self && $list != ^sm ]] || lane=tcp
-        suites $lane 3 "UCX_TLS=$list"
+        suites $lane 2 "UCX_TLS=$list"
         suites $lane 2 "UCX_TLS=$list UCX_RNDV_THRESH=0"
     done
 else

@@ -39,12 +39,13 @@ static inline hem_status hem_report(const char *call, hem_status status)
 /* Whatever it returns, hem_leave must follow. */
 static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner manner)
 {
-    if (!team || !team->net)
+    hem_net *const net = team ? team->net : NULL;
+    if (!net)
         return hem_refuse_null();
-    if (__builtin_expect(!hem_gate_pass(&team->net->gate), 0))
+    if (__builtin_expect(!hem_gate_pass(&net->gate), 0))
         return hem_enter_guarded(team, call, manner);
-    if (!team->net->in_handler)
-        team->net->call = call;
+    if (!net->in_handler)
+        net->call = call;
     else if (manner == HEM_WAITS || manner == HEM_JOINS)
         return hem_refuse_handler();
     return HEM_OK;
@@ -53,9 +54,12 @@ static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner 
 static inline hem_status hem_leave(hem_team *team, const char *call, hem_manner manner,
                                    hem_status status)
 {
-    if (__builtin_expect(status != HEM_OK || hem_gate_look(&team->net->gate) != HEM_GATE_OPEN, 0))
+    if (__builtin_expect(status != HEM_OK, 0))
         return hem_leave_guarded(team, call, manner, status);
-    hem_gate_leave(&team->net->gate, manner >= HEM_POSTS && team->net->in_handler);
+    hem_net *const net = team->net;
+    if (__builtin_expect(hem_gate_look(&net->gate) != HEM_GATE_OPEN, 0))
+        return hem_leave_guarded(team, call, manner, HEM_OK);
+    hem_gate_leave(&net->gate, (manner == HEM_POSTS || manner == HEM_RELEASES) && net->in_handler);
     return HEM_OK;
 }
 

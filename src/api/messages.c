@@ -20,15 +20,21 @@ static inline hem_status check_receive(const hem_team *team, const void *data, s
     return hem_need_buffer(data, capacity, "the receive buffer");
 }
 
-static hem_status send_now(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
+__attribute__((noinline)) static hem_status send_by_request(hem_team *team, const void *data,
+                                                            size_t bytes, int dest, uint32_t tag)
 {
     hem_request request;
     HEM_TRY(check_send(team, data, bytes, dest, tag));
-    if (hem_tag_send_at_once(team, data, bytes, dest, tag))
-        return HEM_OK;
     HEM_TRY(hem_tag_send(&request, team, data, bytes, dest, tag, true));
     HEM_TRY(request.post.pending ? hem_request_await(&request) : HEM_OK);
     return request.stage ? hem_request_result(&request, NULL) : HEM_OK;
+}
+
+static hem_status send_now(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
+{
+    return hem_tag_send_at_once(team, data, bytes, dest, tag)
+               ? HEM_OK
+               : send_by_request(team, data, bytes, dest, tag);
 }
 
 hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
@@ -42,7 +48,7 @@ static hem_status receive(hem_team *team, void *data, size_t capacity, int sourc
     hem_request request;
     HEM_TRY(check_receive(team, data, capacity, source));
     HEM_TRY(hem_tag_receive(&request, team, data, capacity, source, tag));
-    HEM_TRY(hem_request_await(&request));
+    HEM_TRY(request.post.pending ? hem_request_await(&request) : hem_net_check(team->net));
     return hem_request_result(&request, got);
 }
 

@@ -1,6 +1,9 @@
 /* Byte streams. UCP has one on each endpoint, and teams share the endpoints. */
 #include "api/enter.h"
-#include "net/post.h"
+#include "net/credit.h"
+
+/* Each shows that a long send moves, and is the most by which it overdraws its credit. */
+enum { PIECE_BYTES = 256 << 10 };
 
 /* *link is NULL if there is nothing to move. */
 static hem_status find_link(hem_team *world, const void *data, size_t bytes, int peer,
@@ -18,15 +21,19 @@ static hem_status find_link(hem_team *world, const void *data, size_t bytes, int
     return bytes > 0 ? hem_team_link(world, peer, link) : HEM_OK;
 }
 
-static hem_status send_bytes(hem_team *world, const void *data, size_t bytes, int dest)
+static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, int dest)
 {
     hem_link *link;
     HEM_TRY(find_link(world, data, bytes, dest, "dest", &link));
-    if (!link)
-        return HEM_OK;
-    hem_post post;
-    hem_post_stream_send(&post, link, data, bytes);
-    return hem_post_await(&post, "take bytes of a stream");
+    for (size_t done = 0; link && done < bytes; done += PIECE_BYTES) {
+        const size_t piece = HEM_LESSER(bytes - done, PIECE_BYTES);
+        hem_post post;
+        HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK : hem_credit_await(link, HEM_STREAM));
+        hem_credit_spend(link, HEM_STREAM, piece);
+        hem_post_stream_send(&post, link, data + done, piece);
+        HEM_TRY(hem_post_await(&post, "take bytes of a stream"));
+    }
+    return HEM_OK;
 }
 
 hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int dest)
@@ -34,18 +41,21 @@ hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int 
     HEM_RETURN(world, HEM_WAITS, send_bytes(world, data, bytes, dest));
 }
 
-static hem_status receive(hem_team *world, void *data, size_t capacity, int source, bool all,
+static hem_status receive(hem_team *world, char *data, size_t capacity, int source, bool all,
                           size_t *bytes)
 {
     hem_link *link;
     HEM_TRY(hem_need(bytes, "bytes"));
     HEM_TRY(find_link(world, data, capacity, source, "source", &link));
-    hem_post post = {0};
-    if (link) {
-        hem_post_stream_receive(&post, link, data, capacity, all);
-        HEM_TRY(hem_post_await(&post, "send bytes of a stream"));
+    size_t done = 0;
+    while (link && done < (all ? capacity : 1)) {
+        hem_post post;
+        hem_post_stream_receive(&post, link, data + done, capacity - done);
+        HEM_TRY(hem_post_await_bytes(&post));
+        hem_credit_take(world->net, source, HEM_STREAM, post.bytes);
+        done += post.bytes;
     }
-    *bytes = post.bytes;
+    *bytes = done;
     return HEM_OK;
 }
 

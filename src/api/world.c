@@ -5,7 +5,9 @@
 #include "base/settings.h"
 #include "lane/lane.h"
 #include "msg/am.h"
+#include "net/credit.h"
 #include "net/threads.h"
+#include "net/watch.h"
 #include "rma/window.h"
 #include "team/setup.h"
 
@@ -66,6 +68,8 @@ static const char *spell_algorithm(int64_t algorithm)
    leaving; after the second it knows that all know. */
 static hem_status say_goodbye(hem_team *team)
 {
+    hem_credit_lift(team->net);
+    hem_watch_finalize(team->net);
     HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));
     team->net->leaving = true;
     team->net->options.timeout = GOODBYE_SECONDS;
@@ -93,7 +97,7 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
     hem_mailbox_init(&world->mailbox, &world->net);
     const hem_status gated = hem_gate_create(&world->net.gate, options->threads);
     HEM_TRY(hem_net_open(&world->net, options, earlier != HEM_OK ? earlier : gated, attach));
-    world->team->rank = world->net.options.rank;
+    hem_team_set_rank(world->team, world->net.options.rank);
     world->team->size = world->net.options.size;
     hem_facts facts = {0};
     HEM_PUSH(

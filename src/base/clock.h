@@ -11,4 +11,13 @@ static inline double hem_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* The seconds since *then, which becomes now. Whoever asks does so more often than ten times a
+   second, so a longer gap is time in which the process was suspended, and does not count. */
+static inline double hem_time_awake(double *then, double now)
+{
+    const double gap = now - *then;
+    *then = now;
+    return gap < 0.1 ? gap : 0.1;
+}
+
 #endif

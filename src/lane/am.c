@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-static const uint64_t RECEIPT = UINT64_MAX; /* in place of a signature */
-
 static ucs_status_t on_chunk(void *arg, const void *header, size_t header_bytes, void *data,
                              size_t bytes, const ucp_am_recv_param_t *param)
 {
@@ -17,9 +15,9 @@ static ucs_status_t on_chunk(void *arg, const void *header, size_t header_bytes,
     /* A receipt may outlive its lane. */
     if (!lane || lane->id != about.id)
         return UCS_OK;
-    if ((int16_t)(about.taken - lane->am.acknowledged) > 0)
-        lane->am.acknowledged = about.taken;
-    if (about.signature == RECEIPT)
+    if ((int16_t)(about.taken - lane->acknowledged) > 0)
+        lane->acknowledged = about.taken;
+    if (about.signature == HEM_RECEIPT)
         return UCS_OK;
     hem_post *const receive = &lane->receives[about.number % HEM_WINDOW];
     lane->am.arrived[about.number % HEM_WINDOW] = true;
@@ -52,14 +50,14 @@ static bool owes_receipt(const hem_ucp_end *lane)
 static void send_receipt_if_owed(hem_ucp_end *lane)
 {
     if (owes_receipt(lane) && !lane->am.receipt_post.pending)
-        send_chunk(lane, &lane->am.receipt_post, &lane->am.receipt, NULL, 0, RECEIPT);
+        send_chunk(lane, &lane->am.receipt_post, &lane->am.receipt, NULL, 0, HEM_RECEIPT);
 }
 
 static char *claim(hem_lane_end *end, size_t bytes)
 {
     const hem_ucp_end *const lane = (hem_ucp_end *)end;
-    return (uint16_t)(lane->sent - lane->am.acknowledged) < HEM_WINDOW ? hem_ucp_claim(end, bytes)
-                                                                       : NULL;
+    return (uint16_t)(lane->sent - lane->acknowledged) < HEM_WINDOW ? hem_ucp_claim(end, bytes)
+                                                                    : NULL;
 }
 
 static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)

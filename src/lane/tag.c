@@ -3,9 +3,9 @@
    hang. */
 #include "lane/ucp.h"
 
-/* UCX keeps whatever is sent eagerly until it is received, so now and then a sender waits for that.
- */
-enum { SHORT_BYTES = 2048, MOST_UNCONFIRMED = 8 << 20 };
+/* UCX keeps whatever is sent eagerly until it is received, so the receiver sends a receipt for
+   every stretch of chunks that it has taken, and the sender keeps within a few stretches of it. */
+enum { SHORT_BYTES = 2048, STRETCH_BYTES = 1 << 20, MOST_STRETCHES = 9 };
 static const uint64_t SIGNATURE_MASK = ((uint64_t)1 << HEM_SIGNATURE_BITS) - 1;
 
 static uint64_t tag_of(uint32_t id)
@@ -13,20 +13,34 @@ static uint64_t tag_of(uint32_t id)
     return (uint64_t)HEM_TAG_LANE << HEM_TAG_CLASS_SHIFT | (uint64_t)id << HEM_SIGNATURE_BITS;
 }
 
+/* Both ends count the same chunks, so they agree on where a stretch ends. */
+static bool ends_stretch(size_t *in_stretch, size_t bytes)
+{
+    *in_stretch += HEM_GREATER(bytes, SHORT_BYTES);
+    if (*in_stretch < STRETCH_BYTES)
+        return false;
+    *in_stretch = 0;
+    return true;
+}
+
+static char *claim(hem_lane_end *end, size_t bytes)
+{
+    const hem_ucp_end *const lane = (hem_ucp_end *)end;
+    return (uint16_t)(lane->tag.stretches_sent - lane->acknowledged) < MOST_STRETCHES
+               ? hem_ucp_claim(end, bytes)
+               : NULL;
+}
+
 static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
     hem_post *const send = &lane->sends[lane->sent++ % HEM_WINDOW];
     const uint64_t tag = tag_of(lane->their_id) | signature;
-    lane->tag.unconfirmed += HEM_GREATER(bytes, SHORT_BYTES);
-    if (lane->tag.on_gpu) {
+    lane->tag.stretches_sent += ends_stretch(&lane->tag.bytes_sent, bytes);
+    if (lane->tag.on_gpu)
         hem_post_gpu_send(send, end->link, data, bytes, tag);
-    } else if (lane->tag.unconfirmed > MOST_UNCONFIRMED) {
-        lane->tag.unconfirmed = 0;
-        hem_post_confirmed_send(send, end->link, data, bytes, tag);
-    } else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag)) {
+    else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag))
         hem_post_send(send, end->link, data, bytes, tag);
-    }
 }
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)
@@ -72,11 +86,15 @@ static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
 static void release(hem_lane_end *end)
 {
     hem_ucp_end *const lane = (hem_ucp_end *)end;
-    lane->taken++;
+    if (ends_stretch(&lane->tag.bytes_taken, lane->receives[lane->taken++ % HEM_WINDOW].bytes)) {
+        const hem_chunk_header receipt = {
+            .signature = HEM_RECEIPT, .id = lane->their_id, .taken = ++lane->tag.stretches_taken};
+        hem_am_and_forget(end->link, HEM_UCP_AM_LANE, &receipt, sizeof receipt);
+    }
     post_receives(lane);
 }
 
-const hem_lane_ops hem_tag_ops = {.claim = hem_ucp_claim,
+const hem_lane_ops hem_tag_ops = {.claim = claim,
                                   .post = post,
                                   .drained = hem_ucp_drained,
                                   .expect = expect,

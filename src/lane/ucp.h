@@ -8,6 +8,8 @@
 enum { HEM_WINDOW = 4, HEM_LANE_ID_BITS = HEM_TAG_CLASS_SHIFT - HEM_SIGNATURE_BITS };
 
 /* The header of a chunk that goes as an active message. */
+#define HEM_RECEIPT UINT64_MAX /* in place of a signature */
+
 typedef struct {
     uint64_t signature;
     uint32_t id;
@@ -18,11 +20,13 @@ typedef struct hem_ucp_end {
     hem_lane_end end;
     uint32_t id, their_id;
     uint64_t sent, taken;
-    char *staging; /* the outgoing window, then the incoming one */
+    uint16_t acknowledged; /* by the peer: chunks, or on a tag lane stretches */
+    char *staging;         /* the outgoing window, then the incoming one */
     hem_post sends[HEM_WINDOW], receives[HEM_WINDOW];
     struct {
         hem_expected transfer;
-        size_t unconfirmed;          /* bytes sent since the peer last had to answer */
+        size_t bytes_sent, bytes_taken; /* of the stretch under way */
+        uint16_t stretches_sent, stretches_taken;
         bool on_gpu;                 /* all that it sends and receives */
         uint64_t first, posted, end; /* numbers of the expected transfer's chunks */
     } tag;
@@ -30,7 +34,7 @@ typedef struct hem_ucp_end {
         hem_chunk_header headers[HEM_WINDOW], receipt;
         hem_post receipt_post;
         bool arrived[HEM_WINDOW];
-        uint16_t acknowledged, reported;
+        uint16_t reported;
     } am;
 } hem_ucp_end;
 

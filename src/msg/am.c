@@ -3,11 +3,16 @@
    queue. */
 #include "msg/am.h"
 
+#include "base/clock.h"
 #include "mem/copy.h"
+#include "net/credit.h"
+#include "net/watch.h"
 
 #include <string.h>
 
 enum { ALIGNMENT = 8, PREFETCH_BYTES = 1024, SHORT_PAYLOAD = 8192, LONG_HEADER = UINT8_MAX };
+/* Whoever is to take this rank's answers may be waiting for a rank that is paused. */
+static const double LONGEST_PAUSE = 3;
 
 /* Small, so that a short message shares one cache line with it in UCX's queue. */
 typedef struct {
@@ -61,10 +66,33 @@ static arrival *arrival_at(hem_list *node)
     return (void *)HEM_CONTAINER(node, hem_parcel, node)->data;
 }
 
+static size_t cost_of(size_t header_bytes, size_t payload_bytes)
+{
+    return 2 * HEM_MESSAGE_COST + header_bytes + payload_bytes;
+}
+
+static void pause_source(hem_mailbox *mailbox, hem_link *link)
+{
+    if (hem_list_empty(&mailbox->resumer.node)) {
+        mailbox->looked_at = hem_now();
+        mailbox->stuck_for = 0;
+    }
+    link->am_paused = true;
+    hem_hook_add(mailbox->net, &mailbox->resumer);
+}
+
+static bool is_backed_up(const hem_mailbox *mailbox, size_t parts)
+{
+    return mailbox->outgoing_bytes > mailbox->allowance / parts;
+}
+
 static const hem_handlers *find_handler(const hem_mailbox *mailbox, const envelope *sealed)
 {
     const hem_handlers *const handlers = mailbox->handlers[sealed->team];
-    return handlers && handlers->of[sealed->id].run ? handlers : NULL;
+    return handlers && handlers->of[sealed->id].run &&
+                   !mailbox->net->peers[sealed->world_source].link->am_paused
+               ? handlers
+               : NULL;
 }
 
 static inline void run_handler(const hem_handlers *handlers, const envelope *sealed,
@@ -80,9 +108,15 @@ static inline void run_handler(const hem_handlers *handlers, const envelope *sea
                          .payload_bytes = payload_bytes};
     handlers->team->unreceived--;
     hem_net *const net = handlers->team->net;
+    hem_mailbox *const mailbox = handlers->team->mailbox;
+    const size_t outgoing_bytes = mailbox->outgoing_bytes;
+    hem_credit_take(net, sealed->world_source, HEM_ACTIVE, cost_of(header_bytes, payload_bytes));
     atomic_store_explicit(&net->handler_thread, pthread_self(), memory_order_relaxed);
     handlers->of[sealed->id].run(&view, handlers->of[sealed->id].arg);
     atomic_store_explicit(&net->handler_thread, (pthread_t){0}, memory_order_relaxed);
+    if (mailbox->outgoing_bytes > outgoing_bytes && is_backed_up(mailbox, 1) &&
+        sealed->world_source != net->options.rank)
+        pause_source(mailbox, net->peers[sealed->world_source].link);
 }
 
 /* A message to oneself always queues, because its callback runs inside the send. */
@@ -91,10 +125,9 @@ static bool handle_at_once(hem_mailbox *mailbox, const envelope *sealed, const v
 {
     hem_net *const net = mailbox->net;
     hem_link *const link = net->peers[sealed->world_source].link;
-    const hem_handlers *const handlers = find_handler(mailbox, sealed);
-    if (!link || link->rank == net->options.rank || sealed->number != link->am_ordered ||
-        !handlers || !hem_list_empty(&mailbox->dispatcher.node) || net->fault.status != HEM_OK ||
-        net->leaving)
+    const hem_handlers *const handlers = link ? find_handler(mailbox, sealed) : NULL;
+    if (!handlers || link->rank == net->options.rank || sealed->number != link->am_ordered ||
+        !hem_list_empty(&mailbox->dispatcher.node) || net->fault.status != HEM_OK || net->leaving)
         return false;
     _Alignas(ALIGNMENT) char header_copy[HEM_POST_HEADER_BYTES], payload_copy[SHORT_PAYLOAD];
     if (!is_aligned(header))
@@ -146,6 +179,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     copy(message->contents, rest, inline_bytes);
     hem_list_append(&mailbox->arrived, &parcel->node);
     hem_hook_add(mailbox->net, &mailbox->dispatcher);
+    if (message->payload_bytes > HEM_LONG_TRANSFER)
+        hem_watch_begin_arrival(mailbox->net, sealed.world_source, HEM_ACCEPTED);
     hem_post_am_data(&parcel->post, mailbox->net, message->contents + padded(inline_bytes), data,
                      bytes, param);
     return UCS_OK;
@@ -161,6 +196,8 @@ static void put_in_order(hem_mailbox *mailbox)
         if (HEM_CONTAINER(node, hem_parcel, node)->post.pending ||
             sealed->number != link->am_ordered)
             continue;
+        if (arrival_at(node)->payload_bytes > HEM_LONG_TRANSFER)
+            hem_watch_end_arrival(mailbox->net, link->rank, HEM_ACCEPTED);
         link->am_ordered++;
         hem_list_remove(node);
         hem_list_append(&mailbox->ready, node);
@@ -197,9 +234,45 @@ static bool dispatch(hem_hook *hook)
     return moved;
 }
 
+/* Parked messages are older than any that are ready. */
+static void unpark(hem_mailbox *mailbox)
+{
+    hem_list *const younger = mailbox->ready.next;
+    HEM_LIST_EACH (node, &mailbox->parked) {
+        if (!find_handler(mailbox, &arrival_at(node)->envelope))
+            continue;
+        hem_list_remove(node);
+        hem_list_append(younger, node);
+        hem_hook_add(mailbox->net, &mailbox->dispatcher);
+    }
+}
+
+static bool resume(hem_hook *hook)
+{
+    hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, resumer);
+    hem_net *const net = mailbox->net;
+    mailbox->stuck_for += hem_time_awake(&mailbox->looked_at, hem_now());
+    if (mailbox->outgoing_bytes < mailbox->outgoing_seen)
+        mailbox->stuck_for = 0;
+    mailbox->outgoing_seen = mailbox->outgoing_bytes;
+    if (is_backed_up(mailbox, 2)) {
+        if (mailbox->stuck_for < hem_credit_patience(net, LONGEST_PAUSE))
+            return false;
+        hem_credit_warn(net, HEM_CONTAINER(mailbox->outgoing.next, hem_parcel, node)->post.peer);
+        mailbox->allowance += net->options.buffer_limit;
+    }
+    HEM_LIST_EACH (node, &net->links)
+        HEM_CONTAINER(node, hem_link, node)->am_paused = false;
+    unpark(mailbox);
+    hem_list_remove(&hook->node);
+    return true;
+}
+
 hem_status hem_am_attach(hem_mailbox *mailbox)
 {
     hem_hook_init(&mailbox->dispatcher, dispatch);
+    hem_hook_init(&mailbox->resumer, resume);
+    mailbox->allowance = mailbox->net->options.buffer_limit;
     return hem_net_set_handler(mailbox->net, HEM_UCP_AM_USER, on_message, mailbox);
 }
 
@@ -212,16 +285,8 @@ hem_status hem_am_set_handler(hem_team *team, unsigned id, hem_am_handler handle
     (*handlers)->team = team;
     (*handlers)->of[id].run = handler;
     (*handlers)->of[id].arg = arg;
-    /* Parked messages are older than any that are ready. */
-    hem_list *const younger = mailbox->ready.next;
-    HEM_LIST_EACH (node, &mailbox->parked) {
-        const envelope *const sealed = &arrival_at(node)->envelope;
-        if (sealed->team != team->id || sealed->id != id)
-            continue;
-        hem_list_remove(node);
-        hem_list_append(younger, node);
-        hem_hook_add(team->net, &mailbox->dispatcher);
-    }
+    if (handler)
+        unpark(mailbox);
     return HEM_OK;
 }
 
@@ -231,8 +296,11 @@ void hem_am_drop(hem_team *team)
     free(mailbox->handlers[team->id]);
     mailbox->handlers[team->id] = NULL;
     HEM_LIST_EACH (node, &mailbox->parked) {
-        if (arrival_at(node)->envelope.team != team->id)
+        const arrival *const message = arrival_at(node);
+        if (message->envelope.team != team->id)
             continue;
+        hem_credit_take(team->net, message->envelope.world_source, HEM_ACTIVE,
+                        cost_of(message->header_bytes, message->payload_bytes));
         team->unreceived--;
         hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
     }
@@ -256,6 +324,15 @@ static inline size_t write_front(const hem_am *message, hem_link *link, front *o
     return sizeof(envelope) + bytes;
 }
 
+static void start_copy(hem_post *post)
+{
+    hem_parcel *const parcel = HEM_CONTAINER(post, hem_parcel, post);
+    hem_link *const link = post->net->peers[post->peer].link;
+    hem_credit_spend(link, HEM_ACTIVE, parcel->cost);
+    hem_post_am(post, link, HEM_UCP_AM_USER, parcel->data, parcel->front_bytes,
+                parcel->data + sizeof(front), parcel->bytes, 0);
+}
+
 static hem_status send_copy(const hem_am *message, hem_link *link)
 {
     hem_mailbox *const mailbox = message->team->mailbox;
@@ -276,8 +353,14 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
         hem_parcel_return(mailbox, parcel);
         return status;
     }
-    const size_t front_bytes = write_front(message, link, (void *)parcel->data);
-    hem_post_am(&parcel->post, link, HEM_UCP_AM_USER, parcel->data, front_bytes, data, bytes, 0);
+    parcel->front_bytes = write_front(message, link, (void *)parcel->data);
+    parcel->bytes = bytes;
+    parcel->cost = cost_of(message->header_bytes, message->payload_bytes);
+    hem_post_begin(&parcel->post, link->net, link->rank);
+    if (hem_has_room(link, HEM_ACTIVE))
+        start_copy(&parcel->post);
+    else
+        hem_credit_hold(link, HEM_ACTIVE, &parcel->post, start_copy);
     /* Unless it waits, the rest of a long one would leave only when the caller comes back. */
     const hem_status sent =
         mailbox->net->in_handler ? HEM_OK : hem_post_await(&parcel->post, "take an active message");
@@ -295,6 +378,8 @@ hem_status hem_am_transmit(const hem_am *message)
     HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
     if (on_gpu || net->in_handler || message->header_bytes > sizeof out.header)
         return send_copy(message, link);
+    HEM_TRY(hem_has_room(link, HEM_ACTIVE) ? HEM_OK : hem_credit_await(link, HEM_ACTIVE));
+    hem_credit_spend(link, HEM_ACTIVE, cost_of(message->header_bytes, message->payload_bytes));
     hem_post post;
     const size_t front_bytes = write_front(message, link, &out);
     const size_t riding =

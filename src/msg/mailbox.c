@@ -1,6 +1,7 @@
 #include "msg/mailbox.h"
 
 #include "base/handle.h"
+#include "base/room.h"
 #include "msg/am.h"
 #include "msg/tag.h"
 #include "team/setup.h"
@@ -15,9 +16,14 @@ static bool reap(hem_hook *hook)
     hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, reaper);
     HEM_LIST_EACH (node, &mailbox->outgoing) {
         hem_parcel *const parcel = HEM_CONTAINER(node, hem_parcel, node);
-        /* They end roughly in order, and looking further would cost every poll the whole list. */
-        if (parcel->post.pending)
+        /* They end roughly in order, and looking further would cost every poll the whole list. One
+           that stays for long must not hide the others. */
+        if (parcel->post.pending) {
+            hem_list_remove(node);
+            hem_list_append(&mailbox->outgoing, node);
             return false;
+        }
+        mailbox->outgoing_bytes -= parcel->cost;
         hem_parcel_return(mailbox, parcel);
     }
     hem_list_remove(&hook->node);
@@ -34,7 +40,7 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
     hem_list_init(&mailbox->arrived);
     hem_list_init(&mailbox->ready);
     hem_list_init(&mailbox->parked);
-    hem_hook_init(&mailbox->reaper, reap);
+    hem_chore_init(&mailbox->reaper, reap);
 }
 
 void hem_mailbox_release(hem_mailbox *mailbox)
@@ -74,7 +80,7 @@ hem_status hem_mailbox_drain(hem_team *team)
         HEM_TRY(hem_tag_drop(team));
         HEM_TRY(count_unreceived(team, &total));
     }
-    return HEM_OK;
+    return hem_tag_await_leftovers(team);
 }
 
 hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes)
@@ -89,7 +95,7 @@ hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes)
         free(parcel);
     }
     const size_t capacity = HEM_GREATER(bytes, LEAST_CAPACITY);
-    parcel = malloc(sizeof *parcel + capacity);
+    parcel = hem_can_have(capacity) ? malloc(sizeof *parcel + capacity) : NULL;
     if (parcel) {
         hem_list_init(&parcel->node);
         parcel->capacity = capacity;
@@ -125,6 +131,7 @@ void hem_parcel_forget(hem_mailbox *mailbox, hem_parcel *parcel)
         hem_parcel_return(mailbox, parcel);
         return;
     }
+    mailbox->outgoing_bytes += parcel->cost;
     hem_list_append(&mailbox->outgoing, &parcel->node);
     hem_hook_add(mailbox->net, &mailbox->reaper);
 }

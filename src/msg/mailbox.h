@@ -11,21 +11,28 @@ typedef struct {
     hem_list node;
     hem_post post;
     size_t capacity;
+    size_t front_bytes, bytes, cost; /* of an outgoing active message */
     _Alignas(max_align_t) char data[];
 } hem_parcel;
 
 typedef struct hem_mailbox {
     hem_net *net;
     hem_list spare_requests;
+    uint64_t requests_made;
     hem_list spare_parcels;
     size_t spare_bytes;
-    hem_list outgoing; /* parcels that nobody waits for */
-    hem_list stages;   /* parcels that requests hold */
+    hem_list outgoing;     /* parcels that nobody waits for, */
+    size_t outgoing_bytes; /* and their size */
+    hem_list stages;       /* parcels that requests hold */
     hem_hook reaper;
     /* An active message arrives, becomes ready once it is whole and next in its sender's order, and
        is parked if it then has no handler. */
     hem_list arrived, ready, parked;
     hem_hook dispatcher;
+    /* While too much that handlers have sent is outgoing, the ranks that they answer are paused. */
+    hem_hook resumer;
+    size_t allowance, outgoing_seen;
+    double stuck_for, looked_at;
     struct hem_handlers *handlers[HEM_MAX_TEAMS];
 } hem_mailbox;
 

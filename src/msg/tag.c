@@ -1,6 +1,7 @@
 #include "msg/tag.h"
 
 #include "base/handle.h"
+#include "net/watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,6 +28,7 @@ hem_status hem_request_create(hem_team *team, hem_request **request)
         hem_list_remove(spares->previous);
     }
     (*request)->team = team;
+    (*request)->serial = team->mailbox->requests_made++;
     hem_team_own(team, &(*request)->owned, release_request);
     (*request)->owned.busy = true;
     return HEM_OK;
@@ -34,7 +36,6 @@ hem_status hem_request_create(hem_team *team, hem_request **request)
 
 void hem_request_free(hem_request *request)
 {
-    request->team->unreceived += request->receives && request->post.status == UCS_ERR_CANCELED;
     hem_list_remove(&request->owned.node);
     hem_list_append(&request->team->mailbox->spare_requests, &request->owned.node);
 }
@@ -50,6 +51,12 @@ static void prepare(hem_request *request, hem_team *team, bool receives, int pee
     request->post.status = UCS_OK;
 }
 
+/* Of a long message, a receiver keeps only the offer. */
+static inline size_t cost_of(const hem_net *net, size_t bytes)
+{
+    return HEM_MESSAGE_COST + (bytes <= net->credit.longest_eager ? bytes : 0);
+}
+
 static hem_status send_copy(hem_team *team, const hem_link *link, const void *data, size_t bytes,
                             uint64_t tag)
 {
@@ -62,6 +69,7 @@ static hem_status send_copy(hem_team *team, const hem_link *link, const void *da
         return status;
     }
     team->unreceived++;
+    parcel->cost = 0;
     hem_post_send(&parcel->post, link, parcel->data, bytes, tag);
     hem_parcel_forget(team->mailbox, parcel);
     return HEM_OK;
@@ -78,8 +86,29 @@ HEM_COLD static hem_status stage_unless_reached(hem_request *request, const void
     if (!(request->stage = hem_parcel_take(team->mailbox, bytes)))
         return HEM_NO_MEMORY("the host's copy of a message");
     hem_list_append(&team->mailbox->stages, &request->stage->node);
-    request->gpu_data = (void *)data;
+    request->data = (void *)data;
     return hem_gpu_copy(gpu, request->stage->data, data, request->receives ? 0 : bytes);
+}
+
+static inline void start_send(hem_request *request, hem_link *link)
+{
+    const hem_team *const team = request->team;
+    const uint64_t tag = team->own_tag | request->tag;
+    const size_t bytes = request->capacity;
+    hem_credit_spend(link, HEM_TAGGED, cost_of(team->net, bytes));
+    if (bytes > HEM_LONG_TRANSFER)
+        hem_watch_announce(link, tag);
+    if (!request->on_gpu)
+        hem_post_send(&request->post, link, request->data, bytes, tag);
+    else if (request->stage)
+        hem_post_send(&request->post, link, request->stage->data, bytes, tag);
+    else
+        hem_post_gpu_send(&request->post, link, request->data, bytes, tag);
+}
+
+static void start_held(hem_post *post)
+{
+    start_send(HEM_CONTAINER(post, hem_request, post), post->net->peers[post->peer].link);
 }
 
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
@@ -90,20 +119,41 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
         return HEM_OK;
     hem_link *link;
     HEM_TRY(hem_team_link(team, dest, &link));
-    const uint64_t full_tag = hem_team_tag(team, HEM_TAG_USER, team->rank, tag);
     if (blocks && dest == team->rank)
-        return send_copy(team, link, data, bytes, full_tag);
-    bool on_gpu;
-    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, bytes, &on_gpu));
-    HEM_TRY(on_gpu ? stage_unless_reached(request, data, bytes) : HEM_OK);
+        return send_copy(team, link, data, bytes, team->own_tag | tag);
+    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, bytes, &request->on_gpu));
+    HEM_TRY(request->on_gpu ? stage_unless_reached(request, data, bytes) : HEM_OK);
+    request->data = (void *)data;
+    request->capacity = bytes;
     team->unreceived++;
-    if (!on_gpu)
-        hem_post_send(&request->post, link, data, bytes, full_tag);
-    else if (request->stage)
-        hem_post_send(&request->post, link, request->stage->data, bytes, full_tag);
+    if (hem_has_room(link, HEM_TAGGED))
+        start_send(request, link);
     else
-        hem_post_gpu_send(&request->post, link, data, bytes, full_tag);
+        hem_credit_hold(link, HEM_TAGGED, &request->post, start_held);
     return HEM_OK;
+}
+
+static int source_of(uint64_t tag)
+{
+    return (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT);
+}
+
+static void on_received(void *ucp_request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                        void *post)
+{
+    if (!hem_is_matched(status)) {
+        hem_post_on_received(ucp_request, status, info, post);
+        return;
+    }
+    hem_team *const team = HEM_CONTAINER(post, hem_request, post)->team;
+    const uint64_t tag = info->sender_tag;
+    const size_t bytes = info->length;
+    const int source = hem_world_rank(team, source_of(tag));
+    team->unreceived--;
+    if (bytes > HEM_LONG_TRANSFER)
+        hem_watch_end_arrival(team->net, source, tag);
+    hem_credit_take(team->net, source, HEM_TAGGED, cost_of(team->net, bytes));
+    hem_post_on_received(ucp_request, status, info, post);
 }
 
 static uint64_t wanted_tag(const hem_request *request)
@@ -129,19 +179,16 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
 {
     prepare(request, team, source != HEM_NO_RANK, source, tag);
     request->capacity = capacity;
-    HEM_TRY(watch(team, source));
-    if (!request->receives)
+    if (source == HEM_NO_RANK)
         return HEM_OK;
+    const uint64_t wanted = wanted_tag(request), mask = wanted_mask(request);
+    HEM_TRY(watch(team, source));
     bool on_gpu;
     HEM_TRY(hem_gpu_holds(&team->net->gpu, data, capacity, &on_gpu));
     HEM_TRY(on_gpu ? stage_unless_reached(request, data, capacity) : HEM_OK);
-    team->unreceived--;
-    if (on_gpu && !request->stage)
-        hem_post_gpu_receive(&request->post, team->net, data, capacity, wanted_tag(request),
-                             wanted_mask(request));
-    else
-        hem_post_receive(&request->post, team->net, on_gpu ? request->stage->data : data, capacity,
-                         wanted_tag(request), wanted_mask(request));
+    hem_post_receive_with(&request->post, team->net,
+                          on_gpu && request->stage ? request->stage->data : data, capacity, wanted,
+                          mask, on_gpu && !request->stage, on_received);
     return HEM_OK;
 }
 
@@ -154,7 +201,37 @@ static void describe_request(const void *arg, char *text, size_t bytes)
     if (request->tag != HEM_ANY_TAG)
         snprintf(tag, sizeof tag, "tag %" PRIu32, request->tag);
     snprintf(text, bytes, "%s to %s a message with %s", peer,
-             request->receives ? "send" : "receive", tag);
+             request->receives                  ? "send"
+             : hem_post_is_held(&request->post) ? "receive those before"
+                                                : "receive",
+             tag);
+}
+
+/* Only with threads could this rank send to itself meanwhile. */
+static hem_awaited any_source(const hem_team *team)
+{
+    hem_awaited one = {.rank = team->net->options.rank, .others = team->size != 2, .sends = true};
+    for (int rank = 0; rank < team->size; rank++) {
+        if (rank == team->rank)
+            continue;
+        one.rank = hem_world_rank(team, rank);
+        if (!hem_has_left(team->net, one))
+            return one;
+    }
+    if (team->net->options.threads)
+        one.rank = team->net->options.rank;
+    return one;
+}
+
+static hem_awaited awaited_by_request(const void *arg, unsigned turn)
+{
+    (void)turn;
+    const hem_request *const request = arg;
+    if (request->peer == HEM_ANY_SOURCE)
+        return any_source(request->team);
+    return (hem_awaited){.rank = hem_world_rank(request->team, request->peer),
+                         .sends = request->receives,
+                         .served = !request->receives && hem_post_is_held(&request->post)};
 }
 
 static hem_motion look_at_request(void *arg)
@@ -164,7 +241,8 @@ static hem_motion look_at_request(void *arg)
 
 hem_status hem_request_await(hem_request *request)
 {
-    static const hem_condition ended = {.look = look_at_request, .describe = describe_request};
+    static const hem_condition ended = {look_at_request, describe_request,
+                                        .awaited = awaited_by_request};
     return hem_wait_for(request->team->net, &ended, request);
 }
 
@@ -173,13 +251,37 @@ typedef struct {
     size_t count, index;
 } request_set;
 
+/* The oldest, so that a request which is renewed again and again starves no other. */
 static hem_motion look_at_set(void *arg)
 {
     request_set *const set = arg;
-    for (set->index = 0; set->index < set->count; set->index++)
-        if (set->requests[set->index] && !set->requests[set->index]->post.pending)
-            return HEM_READY;
-    return HEM_STILL;
+    const hem_request *oldest = NULL;
+    for (size_t i = 0; i < set->count; i++) {
+        const hem_request *const request = set->requests[i];
+        if (request && !request->post.pending && (!oldest || request->serial < oldest->serial)) {
+            oldest = request;
+            set->index = i;
+        }
+    }
+    return oldest ? HEM_READY : HEM_STILL;
+}
+
+static hem_awaited awaited_by_set(const void *arg, unsigned turn)
+{
+    const request_set *const set = arg;
+    hem_awaited chosen = {.rank = HEM_NO_RANK};
+    for (size_t i = 0; i < set->count; i++) {
+        if (!set->requests[i] || set->requests[i]->peer == HEM_NO_RANK)
+            continue;
+        const hem_awaited one = awaited_by_request(set->requests[i], turn);
+        const bool first = chosen.rank == HEM_NO_RANK;
+        const bool others = one.others || chosen.others || (!first && one.rank != chosen.rank);
+        if (first || hem_has_left(set->requests[i]->team->net, chosen))
+            chosen = one;
+        chosen.others = others;
+        chosen.sends |= one.sends;
+    }
+    return chosen;
 }
 
 static void describe_set(const void *arg, char *text, size_t bytes)
@@ -194,8 +296,10 @@ static void describe_set(const void *arg, char *text, size_t bytes)
 hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
                                  size_t *index)
 {
-    static const hem_condition one_ended = {.look = look_at_set, .describe = describe_set};
+    static const hem_condition one_ended = {look_at_set, describe_set, .awaited = awaited_by_set};
     request_set set = {.requests = requests, .count = count};
+    /* While some end at once, the wait would never look for the messages of others. */
+    hem_net_poll(net);
     HEM_TRY(hem_wait_for(net, &one_ended, &set));
     *index = set.index;
     return HEM_OK;
@@ -203,9 +307,7 @@ hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, siz
 
 static hem_message message_of(uint64_t tag, size_t bytes)
 {
-    return (hem_message){.source = (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT),
-                         .tag = (uint32_t)tag,
-                         .bytes = bytes};
+    return (hem_message){.source = source_of(tag), .tag = (uint32_t)tag, .bytes = bytes};
 }
 
 HEM_COLD static hem_status unstage(hem_request *request)
@@ -214,7 +316,7 @@ HEM_COLD static hem_status unstage(hem_request *request)
         request->receives && request->post.status == UCS_OK ? request->post.bytes : 0;
     hem_parcel *const stage = request->stage;
     const hem_status status =
-        bytes > 0 ? hem_gpu_copy(&request->team->net->gpu, request->gpu_data, stage->data, bytes)
+        bytes > 0 ? hem_gpu_copy(&request->team->net->gpu, request->data, stage->data, bytes)
                   : HEM_OK;
     request->stage = NULL;
     hem_parcel_return(request->team->mailbox, stage);
@@ -253,7 +355,8 @@ static hem_motion look_for_message(void *arg)
 
 hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
 {
-    static const hem_condition arrived = {.look = look_for_message, .describe = describe_request};
+    static const hem_condition arrived = {look_for_message, describe_request,
+                                          .awaited = awaited_by_request};
     hem_request wish = {0};
     prepare(&wish, team, source != HEM_NO_RANK, source, tag);
     HEM_TRY(watch(team, source));
@@ -266,8 +369,24 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
     return !found || *found ? hem_request_result(&wish, got) : HEM_OK;
 }
 
+static hem_request *as_request(hem_list *node)
+{
+    hem_owned *const owned = HEM_CONTAINER(node, hem_owned, node);
+    return owned->release == release_request ? HEM_CONTAINER(owned, hem_request, owned) : NULL;
+}
+
+hem_status hem_tag_await_leftovers(hem_team *team)
+{
+    for (hem_list *node = team->owned.next; node != &team->owned; node = node->next)
+        HEM_TRY(as_request(node) ? hem_request_await(as_request(node)) : HEM_OK);
+    return HEM_OK;
+}
+
 hem_status hem_tag_drop(hem_team *team)
 {
+    HEM_LIST_EACH (node, &team->owned)
+        if (as_request(node) && as_request(node)->receives)
+            hem_post_cancel(&as_request(node)->post);
     hem_request any = {0};
     prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
     while (look_for_message(&any) == HEM_READY) {

@@ -3,6 +3,7 @@
 #define HEM_MSG_TAG_H
 
 #include "msg/mailbox.h"
+#include "net/credit.h"
 
 struct hem_request {
     hem_owned owned;
@@ -11,9 +12,11 @@ struct hem_request {
     bool receives; /* false also for a receive from HEM_NO_RANK */
     int peer;
     uint32_t tag;
-    size_t capacity;
+    size_t capacity;   /* or a send's length */
     hem_parcel *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
-    void *gpu_data;
+    void *data;        /* set for a send, and for a receive with a stage */
+    bool on_gpu;       /* a send's data */
+    uint64_t serial;   /* its age, if the user holds it */
 };
 
 #define HEM_NO_MESSAGE ((hem_message){HEM_NO_RANK, HEM_ANY_TAG, 0})
@@ -22,17 +25,20 @@ struct hem_request {
 hem_status hem_request_create(hem_team *team, hem_request **request);
 void hem_request_free(hem_request *request);
 
-/* The fast path beside hem_tag_send, for a short message to a rank that this one knows. */
+/* The fast path beside hem_tag_send, for a short message to a rank that this one knows. It passes
+   over wrong arguments too. */
 static inline bool hem_tag_send_at_once(hem_team *team, const void *data, size_t bytes, int dest,
                                         uint32_t tag)
 {
     enum { SHORT_BYTES = 64 };
-    if (bytes > SHORT_BYTES || dest < 0 || hem_gpu_possible(&team->net->gpu))
+    if (bytes > SHORT_BYTES || (unsigned)dest >= (unsigned)team->size || tag == HEM_ANY_TAG ||
+        (!data && bytes > 0) || hem_gpu_possible(&team->net->gpu))
         return false;
-    const hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
-    if (!link ||
-        !hem_send_at_once(link, data, bytes, hem_team_tag(team, HEM_TAG_USER, team->rank, tag)))
+    hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
+    if (!link || !hem_has_room(link, HEM_TAGGED) ||
+        !hem_send_at_once(link, data, bytes, team->own_tag | tag))
         return false;
+    hem_credit_spend(link, HEM_TAGGED, HEM_MESSAGE_COST + bytes);
     team->unreceived++;
     return true;
 }
@@ -53,7 +59,10 @@ hem_status hem_request_result(hem_request *request, hem_message *got);
 /* Waits for a message if found is NULL. */
 hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got);
 
-/* Receives the messages that have arrived for the team, into nothing. */
+/* Withdraws the team's receives, and receives the messages that have arrived for it into nothing.
+ */
 hem_status hem_tag_drop(hem_team *team);
+/* Waits for the requests that handlers have left in the team. */
+hem_status hem_tag_await_leftovers(hem_team *team);
 
 #endif

@@ -2,37 +2,40 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "boot/boot.h"
 #include "mem/engine.h"
+#include "net/credit.h"
 #include "net/guest.h"
+#include "net/liveness.h"
 #include "net/post.h"
 #include "net/region.h"
 #include "net/threads.h"
 #include "net/worker.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* How long a rank listens for a better explanation than "the peer is gone". */
 static const double EXPLANATION_SECONDS = 0.005;
+/* How long a process may take to die after UCX has failed with it. */
+static const double DYING_SECONDS = 0.5;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
 static const double FAREWELL_SECONDS = 0.25, SETTLING_SECONDS = 0.1, CLOSING_SECONDS = 0.002;
 /* How long hem_abort waits for a call under way to notice it. */
 static const double HANDOVER_SECONDS = 0.5;
 
-static void note(hem_net *net, hem_status status, bool provisional, const char *text)
+static void note(hem_net *net, hem_status status, bool own, const char *text)
 {
     hem_fault *const fault = &net->fault;
-    if (fault->status != HEM_OK && (provisional || !fault->provisional))
+    if (fault->status != HEM_OK && !fault->provisional)
         return;
     hem_gate_guard(&net->gate);
+    fault->own = own && fault->status == HEM_OK;
     fault->status = status;
-    fault->provisional = provisional;
+    fault->provisional = false;
     snprintf(fault->text, sizeof fault->text, "%s", text);
 }
 
@@ -43,24 +46,68 @@ void hem_net_fail(hem_net *net, hem_status status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    note(net, status, false, text);
+    note(net, status, status != HEM_ERR_PEER, text);
 }
 
-void hem_net_lose(hem_net *net, int rank, const char *symptom)
+/* What UCX says of a connection that has ended, and not of a request that it refuses. */
+static bool speaks_of_death(ucs_status_t symptom)
 {
-    if (net->leaving)
-        return;
-    char text[HEM_TEXT_BYTES];
-    if (rank == HEM_ANY_SOURCE)
-        snprintf(text, sizeof text,
-                 "a transfer of rank %d failed (%s): see the other ranks' output",
-                 net->options.rank, symptom);
-    else
-        snprintf(text, sizeof text,
+    return symptom == UCS_OK || symptom == UCS_ERR_CONNECTION_RESET ||
+           symptom == UCS_ERR_ENDPOINT_TIMEOUT || symptom == UCS_ERR_NOT_CONNECTED ||
+           symptom == UCS_ERR_REJECTED || symptom == UCS_ERR_UNREACHABLE ||
+           symptom == UCS_ERR_TIMED_OUT || symptom == UCS_ERR_IO_ERROR ||
+           symptom == UCS_ERR_SHMEM_SEGMENT;
+}
+
+static void word_suspicion(hem_net *net, bool gone)
+{
+    hem_fault *const fault = &net->fault;
+    const char *const symptom =
+        fault->symptom == UCS_OK ? "its process has ended" : ucs_status_string(fault->symptom);
+    fault->status = gone                                  ? HEM_ERR_PEER
+                    : fault->symptom == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY
+                                                          : HEM_ERR_TRANSPORT;
+    fault->own = !gone;
+    if (fault->suspect == HEM_ANY_SOURCE)
+        snprintf(fault->text, sizeof fault->text, "a transfer of rank %d failed (%s): %s",
+                 net->options.rank, symptom,
+                 gone ? "see the other ranks' output" : "see UCX's log, and check UCX_* settings");
+    else if (gone)
+        snprintf(fault->text, sizeof fault->text,
                  "rank %d is gone (rank %d saw: %s): it was killed, crashed, or left without "
                  "hem_finalize; see its output",
-                 rank, net->options.rank, symptom);
-    note(net, HEM_ERR_PEER, true, text);
+                 fault->suspect, net->options.rank, symptom);
+    else
+        snprintf(
+            fault->text, sizeof fault->text,
+            "UCX failed between rank %d and rank %d (%s), though nothing shows that a rank has "
+            "ended: see UCX's log, and check the UCX_* settings and both processes' limits",
+            net->options.rank, fault->suspect, symptom);
+}
+
+/* A certain death outweighs a suspicion, and one that names a rank outweighs one that does not. */
+static int weight(int rank, ucs_status_t symptom)
+{
+    return (symptom == UCS_OK) + (rank != HEM_ANY_SOURCE);
+}
+
+void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom)
+{
+    hem_fault *const fault = &net->fault;
+    if (net->leaving ||
+        (fault->status != HEM_OK &&
+         (!fault->provisional || weight(rank, symptom) <= weight(fault->suspect, fault->symptom))))
+        return;
+    hem_gate_guard(&net->gate);
+    fault->provisional = true;
+    fault->suspect = rank;
+    fault->symptom = symptom;
+    word_suspicion(net, speaks_of_death(symptom));
+}
+
+void hem_net_lose(hem_net *net, int rank)
+{
+    hem_net_suspect(net, rank, UCS_OK);
 }
 
 static ucs_status_t on_fault_message(void *arg, const void *header, size_t header_bytes, void *data,
@@ -69,8 +116,10 @@ static ucs_status_t on_fault_message(void *arg, const void *header, size_t heade
     (void)header_bytes;
     (void)param;
     hem_status status;
+    char text[HEM_TEXT_BYTES];
     memcpy(&status, header, sizeof status);
-    hem_net_fail(arg, status, "%.*s", (int)bytes, (const char *)data);
+    snprintf(text, sizeof text, "%.*s", (int)bytes, (const char *)data);
+    note(arg, status, false, text);
     return UCS_OK;
 }
 
@@ -100,6 +149,10 @@ static void flood(hem_net *net)
     if (fault->told)
         return;
     fault->told = true;
+    if (fault->own)
+        hem_boot_tell_failure();
+    else
+        hem_boot_tell_bystander();
     hem_notice_write(fault->notice, fault->status, fault->text);
     /* A call that ends the process logs its own text. */
     if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)
@@ -164,17 +217,39 @@ void hem_net_disconnect(hem_net *net)
     }
     HEM_LIST_EACH (node, &net->posts)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
+    hem_credit_release(net);
     ucp_worker_destroy(net->worker);
     net->worker = NULL;
     hem_hush_ucx(false);
 }
 
+/* A suspect that is in sight and lives on is not called dead. */
+static void investigate(hem_net *net)
+{
+    hem_fault *const fault = &net->fault;
+    for (const double end = hem_now() + DYING_SECONDS; fault->provisional;) {
+        linger(net, &fault->provisional, EXPLANATION_SECONDS);
+        hem_net_check_peers(net);
+        const hem_liveness suspect = fault->suspect == HEM_ANY_SOURCE
+                                         ? HEM_OUT_OF_SIGHT
+                                         : hem_liveness_of(&net->peers[fault->suspect]);
+        if (suspect == HEM_DEAD)
+            hem_net_lose(net, fault->suspect);
+        hem_net_heed_notice(net);
+        if (suspect != HEM_ALIVE || !speaks_of_death(fault->symptom) || fault->symptom == UCS_OK)
+            break;
+        if (fault->provisional && hem_now() > end) {
+            word_suspicion(net, false);
+            break;
+        }
+    }
+    fault->provisional = false;
+}
+
 hem_status hem_net_collapse(hem_net *net)
 {
     if (net->worker && !net->in_handler) {
-        linger(net, &net->fault.provisional, EXPLANATION_SECONDS);
-        hem_net_heed_notice(net);
-        net->fault.provisional = false;
+        investigate(net);
         flood(net);
         hem_net_disconnect(net);
         hem_engines_halt(&net->gpu);
@@ -193,8 +268,10 @@ void hem_net_say_last_words(hem_net *net, const char *call)
 {
     char text[HEM_TEXT_BYTES];
     snprintf(text, sizeof text, "%s", hem_last_error());
+    const bool was_whole = net->fault.status == HEM_OK;
     hem_net_fail(net, HEM_ERR_PEER, "rank %d has ended, as HEM_ON_ERROR asks, after %s failed: %s",
                  net->options.rank, call, text);
+    net->fault.own |= was_whole;
     (void)hem_net_collapse(net);
     /* Inside a handler the collapse would never come. */
     if (net->worker)
@@ -214,9 +291,9 @@ void hem_net_heed_abort(hem_net *net)
 {
     /* Acquire: pairs with hem_net_abort, which wrote the text first. */
     if (atomic_load_explicit(&net->gate.aborted, memory_order_acquire))
-        note(net, HEM_ERR_ABORTED, false, net->gate.abort_text);
+        note(net, HEM_ERR_ABORTED, true, net->gate.abort_text);
     if (atomic_load_explicit(&net->gate.interrupted, memory_order_relaxed))
-        note(net, HEM_ERR_ABORTED, false, net->gate.interrupt_text);
+        note(net, HEM_ERR_ABORTED, true, net->gate.interrupt_text);
 }
 
 /* Relaxed: the text was written at start-up, and a wait looks again and again. */
@@ -266,22 +343,11 @@ void hem_net_abort(hem_net *net, const char *reason)
     pthread_mutex_unlock(&gate->aborting);
 }
 
-/* UCX's keepalive takes a zombie for alive; a process descriptor does not. */
-static bool has_ended(pid_t pid)
-{
-    struct pollfd process = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
-    if (process.fd < 0)
-        return errno == ESRCH;
-    const bool ended = poll(&process, 1, 0) > 0;
-    close(process.fd);
-    return ended;
-}
-
 void hem_net_check_peers(hem_net *net)
 {
     HEM_LIST_EACH (node, &net->links) {
         const int rank = HEM_CONTAINER(node, hem_link, node)->rank;
-        if (net->peers[rank].pid != 0 && has_ended(net->peers[rank].pid))
-            hem_net_lose(net, rank, "its process has ended");
+        if (hem_liveness_of(&net->peers[rank]) == HEM_DEAD)
+            hem_net_lose(net, rank);
     }
 }

@@ -8,9 +8,12 @@
 
 hem_status hem_fault_attach(hem_net *net);
 
-/* These two only take note, so callbacks and hooks may use them. */
+/* These three only take note, so callbacks and hooks may use them. */
 HEM_COLD HEM_PRINTF(3) void hem_net_fail(hem_net *net, hem_status status, const char *format, ...);
-HEM_COLD void hem_net_lose(hem_net *net, int rank, const char *symptom);
+/* UCX has failed with a rank, or with HEM_ANY_SOURCE. The collapse finds out whether that is dead.
+ */
+HEM_COLD void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom);
+HEM_COLD void hem_net_lose(hem_net *net, int rank);
 
 /* Returns the noted fault, with its text as the thread's. Afterwards no post is pending. Inside the
    user's handler it leaves the work to the wait around it. */

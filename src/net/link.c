@@ -1,9 +1,14 @@
 /* Endpoints, which open on first use. */
 #include "net/net.h"
 
+#include "net/credit.h"
 #include "net/fault.h"
+#include "net/liveness.h"
 #include "net/path.h"
 #include "net/worker.h"
+
+#include <errno.h>
+#include <string.h>
 
 /* Without them UCX would report the peer as gone. */
 enum { DESCRIPTORS_FOR_A_LINK = 8 };
@@ -12,7 +17,7 @@ static void on_endpoint_error(void *arg, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
     const hem_link *const link = arg;
-    hem_net_lose(link->net, link->rank, ucs_status_string(status));
+    hem_net_suspect(link->net, link->rank, status);
 }
 
 static ucs_status_t open_endpoint(hem_link *link)
@@ -29,15 +34,20 @@ static ucs_status_t open_endpoint(hem_link *link)
     return ucp_ep_create(net->worker, &params, &link->endpoint);
 }
 
-static hem_status report_unreachable(hem_net *net, int rank, ucs_status_t answer)
+/* UCX has one status for a peer that no transport leads to, and for one that has closed its port.
+ */
+static hem_status report_unreachable(hem_net *net, int rank, ucs_status_t answer,
+                                     const char *complaint)
 {
-    if (answer == UCS_ERR_UNREACHABLE)
+    if (strstr(complaint, strerror(ECONNREFUSED)) || strstr(complaint, strerror(ECONNRESET)))
+        answer = UCS_ERR_REJECTED;
+    if (answer == UCS_ERR_UNREACHABLE && hem_liveness_of(&net->peers[rank]) != HEM_DEAD)
         hem_net_fail(net, HEM_ERR_TRANSPORT,
                      "no transport leads from rank %d to rank %d: compare UCX_TLS and "
-                     "UCX_NET_DEVICES with what ucx_dev_query lists on both hosts",
-                     net->options.rank, rank);
+                     "UCX_NET_DEVICES with what ucx_dev_query lists on both hosts (UCX says: %s)",
+                     net->options.rank, rank, *complaint ? complaint : ucs_status_string(answer));
     else
-        hem_net_lose(net, rank, ucs_status_string(answer));
+        hem_net_suspect(net, rank, answer);
     return hem_net_collapse(net);
 }
 
@@ -71,13 +81,28 @@ hem_status hem_link_open(hem_net *net, int rank, hem_link **link)
         return report_shortage(net, rank, HEM_NO_MEMORY("a connection"));
     opened->net = net;
     opened->rank = rank;
+    hem_credit_open(opened);
+    char complaint[HEM_COMPLAINT_BYTES] = "";
+    hem_keep_ucx_error(complaint);
     const ucs_status_t answer = open_endpoint(opened);
+    hem_keep_ucx_error(NULL);
     if (answer != UCS_OK) {
         free(opened);
-        return report_unreachable(net, rank, answer);
+        return report_unreachable(net, rank, answer, complaint);
     }
     hem_list_append(&net->links, &opened->node);
     *link = net->peers[rank].link = opened;
     const hem_status status = net->judges_links ? judge(opened) : HEM_OK;
     return status == HEM_OK ? HEM_OK : hem_net_give_up(net, status);
+}
+
+/* As in a handler, a collapse has to wait. */
+hem_link *hem_link_in_callback(hem_net *net, int rank)
+{
+    const bool in_handler = net->in_handler;
+    hem_link *link;
+    net->in_handler = true;
+    const hem_status status = hem_link_to(net, rank, &link);
+    net->in_handler = in_handler;
+    return status == HEM_OK ? link : NULL;
 }

@@ -3,11 +3,14 @@
 
 #include "base/settings.h"
 #include "boot/boot.h"
+#include "net/credit.h"
 #include "net/devices.h"
 #include "net/fault.h"
 #include "net/guest.h"
+#include "net/liveness.h"
 #include "net/region.h"
-#include "net/wait.h"
+#include "net/sysv.h"
+#include "net/watch.h"
 #include "net/worker.h"
 
 #include <stdio.h>
@@ -20,12 +23,15 @@ typedef struct {
     uint64_t ipc, network, pids;
     int32_t pid;
     uint32_t lane;
+    uint64_t buffer_limit;
+    uint64_t sets_rendezvous; /* the user has, so a message of any length may be eager */
     hem_host_addresses addresses;
 } whereabouts;
 
 typedef struct {
     uint32_t address_bytes;
     int32_t notice_id; /* from the first rank of each node */
+    int32_t beacon;
 } heading;
 
 typedef struct {
@@ -58,6 +64,8 @@ static whereabouts find_whereabouts(const startup *start)
                          .pids = namespace_id(boot_id, "/proc/self/ns/pid"),
                          .pid = getpid(),
                          .lane = start->net->options.lane,
+                         .buffer_limit = start->net->options.buffer_limit,
+                         .sets_rendezvous = getenv("UCX_RNDV_THRESH") != NULL,
                          .addresses = start->interfaces.addresses};
 }
 
@@ -95,6 +103,8 @@ static hem_status share_failure(const startup *start, hem_status mine, int first
         mine == HEM_OK)
         hem_set_error("rank %d cannot start: %s", first, all + (size_t)first * stride);
     free(all);
+    if (mine == HEM_OK)
+        hem_boot_tell_bystander();
     return mine != HEM_OK ? mine : status;
 }
 
@@ -123,15 +133,20 @@ static hem_status locate_peers(startup *start, hem_status status)
     const size_t stride = stride_for(sizeof mine);
     char *all;
     status = gather(start, status, &mine, sizeof mine, stride, &all);
+    bool all_may_be_eager = false;
     for (int rank = 0; status == HEM_OK && net->peers && rank < start->boot.size; rank++) {
         const whereabouts *const theirs = (void *)(all + (size_t)rank * stride);
         net->peers[rank].node = theirs->ipc;
         net->peers[rank].pid = theirs->pids == mine.pids ? (pid_t)theirs->pid : 0;
         net->peers[rank].host = theirs->network;
         net->peers[rank].lane = (hem_lane)theirs->lane;
+        net->options.buffer_limit = HEM_LESSER(net->options.buffer_limit, theirs->buffer_limit);
+        all_may_be_eager |= theirs->sets_rendezvous;
         if (theirs->network != mine.network)
             hem_interfaces_meet(&start->interfaces, &theirs->addresses);
     }
+    if (status == HEM_OK && net->peers)
+        hem_credit_set_limit(net, net->options.buffer_limit, all_may_be_eager);
     free(all);
     return status;
 }
@@ -146,6 +161,9 @@ static hem_status open_worker(startup *start, hem_status (*attach)(hem_net *net)
         return hem_worker_refused(net, "give its address", answer);
     HEM_TRY(hem_wait_attach(net));
     HEM_TRY(hem_fault_attach(net));
+    HEM_TRY(hem_credit_attach(net));
+    HEM_TRY(hem_watch_attach(net));
+    HEM_TRY(hem_regions_attach(net));
     return attach(net);
 }
 
@@ -162,15 +180,17 @@ static hem_status swap_addresses(const startup *start, hem_status status)
 {
     hem_net *const net = start->net;
     const int first = first_on_node(net);
-    heading own = {(uint32_t)start->address_bytes, -1};
+    heading own = {(uint32_t)start->address_bytes, HEM_NO_SEGMENT, HEM_NO_SEGMENT};
     if (first == start->boot.rank)
         net->fault.notice = hem_notice_create(&own.notice_id);
+    net->beacon = hem_beacon_create(&own.beacon);
     const size_t stride = stride_for(sizeof own);
     char *all;
     status = gather(start, status, &own, sizeof own, stride, &all);
     for (int rank = 0; status == HEM_OK && rank < start->boot.size; rank++) {
         const heading *const theirs = (void *)(all + (size_t)rank * stride);
         net->address_bytes = HEM_GREATER(net->address_bytes, stride_for(theirs->address_bytes));
+        net->peers[rank].beacon = hem_shares_node(net, rank) ? theirs->beacon : HEM_NO_SEGMENT;
         if (rank == first && first != start->boot.rank)
             net->fault.notice = hem_notice_open(theirs->notice_id);
     }
@@ -192,6 +212,7 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
     hem_list_init(&net->posts);
     hem_list_init(&net->links);
     hem_list_init(&net->regions);
+    hem_list_init(&net->credit.starved);
     startup start = {.net = net};
     HEM_TRY(hem_boot_open(options, &start.boot));
     net->options.rank = start.boot.rank;
@@ -221,6 +242,8 @@ void hem_net_close(hem_net *net)
     if (net->context)
         ucp_cleanup(net->context);
     hem_notice_close(net->fault.notice);
+    hem_sysv_detach(net->beacon);
+    hem_watch_release(net);
     free(net->devices);
     hem_gpu_release(&net->gpu);
     free(net->addresses);

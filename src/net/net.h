@@ -16,7 +16,15 @@
 typedef struct hem_net hem_net;
 
 /* Every active message id that hem gives to UCP. */
-enum { HEM_UCP_AM_WAKE, HEM_UCP_AM_FAULT, HEM_UCP_AM_LANE, HEM_UCP_AM_USER, HEM_UCP_AM_ATOMIC };
+enum {
+    HEM_UCP_AM_WAKE,
+    HEM_UCP_AM_FAULT,
+    HEM_UCP_AM_LANE,
+    HEM_UCP_AM_USER,
+    HEM_UCP_AM_ATOMIC,
+    HEM_UCP_AM_CREDIT,
+    HEM_UCP_AM_WATCH
+};
 
 /* The top two bits of a UCP tag. */
 typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;
@@ -26,15 +34,39 @@ typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;
 typedef struct {
     uint64_t serial; /* of the region, in the peer */
     ucp_rkey_h rkey;
-    char *base; /* NULL: it cannot be mapped */
+    char *base;    /* NULL: it cannot be mapped */
+    bool attached; /* by hem, and not by UCX */
 } hem_mapping;
 
-/* All that is kept about a rank that this one has dealt with. */
+/* Work that goes on while the caller waits for something else. */
+typedef struct hem_hook {
+    hem_list node;
+    bool (*poll)(struct hem_hook *hook); /* true if it did something; it may remove itself */
+    bool is_chore;                       /* no other rank's wait depends on it */
+} hem_hook;
+
+/* Each kind has its own credit, so that a flood of one holds back no other. */
+typedef enum { HEM_TAGGED, HEM_ACTIVE, HEM_STREAM, HEM_TRAFFIC_KINDS } hem_traffic;
+
+/* A sender's credit with one receiver, in bytes; see net/credit.h. */
 typedef struct {
+    int64_t room, window, debt;
+    hem_list held; /* hem_post, while there is no room */
+    hem_list node; /* among the net's starved accounts */
+    struct hem_link *link;
+    uint32_t grants; /* counts them, so that the answer to an old probe is known */
+    double starved_for, next_probe, next_loan;
+} hem_account;
+
+/* All that is kept about a rank that this one has dealt with. */
+typedef struct hem_link {
     hem_list node;
     hem_net *net;
     int rank;
     ucp_ep_h endpoint;
+    hem_account accounts[HEM_TRAFFIC_KINDS];
+    double flowed_at; /* when a long transfer with it was last seen to move */
+    bool am_paused;   /* its active messages wait until this rank's answers have left */
     HEM_VEC(hem_mapping) mappings;
     hem_lane lane;                /* the kind last opened, for reports */
     hem_gpu_route gpu_route;      /* likewise */
@@ -45,17 +77,45 @@ typedef struct {
 
 /* What goes with a rank's address. */
 typedef struct {
-    uint64_t node; /* equal for ranks that can share memory */
-    uint64_t host; /* equal for ranks that have the same network interfaces */
-    hem_lane lane; /* its setting */
-    pid_t pid;     /* 0 unless it means the same process here */
+    uint64_t node;    /* equal for ranks that can share memory */
+    uint64_t host;    /* equal for ranks that have the same network interfaces */
+    hem_lane lane;    /* its setting */
+    pid_t pid;        /* 0 unless it means the same process here */
+    int beacon;       /* HEM_NO_SEGMENT unless it has one, on this node */
+    bool asked, asks; /* whether it is in hem_finalize, or this rank is; and has no answer yet */
+    double left_at;   /* when it last said that it is; 0: never */
     hem_link *link;
+    int64_t until_grant[HEM_TRAFFIC_KINDS]; /* bytes to take from it before it gets credit */
 } hem_peer;
 
+/* The receivers' side of credit, and what the senders' accounts have in common. */
 typedef struct {
-    hem_status status; /* HEM_OK while the world is whole */
-    bool provisional;  /* a peer went away, and its reason may be on the way */
-    bool told;         /* the other ranks have been sent the cause */
+    int64_t window, grant;
+    size_t longest_eager; /* longer tagged messages wait with their sender */
+    hem_list starved;     /* hem_account */
+    hem_hook prober;
+    double probed_at;
+    HEM_VEC(struct hem_credit_message) probes; /* that have yet to be answered or passed on */
+    bool warned;
+} hem_credit;
+
+/* See net/watch.h. */
+typedef struct {
+    HEM_VEC(struct hem_arrival) arrivals;
+    hem_hook meter, answerer;
+    unsigned events, events_seen; /* of UCX's progress */
+    double metered_at, flowed_at;
+    bool finalizing;
+    unsigned goodbyes;
+} hem_watch;
+
+typedef struct {
+    hem_status status;    /* HEM_OK while the world is whole */
+    bool provisional;     /* a peer seems to have gone, and its reason may be on the way */
+    bool own;             /* it began on this rank */
+    int suspect;          /* while provisional: that peer, or HEM_ANY_SOURCE, */
+    ucs_status_t symptom; /* and how UCX failed; UCS_OK if the peer is known to be dead */
+    bool told;            /* the other ranks have been sent the cause */
     char text[HEM_TEXT_BYTES];
     hem_notice *notice;
 } hem_fault;
@@ -64,7 +124,8 @@ typedef struct {
 typedef struct {
     unsigned spins; /* idle polls before a wait yields */
     unsigned yields, tests;
-    long switches; /* the thread's involuntary context switches when last counted */
+    bool just_raised; /* the sleep flags, and no sleep has followed */
+    long switches;    /* the thread's involuntary context switches when last counted */
 } hem_pace;
 
 /* Only with the `threads` option. */
@@ -99,10 +160,14 @@ struct hem_net {
     ucp_context_h context;
     int event_fd, spare_fd;
     hem_fault fault;
+    hem_credit credit;
+    hem_watch watch;
+    void *beacon;
+    bool has_sysv; /* UCX may use System V memory, and so may hem */
     hem_threads threads;
     hem_gpu gpu;
     char complaint[HEM_COMPLAINT_BYTES]; /* UCX's first error in opening or mapping */
-    bool told_shortage;
+    bool told_shortage, told_unmapped;
 };
 
 /* Collective. net is zero but for its gate. `attach` runs before any peer knows this worker's
@@ -119,6 +184,9 @@ hem_status hem_net_set_handler(hem_net *net, unsigned id, ucp_am_recv_callback_t
 bool hem_net_reaches_gpu(const hem_net *net);
 
 HEM_COLD hem_status hem_link_open(hem_net *net, int rank, hem_link **link);
+
+/* For UCX's callbacks. NULL if the world has broken, which the next wait reports. */
+hem_link *hem_link_in_callback(hem_net *net, int rank);
 
 /* A failure here has broken the world. */
 static inline hem_status hem_link_to(hem_net *net, int rank, hem_link **link)

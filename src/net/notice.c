@@ -1,8 +1,9 @@
 #include "net/notice.h"
 
+#include "net/sysv.h"
+
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/shm.h>
 
 struct hem_notice {
     atomic_bool taken; /* orders nothing; it picks one writer */
@@ -12,24 +13,17 @@ struct hem_notice {
 
 hem_notice *hem_notice_create(int *id)
 {
-    *id = shmget(IPC_PRIVATE, sizeof(hem_notice), IPC_CREAT | 0600);
-    hem_notice *const notice = hem_notice_open(*id);
-    /* Linux still lets others attach, and a killed job leaves nothing behind. */
-    if (*id >= 0)
-        shmctl(*id, IPC_RMID, NULL);
-    return notice;
+    return hem_sysv_create(sizeof(hem_notice), id);
 }
 
 hem_notice *hem_notice_open(int id)
 {
-    void *const page = shmat(id, NULL, 0);
-    return (intptr_t)page == -1 ? NULL : page;
+    return hem_sysv_attach(id);
 }
 
 void hem_notice_close(hem_notice *notice)
 {
-    if (notice)
-        shmdt(notice);
+    hem_sysv_detach(notice);
 }
 
 void hem_notice_write(hem_notice *notice, hem_status status, const char *text)

@@ -6,8 +6,9 @@
 #include "net/net.h"
 
 /* It must stay in place, with its buffers, while it is pending. All zero is an idle one. */
-typedef struct {
+typedef struct hem_post {
     bool pending;
+    bool detached;       /* nobody waits for it, and it frees itself */
     ucs_status_t status; /* once ended */
     uint64_t tag;        /* of a received message, */
     size_t bytes;        /* and its length as sent */
@@ -15,21 +16,70 @@ typedef struct {
     int peer;      /* HEM_ANY_SOURCE if UCP does not tell */
     void *request; /* while pending, as is node */
     hem_list node;
+    void (*start)(struct hem_post *post); /* while it is held back for credit */
 } hem_post;
 
 void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                    uint64_t tag);
 void hem_post_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask);
-/* Ends only once the peer has posted its receive. */
-void hem_post_confirmed_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
-                             uint64_t tag);
 /* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's.
  */
 void hem_post_gpu_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                        uint64_t tag);
 void hem_post_gpu_receive(hem_post *post, hem_net *net, void *data, size_t capacity, uint64_t tag,
                           uint64_t mask);
+
+/* A callback may run before the call that posts returns, so this comes first. */
+static inline void hem_post_begin(hem_post *post, hem_net *net, int peer)
+{
+    post->pending = true;
+    post->detached = false;
+    post->net = net;
+    post->peer = peer;
+    post->request = NULL;
+}
+
+void hem_post_end(hem_post *post, ucs_status_t status);
+
+static inline void hem_post_track(hem_post *post, ucs_status_ptr_t answer)
+{
+    if (!post->pending)
+        return;
+    if (!UCS_PTR_IS_PTR(answer)) {
+        hem_post_end(post, UCS_PTR_RAW_STATUS(answer));
+        return;
+    }
+    post->request = answer;
+    hem_list_append(&post->net->posts, &post->node);
+}
+
+/* A receive with a callback of the caller's, which gets the post and ends with the one below. */
+static inline void hem_post_receive_with(hem_post *post, hem_net *net, void *data, size_t capacity,
+                                         uint64_t tag, uint64_t mask, bool on_gpu,
+                                         ucp_tag_recv_nbx_callback_t callback)
+{
+    /* Before 1.16, a receive that ends at once tells neither its tag nor its length. UCX reads no
+       field that the mask leaves out. */
+    ucp_request_param_t params;
+    params.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+                          UCP_OP_ATTR_FLAG_NO_IMM_CMPL |
+                          (on_gpu ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0);
+    params.cb.recv = callback;
+    params.user_data = post;
+    params.memory_type = UCS_MEMORY_TYPE_CUDA;
+    hem_post_begin(post, net, HEM_ANY_SOURCE);
+    hem_post_track(post, ucp_tag_recv_nbx(net->worker, data, capacity, tag, mask, &params));
+}
+
+static inline bool hem_is_matched(ucs_status_t status)
+{
+    return status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED;
+}
+
+void hem_post_on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                          void *post);
+
 /* The shortest ways out. If they give false, nothing was sent, and a post must do it. */
 static inline bool hem_send_at_once(const hem_link *link, const void *data, size_t bytes,
                                     uint64_t tag)
@@ -48,12 +98,13 @@ static inline bool hem_am_at_once(const hem_link *link, unsigned id, const void 
 #define HEM_POST_HEADER_BYTES 128
 void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *header,
                  size_t header_bytes, const void *data, size_t bytes, uint32_t flags);
+/* A short header alone, copied if need be. Callbacks may use it, and nobody waits for it. */
+void hem_am_and_forget(const hem_link *link, unsigned id, const void *header, size_t bytes);
 /* Inside an active message's callback: copies its data, or starts to fetch it. */
 void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size_t bytes,
                       const ucp_am_recv_param_t *param);
 void hem_post_stream_send(hem_post *post, const hem_link *link, const void *data, size_t bytes);
-void hem_post_stream_receive(hem_post *post, const hem_link *link, void *data, size_t capacity,
-                             bool all);
+void hem_post_stream_receive(hem_post *post, const hem_link *link, void *data, size_t capacity);
 
 typedef struct {
     hem_link *link;
@@ -69,8 +120,11 @@ void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_o
 /* Ends when the puts and atomics on the link have taken effect. */
 void hem_post_flush_link(hem_post *post, const hem_link *link);
 
-/* Waits for it. `what` completes "waits for rank N to ...". */
+/* Waits for it. `what` completes "waits for rank N to ...". The peer need only be inside hem. */
 hem_status hem_post_await(hem_post *post, const char *what);
+
+/* The same for bytes of a stream, which the peer has to send. */
+hem_status hem_post_await_bytes(hem_post *post);
 
 /* Ends when all that was sent has left this rank. */
 void hem_post_flush(hem_post *post, hem_net *net);

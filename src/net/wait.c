@@ -2,12 +2,12 @@
 #include "net/wait.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "net/credit.h"
 #include "net/threads.h"
+#include "net/watch.h"
 
 #include <poll.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 enum { SPINS_WITH_OWN_CORE = 1024, SPINS_WITH_THE_LOCK = 8, YIELDS_PER_COUNT = 16 };
@@ -15,7 +15,7 @@ static const double YIELD_SECONDS = 0.002, BACKGROUND_YIELD_SECONDS = 0.0001;
 static const double PEER_CHECK_SECONDS = 0.1;
 /* A sleep lasts at most this share of the wait so far, which bounds what a lost wake-up costs. */
 static const double SLEEP_SHARE = 0.125;
-static const double LONGEST_SLEEP = 0.05, LONGEST_NAP = 0.001;
+static const double LONGEST_SLEEP = 0.05, LONGEST_NAP = 0.001, LONGEST_FIRST_SLEEP = 0.0001;
 
 static ucs_status_t on_wake_message(void *arg, const void *header, size_t header_bytes, void *data,
                                     size_t bytes, const ucp_am_recv_param_t *param)
@@ -32,7 +32,8 @@ hem_status hem_wait_attach(hem_net *net)
 
 static void send_nothing(const hem_link *link, uint32_t flags)
 {
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = flags};
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = flags | UCP_AM_SEND_FLAG_EAGER};
     void *const request =
         ucp_am_send_nbx(link->endpoint, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
     if (UCS_PTR_IS_PTR(request))
@@ -83,9 +84,10 @@ static bool raise_sleep_flags(const hem_net *net)
 }
 
 /* Returns what to sleep on, or -1 if only the timeout will end a sleep; *busy if there is work. */
-static int arm(const hem_net *net, bool *busy)
+static int arm(hem_net *net, bool *busy)
 {
     *busy = !raise_sleep_flags(net);
+    net->pace.just_raised |= *busy;
     if (*busy)
         return -1;
     /* The first attempt may only clear an old signal. UCX also stays busy for as long as a send is
@@ -95,7 +97,16 @@ static int arm(const hem_net *net, bool *busy)
         armed = ucp_worker_arm(net->worker);
     /* On verbs, what arrived just before the arming raises no event. */
     *busy = ucp_worker_progress(net->worker) != 0;
+    net->watch.events += *busy;
     return armed == UCS_OK ? net->event_fd : -1;
+}
+
+/* Just before a sleep. See hem_link_notify. */
+static bool is_first_sleep(hem_net *net)
+{
+    const bool first = net->pace.just_raised;
+    net->pace.just_raised = false;
+    return first;
 }
 
 static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
@@ -105,7 +116,7 @@ static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *cond
     if (!net->options.threads)
         ppoll(&(struct pollfd){.fd = event_fd, .events = POLLIN}, 1, &longest, NULL);
     else if (hem_threads_sleep(net, condition, arg, event_fd, &longest))
-        *waiter = (hem_waiter){.calls_seen = net->gate.calls};
+        *waiter = (hem_waiter){0};
 }
 
 /* While other threads make calls, they poll and will rouse this one. Asking peers for wake-ups
@@ -127,55 +138,47 @@ static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *conditio
     }
     bool busy;
     const int event_fd = arm(net, &busy);
-    const double longest =
-        net->options.idle && !condition->background ? LONGEST_NAP : LONGEST_SLEEP;
-    if (!busy)
-        sleep_on(net, waiter, condition, arg, event_fd,
-                 HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
+    if (busy)
+        return;
+    const double longest = is_first_sleep(net)                           ? LONGEST_FIRST_SLEEP
+                           : net->options.idle && !condition->background ? LONGEST_NAP
+                                                                         : LONGEST_SLEEP;
+    sleep_on(net, waiter, condition, arg, event_fd,
+             HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
 }
 
 static void watch_peers(hem_net *net, double now)
 {
     hem_net_heed_abort(net);
     hem_net_heed_notice(net);
+    if (hem_ucx_starved())
+        hem_net_fail(net, HEM_ERR_MEMORY,
+                     "UCX is out of memory for messages on rank %d: raise the process's limit, or "
+                     "receive them sooner",
+                     net->options.rank);
     if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
         return;
     net->peers_checked_at = now;
     hem_net_check_peers(net);
 }
 
-static void watch_deadline(hem_net *net, hem_waiter *waiter, double waited,
-                           const hem_condition *condition, const void *arg)
-{
-    const hem_options *const options = &net->options;
-    const bool late = options->timeout > 0 && waited > options->timeout;
-    const bool stalled = options->stall_warning > 0 && waited > options->stall_warning;
-    if (!late && (!stalled || waiter->warned))
-        return;
-    char what[HEM_TEXT_BYTES / 4], text[HEM_TEXT_BYTES / 2];
-    condition->describe(arg, what, sizeof what);
-    snprintf(text, sizeof text,
-             "rank %d has waited %.3g s in %s for %s: see whether that side is busy, stopped, cut "
-             "off or in another call",
-             options->rank, waited, net->call, what);
-    waiter->warned = true;
-    if (late)
-        hem_net_fail(net, HEM_ERR_TIMEOUT, "%s, or raise HEM_TIMEOUT", text);
-    else
-        hem_log(options, "%s", text);
-}
-
 hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
                            void *arg)
 {
     const double now = hem_now();
-    if (waiter->began_at == 0)
-        waiter->began_at = now;
-    if (waiter->idle_since == 0 || waiter->idle_polls <= net->pace.spins + 1)
+    if (!waiter->timed)
+        *waiter = (hem_waiter){.polls = waiter->polls,
+                               .idle_polls = waiter->idle_polls,
+                               .timed = true,
+                               .calls_seen = net->gate.calls,
+                               .began_at = now,
+                               .looked_at = now,
+                               .idle_since = now};
+    if (waiter->idle_polls <= net->pace.spins + 1)
         waiter->idle_since = now;
     watch_peers(net, now);
-    if (!condition->background)
-        watch_deadline(net, waiter, now - waiter->began_at, condition, arg);
+    if (!condition->background && net->fault.status == HEM_OK)
+        hem_watch_wait(net, waiter, condition, arg, now);
     HEM_TRY(hem_net_check(net));
     if (net->options.idle && !condition->background)
         net->options.idle(net->options.idle_arg);
@@ -190,6 +193,7 @@ hem_status hem_net_test(hem_net *net)
 {
     const bool moved = hem_net_poll(net);
     const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
+    hem_credit_answer_test(net);
     /* By the clock and not by the count, since the caller may compute between tests. */
     if (!moved)
         watch_peers(net, hem_now());
@@ -201,11 +205,14 @@ hem_status hem_net_test(hem_net *net)
 hem_status hem_net_arm(hem_net *net, double *seconds)
 {
     bool busy = hem_net_poll(net);
+    hem_credit_answer_test(net);
     watch_peers(net, hem_now());
     HEM_TRY(hem_net_check(net));
     const bool armed = !busy && arm(net, &busy) >= 0;
     /* Nothing raises an event when a kernel ends. */
     const bool gpu_may_work = !hem_list_empty(&net->hooks) && !hem_list_empty(&net->gpu.engines);
-    *seconds = busy ? 0 : armed && !gpu_may_work ? LONGEST_SLEEP : LONGEST_NAP;
+    *seconds = busy                                             ? 0
+               : !is_first_sleep(net) && armed && !gpu_may_work ? LONGEST_SLEEP
+                                                                : LONGEST_NAP;
     return hem_net_check(net);
 }

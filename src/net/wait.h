@@ -13,27 +13,35 @@ typedef enum {
     HEM_READY
 } hem_motion;
 
+/* Whom a wait is for. */
+typedef struct {
+    int rank;    /* if one of several would do, then one that has not called hem_finalize */
+    bool others; /* one of several would do */
+    bool sends;  /* the rank is to send a tagged message, or bytes of a stream */
+    bool served; /* it need only be inside hem, which it still is in hem_finalize */
+} hem_awaited;
+
 /* What a wait is for. Make it static const, so that `look` is inlined into the loop. Another thread
    may look too, so looking again must do no harm. */
 typedef struct {
     hem_motion (*look)(void *arg);
     /* Completes "waits for ...". */
     void (*describe)(const void *arg, char *text, size_t bytes);
+    /* NULL: nobody in particular. A wait for all of several ranks gives them in turn. */
+    hem_awaited (*awaited)(const void *arg, unsigned turn);
     bool in_shared_memory; /* it may come true without UCX, so look more often than UCX is polled */
     bool background;       /* the progress thread's, which has no deadline */
 } hem_condition;
 
-/* Work that goes on while the caller waits for something else. */
-typedef struct hem_hook {
-    hem_list node;
-    bool (*poll)(struct hem_hook *hook); /* true if it did something; it may remove itself */
-} hem_hook;
-
+/* The fields after `timed` are set only once the wait is long enough to be worth a clock. */
 typedef struct {
     unsigned polls, idle_polls;
-    double began_at, idle_since; /* 0 until the wait is long enough to be worth a clock */
-    unsigned calls_seen;         /* of other threads */
+    bool timed;
     bool warned;
+    unsigned calls_seen; /* of other threads */
+    unsigned inquiries, goodbyes_seen;
+    double began_at, looked_at, idle_since;
+    double waited, next_inquiry; /* seconds awake */
 } hem_waiter;
 
 hem_status hem_wait_attach(hem_net *net);
@@ -52,6 +60,13 @@ static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
 {
     hem_list_init(&hook->node);
     hook->poll = poll;
+    hook->is_chore = false;
+}
+
+static inline void hem_chore_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
+{
+    hem_hook_init(hook, poll);
+    hook->is_chore = true;
 }
 
 static inline void hem_hook_add(hem_net *net, hem_hook *hook)
@@ -62,7 +77,9 @@ static inline void hem_hook_add(hem_net *net, hem_hook *hook)
 
 static inline bool hem_net_poll(hem_net *net)
 {
-    bool moved = ucp_worker_progress(net->worker) != 0;
+    const unsigned events = ucp_worker_progress(net->worker);
+    bool moved = events != 0;
+    net->watch.events += events;
     HEM_LIST_EACH (node, &net->hooks) {
         hem_hook *const hook = HEM_CONTAINER(node, hem_hook, node);
         if (net->fault.status == HEM_OK)
@@ -72,8 +89,8 @@ static inline bool hem_net_poll(hem_net *net)
 }
 
 /* Call after storing into a peer's region. No fence orders that store before this load: it would
-   cost every exchange a cache miss. The flag goes up microseconds before the owner's last look, by
-   which time the store has landed, and a sleep is in any case cut short by a timeout. */
+   cost every exchange a cache miss. So a flag that goes up just then may be missed while the owner
+   misses the store, and for that reason the owner's first sleep is brief. */
 static inline void hem_link_notify(const hem_link *link, hem_region_head *head)
 {
     atomic_signal_fence(memory_order_seq_cst);
@@ -81,20 +98,26 @@ static inline void hem_link_notify(const hem_link *link, hem_region_head *head)
         hem_link_wake(link, head);
 }
 
-enum { HEM_LOOKS_PER_POLL = 16, HEM_POLLS_PER_CHECK = 256 };
+enum { HEM_LOOKS_PER_POLL = 16, HEM_LOOKS_PER_IDLE = 64, HEM_POLLS_PER_CHECK = 256 };
 
 /* On failure the world has collapsed. */
 __attribute__((always_inline)) static inline hem_status
 hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
 {
-    hem_waiter waiter = {0};
+    hem_waiter waiter;
+    waiter.polls = waiter.idle_polls = 0;
+    waiter.timed = false;
     for (unsigned looks = 1;; looks++) {
         const hem_motion motion = condition->look(arg);
         HEM_TRY(hem_net_check(net));
         if (motion == HEM_READY)
             return HEM_OK;
-        if (motion == HEM_MOVED)
-            waiter = (hem_waiter){.polls = waiter.polls};
+        if (motion == HEM_MOVED) {
+            waiter.timed = false;
+            waiter.idle_polls = 0;
+        }
+        if (looks % HEM_LOOKS_PER_IDLE == 0 && net->options.idle && !condition->background)
+            net->options.idle(net->options.idle_arg);
         if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0) {
             hem_pause();
             continue;

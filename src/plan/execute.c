@@ -251,23 +251,44 @@ static hem_motion look(void *program)
     return hem_program_advance(program);
 }
 
-static void describe(const void *arg, char *text, size_t bytes)
+/* Gives the passage of the round that is the index-th to be late, or NULL, and counts them all. */
+static const hem_passage *find_late(const hem_program *program, size_t index, size_t *count)
 {
-    const hem_program *const program = arg;
-    const hem_round *const round = &program->schedule.rounds.at[program->round];
     const hem_passage *late = NULL;
-    size_t count = 0;
-    for (size_t i = round->end; i-- > round->first;) {
+    *count = 0;
+    /* Another thread's look, or a poll, may have ended the last round. */
+    if (program->round == program->schedule.rounds.count)
+        return NULL;
+    const hem_round *const round = &program->schedule.rounds.at[program->round];
+    for (size_t i = round->first; i < round->end; i++) {
         const hem_passage *const passage = &program->passages.at[i];
         uint64_t signature;
         hem_lane_end *const lane = passage->lane;
         /* A chunk that only waits its turn to be reduced is not the sender's fault. */
-        if ((passage->in.open && !lane->ops->peek(lane, 0, &signature)) || passage->out.open ||
-            !lane->ops->drained(lane)) {
+        if (((passage->in.open && !passage->in.held && !lane->ops->peek(lane, 0, &signature)) ||
+             passage->out.open || !lane->ops->drained(lane)) &&
+            (*count)++ == index)
             late = passage;
-            count++;
-        }
     }
+    return late;
+}
+
+static hem_awaited awaited(const void *arg, unsigned turn)
+{
+    const hem_program *const program = arg;
+    size_t count;
+    find_late(program, 0, &count);
+    const hem_passage *const late = count > 0 ? find_late(program, turn % count, &count) : NULL;
+    const bool own_work = !late || (program->engine && program->engine->busy);
+    return (hem_awaited){.rank =
+                             own_work ? program->team->net->options.rank : late->lane->link->rank};
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    const hem_program *const program = arg;
+    size_t count;
+    const hem_passage *const late = find_late(program, 0, &count);
     if (!late || (program->engine && program->engine->busy)) {
         snprintf(text, bytes, "its GPU to get through earlier kernels and its own copies");
         return;
@@ -280,8 +301,8 @@ static void describe(const void *arg, char *text, size_t bytes)
 
 hem_status hem_program_finish(hem_program *program)
 {
-    static const hem_condition in_memory = {look, describe, .in_shared_memory = true};
-    static const hem_condition on_ucp = {look, describe, .in_shared_memory = false};
+    static const hem_condition in_memory = {look, describe, awaited, .in_shared_memory = true};
+    static const hem_condition on_ucp = {look, describe, awaited, .in_shared_memory = false};
     hem_net *const net = program->team->net;
     return program->all_shared ? hem_wait_for(net, &in_memory, program)
                                : hem_wait_for(net, &on_ucp, program);

@@ -73,15 +73,28 @@ static void describe_chunk(const void *lane, char *text, size_t bytes)
     snprintf(text, bytes, "rank %d to send its data", ((const hem_lane_end *)lane)->link->rank);
 }
 
+static hem_awaited awaited_for_chunk(const void *lane, unsigned turn)
+{
+    (void)turn;
+    return (hem_awaited){.rank = ((const hem_lane_end *)lane)->link->rank};
+}
+
+static hem_awaited awaited_for_room(const void *stroke, unsigned turn)
+{
+    return awaited_for_chunk(((const hem_stroke *)stroke)->lane, turn);
+}
+
 __attribute__((noinline)) static hem_status await_room(hem_net *net, hem_stroke *stroke)
 {
-    static const hem_condition room = {look_for_room, describe_room, .in_shared_memory = true};
+    static const hem_condition room = {look_for_room, describe_room, awaited_for_room,
+                                       .in_shared_memory = true};
     return hem_wait_for(net, &room, stroke);
 }
 
 __attribute__((noinline)) static hem_status await_chunk(hem_net *net, hem_lane_end *lane)
 {
-    static const hem_condition chunk = {look_for_chunk, describe_chunk, .in_shared_memory = true};
+    static const hem_condition chunk = {look_for_chunk, describe_chunk, awaited_for_chunk,
+                                        .in_shared_memory = true};
     return hem_wait_for(net, &chunk, lane);
 }
 

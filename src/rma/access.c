@@ -1,6 +1,6 @@
 /* Put, get, flush and atomics, on UCP's own. Where the target is mapped, a put or a get is a copy:
    later versions of UCP would need the target's help for it. */
-#include "net/wait.h"
+#include "net/watch.h"
 #include "rma/window.h"
 
 #include <string.h>
@@ -20,6 +20,23 @@ static char *mapped_at(hem_region_head *head, size_t offset)
     return head ? (char *)(head + 1) + offset : NULL;
 }
 
+/* In pieces, each of which shows that the transfer moves. One of the two buffers is NULL. */
+static hem_status move_by_ucp(hem_remote place, const char *from, char *to, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += HEM_LONG_TRANSFER) {
+        const size_t piece = HEM_LESSER(bytes - done, HEM_LONG_TRANSFER);
+        hem_post post;
+        if (to)
+            hem_post_get(&post, place, to + done, piece);
+        else
+            hem_post_put(&post, place, from + done, piece);
+        place.link->writes += !to;
+        HEM_TRY(complete(&post, place.link, NULL));
+        place.address += piece;
+    }
+    return HEM_OK;
+}
+
 hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
                        const void *data, size_t bytes)
 {
@@ -30,13 +47,11 @@ hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offs
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    hem_post post = {.net = team->net};
-    if (!head)
-        hem_post_put(&post, place, data, bytes);
-    else if (bytes > 0)
+    if (!head && bytes > 0)
+        return move_by_ucp(place, data, NULL, bytes);
+    if (bytes > 0)
         memmove(mapped_at(head, offset), data, bytes);
-    place.link->writes += !head;
-    return complete(&post, place.link, head);
+    return complete(&(hem_post){.net = team->net}, place.link, head);
 }
 
 hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
@@ -49,12 +64,11 @@ hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offs
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    hem_post post = {.net = team->net};
-    if (!head)
-        hem_post_get(&post, place, data, bytes);
-    else if (bytes > 0)
+    if (!head && bytes > 0)
+        return move_by_ucp(place, NULL, data, bytes);
+    if (bytes > 0)
         memmove(data, mapped_at(head, offset), bytes);
-    return complete(&post, place.link, NULL);
+    return complete(&(hem_post){.net = team->net}, place.link, NULL);
 }
 
 static hem_status flush_link(hem_link *link)
@@ -112,7 +126,7 @@ hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t o
     const word operand = word_of(compares ? atomic.expected : atomic.value, atomic.bytes);
     word reply = word_of(atomic.value, atomic.bytes);
     hem_post post = {.net = team->net};
-    if (team->windows->software_atomics) {
+    if (team->windows->software_atomics || (head && !team->windows->adapter_atomics)) {
         uint64_t old;
         HEM_TRY(hem_software_atomic(place, mapped_at(head, offset), atomic, &old));
         reply = word_of(old, atomic.bytes);

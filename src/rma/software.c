@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { COPY_HEADER = 1 << 3 }; /* UCP_AM_SEND_FLAG_COPY_HEADER, which older headers lack */
 
@@ -45,7 +46,7 @@ static uint64_t apply(void *word, const note *asked)
 static void send_note(ucp_ep_h endpoint, const note *text, uint32_t flags)
 {
     const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = flags | COPY_HEADER};
+                                        .flags = flags | COPY_HEADER | UCP_AM_SEND_FLAG_EAGER};
     void *const request =
         ucp_am_send_nbx(endpoint, HEM_UCP_AM_ATOMIC, text, sizeof *text, NULL, 0, &params);
     if (UCS_PTR_IS_PTR(request))
@@ -74,6 +75,9 @@ hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
     windows->software_atomics = major > 1 || minor >= 16;
+    for (int rank = 0; rank < net->options.size; rank++)
+        windows->adapter_atomics |= !hem_shares_node(net, rank);
+    windows->adapter_atomics &= access("/dev/infiniband", F_OK) == 0;
     return hem_net_set_handler(net, HEM_UCP_AM_ATOMIC, on_note, NULL);
 }
 
@@ -87,9 +91,15 @@ static void describe(const void *arg, char *text, size_t bytes)
     snprintf(text, bytes, "rank %d to " HEM_SERVE, ((const errand *)arg)->owner);
 }
 
+static hem_awaited awaited(const void *arg, unsigned turn)
+{
+    (void)turn;
+    return (hem_awaited){.rank = ((const errand *)arg)->owner, .served = true};
+}
+
 hem_status hem_software_atomic(hem_remote place, void *mapped, hem_atomic atomic, uint64_t *old)
 {
-    static const hem_condition answered = {.look = look, .describe = describe};
+    static const hem_condition answered = {.look = look, .describe = describe, .awaited = awaited};
     errand mine = {.owner = place.link->rank};
     const note asked = {&mine,        place.address,    atomic.expected,
                         atomic.value, atomic.operation, (uint32_t)atomic.bytes};

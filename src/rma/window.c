@@ -1,10 +1,9 @@
 #include "rma/window.h"
 
+#include "net/fault.h"
 #include "team/setup.h"
 
 #include <string.h>
-#include <sys/sysinfo.h>
-#include <unistd.h>
 
 /* Each takes one of the node's System V ids. */
 enum { MOST_WINDOWS = 1024 };
@@ -68,16 +67,13 @@ static hem_status allocate(hem_window *window, size_t bytes)
 {
     hem_net *const net = window->team->net;
     const size_t host_bytes = window->on_gpu ? 0 : bytes;
-    /* UCX would find that out by filling /dev/shm, or leave it to the kernel to kill the rank. */
-    if (host_bytes / (size_t)getpagesize() >= (size_t)get_phys_pages())
-        return HEM_FAIL(HEM_ERR_MEMORY, "%zu bytes are more than this node has: ask for less",
-                        bytes);
     if (!(window->region =
               hem_region_create(net, sizeof(hem_region_head) + HEM_GREATER(host_bytes, 1))))
-        return HEM_FAIL(
-            HEM_ERR_MEMORY,
-            "%zu bytes cannot be allocated and registered: ask for less, or raise ulimit -l",
-            bytes);
+        return HEM_FAIL(HEM_ERR_MEMORY,
+                        "%zu bytes are more than this node has for this rank, or can register: ask "
+                        "for less, or "
+                        "raise ulimit -v, ulimit -l or the job's memory limit",
+                        bytes);
     window->memory = window->on_gpu
                          ? net->gpu.driver->allocate(net->gpu.queue, HEM_GREATER(bytes, 1), false)
                          : memset(window->region->base + sizeof(hem_region_head), 0, bytes);
@@ -186,8 +182,12 @@ hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t
                         "stay within them",
                         bytes, offset, part->bytes, hem_world_rank(team, rank));
     HEM_TRY(hem_team_link(team, rank, &place->link));
-    if (!part->mapping.rkey && !(part->mapping = hem_link_map(place->link, &part->key)).rkey)
-        return HEM_NO_MEMORY("the key to a peer's allocation");
+    if (!part->mapping.rkey) {
+        part->mapping = hem_link_map(place->link, &part->key);
+        HEM_TRY(hem_net_check(team->net));
+    }
+    if (!part->mapping.rkey)
+        return HEM_NO_MEMORY("mapping a peer's allocation");
     place->address = part->key.address + sizeof(hem_region_head) + offset;
     place->rkey = part->mapping.rkey;
     *head = (void *)part->mapping.base;

@@ -29,7 +29,8 @@ typedef struct {
 /* A world's. */
 typedef struct hem_windows {
     HEM_VEC(hem_window *) by_address;
-    bool software_atomics;
+    bool software_atomics; /* for every word */
+    bool adapter_atomics;  /* may reach this node's words, so the processor's must not */
 } hem_windows;
 
 hem_status hem_windows_attach(hem_windows *windows, hem_net *net);

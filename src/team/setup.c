@@ -1,6 +1,6 @@
 #include "team/setup.h"
 
-#include "net/wait.h"
+#include "net/watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,11 +11,11 @@ typedef struct {
     int peer;
     const hem_post *post;      /* NULL: the peer's next set-up message, */
     ucp_tag_recv_info_t found; /* which is then described here */
-} awaited;
+} waiting;
 
 static hem_motion look(void *arg)
 {
-    awaited *const wait = arg;
+    waiting *const wait = arg;
     if (wait->post)
         return wait->post->pending ? HEM_STILL : HEM_READY;
     const uint64_t tag = hem_team_tag(wait->team, HEM_TAG_SETUP, wait->peer, 0);
@@ -26,20 +26,27 @@ static hem_motion look(void *arg)
 
 static void describe(const void *arg, char *text, size_t bytes)
 {
-    const awaited *const wait = arg;
+    const waiting *const wait = arg;
     snprintf(text, bytes, "rank %d to make the same call", hem_world_rank(wait->team, wait->peer));
 }
 
-static hem_status await(awaited *wait)
+static hem_awaited awaited(const void *arg, unsigned turn)
 {
-    static const hem_condition condition = {.look = look, .describe = describe};
+    (void)turn;
+    const waiting *const wait = arg;
+    return (hem_awaited){.rank = hem_world_rank(wait->team, wait->peer)};
+}
+
+static hem_status await(waiting *wait)
+{
+    static const hem_condition condition = {.look = look, .describe = describe, .awaited = awaited};
     return hem_wait_for(wait->team->net, &condition, wait);
 }
 
 static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *letter)
 {
     hem_net *const net = team->net;
-    awaited wait = {.team = team, .peer = letter->from};
+    waiting wait = {.team = team, .peer = letter->from};
     HEM_TRY(await(&wait));
     const hem_call theirs = (hem_call)(wait.found.sender_tag & HEM_TAG_VALUE_MASK);
     const size_t bytes = wait.found.length;
@@ -61,7 +68,13 @@ static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *l
     hem_post post;
     hem_post_receive(&post, net, into, bytes, wait.found.sender_tag, UINT64_MAX);
     wait.post = &post;
-    return await(&wait);
+    const int source = hem_world_rank(team, letter->from);
+    if (bytes > HEM_LONG_TRANSFER)
+        hem_watch_begin_arrival(net, source, HEM_ACCEPTED);
+    HEM_TRY(await(&wait));
+    if (bytes > HEM_LONG_TRANSFER)
+        hem_watch_end_arrival(net, source, HEM_ACCEPTED);
+    return HEM_OK;
 }
 
 hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, size_t count)
@@ -78,7 +91,7 @@ hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, siz
     for (size_t i = 0; i < count; i++)
         HEM_TRY(take_answer(team, call, &letters[i]));
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(await(&(awaited){.team = team, .peer = letters[i].to, .post = &letters[i].post}));
+        HEM_TRY(await(&(waiting){.team = team, .peer = letters[i].to, .post = &letters[i].post}));
     return HEM_OK;
 }
 

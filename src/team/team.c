@@ -28,7 +28,7 @@ static hem_status enrol(const hem_team *team, hem_bytes *all, int color, hem_tea
     for (int i = 0; i < part->size; i++) {
         even &= hem_world_rank(team, chosen[i].rank) == part->first + (int64_t)i * part->stride;
         if (chosen[i].rank == team->rank)
-            part->rank = i;
+            hem_team_set_rank(part, i);
     }
     if (!even && !(part->members = calloc((size_t)part->size, sizeof *part->members)))
         return HEM_NO_MEMORY("a team");

@@ -22,7 +22,8 @@ typedef struct {
 struct hem_team {
     hem_net *net;
     int rank, size;
-    unsigned id; /* in tags */
+    unsigned id;      /* in tags */
+    uint64_t own_tag; /* of this rank's user messages, less the user's part */
     /* Rank i is the world's first + i * stride, or else members[i]. */
     int first, stride;
     int *members;
@@ -65,6 +66,12 @@ static inline uint64_t hem_team_tag(const hem_team *team, hem_tag_class class, i
            (uint64_t)source << HEM_TAG_SOURCE_SHIFT | value;
 }
 
+static inline void hem_team_set_rank(hem_team *team, int rank)
+{
+    team->rank = rank;
+    team->own_tag = hem_team_tag(team, HEM_TAG_USER, rank, 0);
+}
+
 static inline int hem_world_rank(const hem_team *team, int rank)
 {
     return team->members ? team->members[rank] : team->first + rank * team->stride;
@@ -72,7 +79,7 @@ static inline int hem_world_rank(const hem_team *team, int rank)
 
 static inline hem_status hem_need_rank(const hem_team *team, int rank, const char *name)
 {
-    if (rank >= 0 && rank < team->size)
+    if ((unsigned)rank < (unsigned)team->size)
         return HEM_OK;
     return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is %d: give a rank from 0 to %d", name, rank,
                     team->size - 1);

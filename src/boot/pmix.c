@@ -1,15 +1,15 @@
 /* The PMIx client, for Open MPI's mpirun and srun --mpi=pmix. */
 #include "boot/launcher.h"
 
+#include "base/visit.h"
+
 #ifdef HAVE_PMIX
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wsign-conversion"
 #include <pmix.h>
 #pragma GCC diagnostic pop
 
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -42,14 +42,7 @@ static hem_status get(pmix_rank_t rank, const char *key, pmix_value_t **value)
 
 static hem_status pmix_connect(hem_job *job)
 {
-    /* PMIx's thread, which writes to the launcher, inherits this mask. */
-    sigset_t broken_pipe, before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    const pmix_status_t result = PMIx_Init(&client.self, NULL, 0);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    HEM_TRY(check("PMIx_Init", result));
+    HEM_TRY(check("PMIx_Init", HEM_VISIT(PMIx_Init(&client.self, NULL, 0))));
 
     sem_init(&client.fenced, 0, 0);
     client.collect =

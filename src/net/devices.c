@@ -114,20 +114,72 @@ hem_status hem_devices_choose(const hem_interfaces *interfaces, char **devices)
                  : hem_discover_devices(leads_to_others, interfaces, devices);
 }
 
-hem_status hem_devices_refuse_transports(const char *given)
+static void append(char list[HEM_TEXT_BYTES], const char *name, size_t length)
+{
+    const size_t used = strlen(list);
+    snprintf(list + used, HEM_TEXT_BYTES - used, "%s%.*s", used ? "," : "", (int)length, name);
+}
+
+static hem_status list_transports(char valid[HEM_TEXT_BYTES])
 {
     hem_domain *domains;
     HEM_TRY(hem_survey(NULL, NULL, &domains));
-    char valid[HEM_TEXT_BYTES / 4] = "";
+    valid[0] = '\0';
     for (const hem_domain *domain = domains; domain; domain = domain->next)
-        for (const hem_resource *r = domain->resources; r; r = r->next) {
-            const size_t used = strlen(valid);
+        for (const hem_resource *r = domain->resources; r; r = r->next)
             if (!is_listed(valid, r->transport, strlen(r->transport)))
-                snprintf(valid + used, sizeof valid - used, "%s%s", used ? "," : "", r->transport);
-        }
+                append(valid, r->transport, strlen(r->transport));
     hem_discover_free(domains);
+    return HEM_OK;
+}
+
+/* Replaces the aliases for shared memory by their other meanings: those that this host has, since
+   UCX would warn of the rest. */
+static hem_status spell_out_without_posix(const char *given, char transports[HEM_TEXT_BYTES])
+{
+    static const struct {
+        const char *transport, *aliases;
+    } meanings[] = {
+        {"sysv", "mm,sm,shm"}, {"xpmem", "mm,sm,shm"}, {"cma", "sm,shm"}, {"knem", "sm,shm"}};
+    char valid[HEM_TEXT_BYTES];
+    HEM_TRY(list_transports(valid));
+    for (const char *name = given; *name; name += strcspn(name, ","), name += *name == ',') {
+        const size_t length = strcspn(name, ",");
+        if (!is_listed("mm,sm,shm", name, length))
+            append(transports, name, length);
+        for (size_t i = 0; i < HEM_LENGTH(meanings); i++) {
+            const char *const meant = meanings[i].transport;
+            if (is_listed(meanings[i].aliases, name, length) &&
+                is_listed(valid, meant, strlen(meant)))
+                append(transports, meant, strlen(meant));
+        }
+    }
+    return HEM_OK;
+}
+
+/* posix adds nothing to sysv, and it fails between user namespaces and under ulimit -f, needs room
+   in /dev/shm, and leaves a file there if it is killed at the wrong moment. So it stays only for a
+   user who names it or rules out sysv. */
+hem_status hem_devices_choose_transports(const char *given, char transports[HEM_TEXT_BYTES])
+{
+    transports[0] = '\0';
+    if (strcmp(given, "all") == 0)
+        snprintf(transports, HEM_TEXT_BYTES, "^posix");
+    else if (strstr(given, "posix") || strlen(given) > HEM_TEXT_BYTES / 4)
+        return HEM_OK;
+    else if (given[0] != '^')
+        return spell_out_without_posix(given, transports);
+    else if (!strstr(given, "sysv"))
+        snprintf(transports, HEM_TEXT_BYTES, "%s,posix", given);
+    return HEM_OK;
+}
+
+hem_status hem_devices_refuse_transports(const char *given)
+{
+    char valid[HEM_TEXT_BYTES];
+    HEM_TRY(list_transports(valid));
     return HEM_FAIL(HEM_ERR_TRANSPORT,
                     "UCX_TLS is \"%.64s\", which leaves no transport on the devices in use; the "
-                    "valid transports are: %s",
+                    "valid transports are: %.256s",
                     given, valid);
 }

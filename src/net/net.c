@@ -161,6 +161,7 @@ static hem_status open_worker(startup *start, hem_status (*attach)(hem_net *net)
         return hem_worker_refused(net, "give its address", answer);
     HEM_TRY(hem_wait_attach(net));
     HEM_TRY(hem_fault_attach(net));
+    HEM_TRY(hem_posts_attach(net));
     HEM_TRY(hem_credit_attach(net));
     HEM_TRY(hem_watch_attach(net));
     HEM_TRY(hem_regions_attach(net));
@@ -210,6 +211,7 @@ hem_status hem_net_open(hem_net *net, const hem_options *options, hem_status ear
     hem_gpu_init(&net->gpu);
     hem_list_init(&net->hooks);
     hem_list_init(&net->posts);
+    hem_list_init(&net->spare_posts);
     hem_list_init(&net->links);
     hem_list_init(&net->regions);
     hem_list_init(&net->credit.starved);
@@ -244,6 +246,7 @@ void hem_net_close(hem_net *net)
     hem_notice_close(net->fault.notice);
     hem_sysv_detach(net->beacon);
     hem_watch_release(net);
+    hem_posts_release(net);
     free(net->devices);
     hem_gpu_release(&net->gpu);
     free(net->addresses);

@@ -142,6 +142,7 @@ struct hem_net {
     ucp_worker_h worker; /* NULL once the world has broken */
     hem_list hooks;      /* hem_hook: work that advances during every wait */
     hem_list posts;      /* hem_post: requests that UCX has not finished */
+    hem_list spare_posts;
     hem_list links;
     hem_list regions; /* hem_region */
     uint64_t regions_made;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { WITH_CALLBACK = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA };
+enum { FIRST_SPARE_POSTS = 8 };
 
 void hem_post_end(hem_post *post, ucs_status_t status)
 {
@@ -16,7 +17,7 @@ void hem_post_end(hem_post *post, ucs_status_t status)
     if (!hem_is_matched(status) && status != UCS_ERR_CANCELED)
         hem_net_suspect(post->net, post->peer, status);
     if (post->detached)
-        free(post);
+        hem_list_append(&post->net->spare_posts, &post->node);
 }
 
 static void on_sent(void *request, ucs_status_t status, void *post)
@@ -95,21 +96,46 @@ void hem_post_am(hem_post *post, const hem_link *link, unsigned id, const void *
                    ucp_am_send_nbx(link->endpoint, id, header, header_bytes, data, bytes, &params));
 }
 
+/* Each has room for its header behind it. */
+static bool add_spare_post(hem_net *net)
+{
+    hem_post *const post = malloc(sizeof *post + HEM_POST_HEADER_BYTES);
+    if (post)
+        hem_list_append(&net->spare_posts, &post->node);
+    return post != NULL;
+}
+
+hem_status hem_posts_attach(hem_net *net)
+{
+    for (int i = 0; i < FIRST_SPARE_POSTS; i++)
+        if (!add_spare_post(net))
+            return HEM_NO_MEMORY("short messages");
+    return HEM_OK;
+}
+
+void hem_posts_release(hem_net *net)
+{
+    HEM_LIST_EACH (node, &net->spare_posts)
+        free(HEM_CONTAINER(node, hem_post, node));
+}
+
 void hem_am_and_forget(const hem_link *link, unsigned id, const void *header, size_t bytes)
 {
+    hem_net *const net = link->net;
     if (hem_am_at_once(link, id, header, bytes))
         return;
-    hem_post *const post = malloc(sizeof *post + bytes);
-    if (!post) {
-        hem_net_fail(link->net, HEM_ERR_MEMORY,
+    if (hem_list_empty(&net->spare_posts) && !add_spare_post(net)) {
+        hem_net_fail(net, HEM_ERR_MEMORY,
                      "rank %d is out of memory for a short message: free some, or raise its limit",
-                     link->net->options.rank);
+                     net->options.rank);
         return;
     }
+    hem_post *const post = HEM_CONTAINER(net->spare_posts.next, hem_post, node);
+    hem_list_remove(&post->node);
     hem_post_am(post, link, id, memcpy(post + 1, header, bytes), bytes, NULL, 0, 0);
     post->detached = true;
     if (!post->pending)
-        free(post);
+        hem_list_append(&net->spare_posts, &post->node);
 }
 
 void hem_post_am_data(hem_post *post, hem_net *net, void *into, void *data, size_t bytes,

@@ -8,7 +8,7 @@
 /* It must stay in place, with its buffers, while it is pending. All zero is an idle one. */
 typedef struct hem_post {
     bool pending;
-    bool detached;       /* nobody waits for it, and it frees itself */
+    bool detached;       /* nobody waits for it, and it ends among the spare ones */
     ucs_status_t status; /* once ended */
     uint64_t tag;        /* of a received message, */
     size_t bytes;        /* and its length as sent */
@@ -18,6 +18,9 @@ typedef struct hem_post {
     hem_list node;
     void (*start)(struct hem_post *post); /* while it is held back for credit */
 } hem_post;
+
+hem_status hem_posts_attach(hem_net *net);
+void hem_posts_release(hem_net *net);
 
 void hem_post_send(hem_post *post, const hem_link *link, const void *data, size_t bytes,
                    uint64_t tag);

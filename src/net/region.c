@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/room.h"
+#include "base/visit.h"
 #include "net/fault.h"
 #include "net/liveness.h"
 #include "net/sysv.h"
@@ -58,7 +59,7 @@ static bool register_memory(hem_net *net, hem_region *region, size_t bytes)
                                          .flags = own ? 0 : UCP_MEM_MAP_ALLOCATE};
     /* Out of System V ids, UCX would log three errors each time and then succeed another way. */
     hem_keep_ucx_error(net->complaint);
-    const bool registered = ucp_mem_map(net->context, &params, &region->memory) == UCS_OK;
+    const bool registered = HEM_VISIT(ucp_mem_map(net->context, &params, &region->memory)) == UCS_OK;
     hem_keep_ucx_error(NULL);
     if (!registered)
         hem_sysv_detach(own);

@@ -1,5 +1,7 @@
 #include "net/threads.h"
 
+#include "base/visit.h"
+
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -87,7 +89,8 @@ static void *work_in_background(void *arg)
 hem_status hem_threads_start(hem_net *net)
 {
     hem_threads *const threads = &net->threads;
-    if (net->options.threads && (threads->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+    if (net->options.threads &&
+        (threads->bell = HEM_VISIT(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0)
         return HEM_FAIL(HEM_ERR_MEMORY, "no descriptor is left for threads (%m): raise ulimit -n");
     if (!net->options.progress_thread)
         return HEM_OK;

@@ -5,6 +5,7 @@
 #include "net/guest.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@
 enum { LEAST_DESCRIPTORS = 64 };
 
 #define SHARED_MEMORY_REMEDY                                                                       \
-    "allow each rank 8 MB or more in /dev/shm (see df) and in System V memory (see ipcs -l)"
+    "allow each rank 8 MB or more in /dev/shm (see df) or, better, in System V memory (see ipcs "  \
+    "-l)"
 
 hem_status hem_need_descriptors(int wanted)
 {
@@ -37,13 +39,15 @@ static bool lacks_shared_memory(const hem_net *net)
 
 hem_status hem_worker_refused(const hem_net *net, const char *what, ucs_status_t answer)
 {
-    return HEM_FAIL(answer == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY : HEM_ERR_TRANSPORT,
-                    "UCX cannot %s (%s): %s", what,
-                    net->complaint[0] ? net->complaint : ucs_status_string(answer),
-                    lacks_shared_memory(net) ? SHARED_MEMORY_REMEDY ", or unset UCX_TLS"
-                    : strstr(net->complaint, "ibv_")
-                        ? "RDMA devices need locked memory, so check that ulimit -l is unlimited"
-                        : "compare the UCX_* variables with what ucx_dev_query lists");
+    return HEM_FAIL(
+        answer == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY : HEM_ERR_TRANSPORT, "UCX cannot %s (%s): %s",
+        what, net->complaint[0] ? net->complaint : ucs_status_string(answer),
+        lacks_shared_memory(net)              ? SHARED_MEMORY_REMEDY ", or unset UCX_TLS"
+        : strstr(net->complaint, "too large") ? "its posix transport needs files of 8 MB, so raise "
+                                                "ulimit -f, or take posix out of UCX_TLS"
+        : strstr(net->complaint, "ibv_")
+            ? "RDMA devices need locked memory, so check that ulimit -l is unlimited"
+            : "compare the UCX_* variables with what ucx_dev_query lists");
 }
 
 void hem_worker_tell_shortage(hem_net *net, const char *consequence)
@@ -96,8 +100,28 @@ static void configure(const hem_net *net, ucp_config_t *config, const char *tran
     if (!may_have_dma())
         suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */
     suggest(config, "UCX_NET_DEVICES", net->devices);
-    if (transports)
-        suggest(config, "UCX_TLS", transports);
+    if (transports[0])
+        ucp_config_modify(config, "TLS", transports);
+}
+
+/* The value of UCX_TLS, which a site may also give in ucx.conf; "" if it cannot be had. */
+static const char *read_given_transports(char *text, size_t bytes)
+{
+    ucp_config_t *config;
+    if (ucp_config_read(NULL, NULL, &config) != UCS_OK)
+        return "";
+    FILE *const stream = fmemopen(text, bytes - 1, "w");
+    if (stream) {
+        ucp_config_print(config, stream, NULL, UCS_CONFIG_PRINT_CONFIG);
+        fclose(stream);
+    }
+    ucp_config_release(config);
+    char *const line = strstr(text, "\nUCX_TLS=");
+    char *const end = line ? strchr(line + 1, '\n') : NULL;
+    if (!end)
+        return "";
+    *end = '\0';
+    return strchr(line, '=') + 1;
 }
 
 static hem_status open_context(hem_net *net, const char *transports)
@@ -136,19 +160,14 @@ static hem_status open_with(hem_net *net, const char *transports)
 }
 
 /* One transport that finds no room fails the whole worker, although another would do. */
-hem_status hem_worker_open(hem_net *net, const hem_interfaces *interfaces)
+static hem_status retreat(hem_net *net, hem_status status)
 {
     static const struct {
         const char *transports, *consequence;
-    } retreats[] = {{"^posix", "this rank does without /dev/shm"},
-                    {"^sysv", "this rank does without System V memory"},
-                    {"^posix,sysv", "this rank uses the network inside its node, which is slower"}};
-    HEM_TRY(hem_need_descriptors(LEAST_DESCRIPTORS));
-    HEM_TRY(hem_devices_choose(interfaces, &net->devices));
-    net->spare_fd = HEM_VISIT(eventfd(0, EFD_CLOEXEC));
-    hem_status status = HEM_VISIT(open_with(net, NULL));
-    if (status == HEM_OK || net->worker || !lacks_shared_memory(net) || getenv("UCX_TLS"))
-        return status;
+    } retreats[] = {
+        {"^sysv",
+         "this rank does without System V memory, and reaches ranks that use it by the network"},
+        {"^posix,sysv", "this rank uses the network inside its node, which is slower"}};
     for (size_t i = 0; !net->worker && i < HEM_LENGTH(retreats); i++) {
         hem_hush_ucx(true);
         status = HEM_VISIT(open_with(net, retreats[i].transports));
@@ -156,6 +175,23 @@ hem_status hem_worker_open(hem_net *net, const hem_interfaces *interfaces)
         if (status == HEM_OK)
             hem_worker_tell_shortage(net, retreats[i].consequence);
     }
+    return status;
+}
+
+hem_status hem_worker_open(hem_net *net, const hem_interfaces *interfaces)
+{
+    HEM_TRY(hem_need_descriptors(LEAST_DESCRIPTORS));
+    HEM_TRY(hem_devices_choose(interfaces, &net->devices));
+    char settings[4 * HEM_TEXT_BYTES] = "", transports[HEM_TEXT_BYTES];
+    hem_hush_ucx(true); /* it will read them again, and can complain then */
+    const char *const given = HEM_VISIT(read_given_transports(settings, sizeof settings));
+    hem_hush_ucx(false);
+    HEM_TRY(hem_devices_choose_transports(given, transports));
+    net->spare_fd = HEM_VISIT(eventfd(0, EFD_CLOEXEC));
+    hem_status status = HEM_VISIT(open_with(net, transports));
+    if (status != HEM_OK && !net->worker && lacks_shared_memory(net) && strcmp(given, "all") == 0)
+        status = retreat(net, status);
+    (void)hem_ucx_starved(); /* what UCX lacked so far is no concern of the new world's */
     return status;
 }
 

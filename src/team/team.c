@@ -83,9 +83,9 @@ static hem_status take_id(hem_team *team, bool joins, unsigned *id)
         if ((*id = first_free(&taken, team->id, attempt)) == 0)
             return HEM_FAIL(
                 HEM_ERR_UNSUPPORTED,
-                "between them these ranks are in so many teams that none of the %d numbers for one "
-                "is free on all: free some with hem_team_free",
-                HEM_MAX_TEAMS - 1);
+                "between them these ranks are in %d teams, which is the limit: a new team needs a "
+                "number that is free on all, so free some with hem_team_free",
+                HEM_MAX_TEAMS);
         const bool holds = joins && !has_id(team->ids_taken, *id);
         bool lost = joins && !holds, other;
         if (holds)

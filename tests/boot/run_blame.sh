@@ -39,3 +39,15 @@ assert_status 5 ranks 2 --grace 15 sh -c '
     [ $PMI_RANK = 0 ] && { $steps bytes=8 bystander bytes=8; exit 5; }
     $steps bytes=8 cause bytes=8 bytes=8'
 assert_contains "$err" "rank 0 failed first"
+
+# The library's own words. A script around rank 1 ends only once the two others have been reaped.
+outlast='[ $PMI_RANK = 1 ] || { echo $$ >>"$tmp/others"; exec tests/boot/culprit "$1"; }
+    [ "$1" != setting ] || export HEM_LANE=none
+    tests/boot/culprit "$1"; status=$?
+    for id in $(cat "$tmp/others"); do while [ -d /proc/$id ]; do sleep 0.01; done; done
+    exit $status'
+for fault in abort:7 timeout:7 exit:7 kill:137 setting:7; do
+    rm -f "$tmp/others"
+    assert_status "${fault#*:}" ranks 3 --grace 15 sh -c "$outlast" - "${fault%:*}"
+    assert_contains "$err" "hem_run: rank 1 failed first"
+done

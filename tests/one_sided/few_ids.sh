@@ -10,4 +10,5 @@ with_few_ids() {
 with_few_ids true || skip "no IPC namespace with a limit of its own can be made here"
 CK_RUN_CASE=a_rank_can_have_1024_allocations \
     assert_ok with_few_ids ./hem_run -n 3 tests/one_sided/suites
-assert_equal "$(grep -c ' passed 1$' <<<"$out")$err" 3
+assert_equal "$(grep -c ' passed 1$' <<<"$out")" 3
+assert_equal "$(sed '/^hem, rank .: shared memory is short/d' <<<"$err")" ''

@@ -19,14 +19,13 @@ surroundings() {
     echo "$2" >/proc/sys/kernel/shmall
 }
 plenty=1000000
-# Recent UCX finds out by itself that a kind of shared memory is unusable, and leaves it out.
+# Recent UCX finds out by itself that /dev/shm is full, and leaves posix out.
 recent=$(./ucx_dev_query --json | jq 'if .ucx_version | startswith("1.13.") then 0 else 1 end')
 
 # assert_retreat RANKS PATH EXTENDED_REGEX: all finish; some say why, once, and nothing else.
 assert_retreat() {
     assert_ok job "$1" $workload
     assert_lines "$1" "$out" "^$2$"
-    [[ $err ]] || ((!recent)) || return 0
     assert_lines "$(wc -l <<<"$err")" "$err" "^hem, rank .: shared memory is short .*$3.*ipcs -l\)$"
     assert_equal "$(cut -d: -f1 <<<"$err" | sort | uniq -d)" ''
 }
@@ -34,12 +33,8 @@ assert_retreat() {
 surroundings 16m $plenty
 assert_quiet 2 'shared sysv' $workload
 UCX_TLS=tcp assert_quiet 2 'tag tcp' $workload
-assert_retreat 8 'shared sysv' 'does without /dev/shm'
-
-surroundings 16m $plenty
 fallocate -l 16MiB /dev/shm/ballast
-assert_retreat 2 'shared sysv' 'does without /dev/shm'
-assert_retreat 8 'shared sysv' 'does without /dev/shm'
+assert_quiet 8 'shared sysv' $workload
 if ((recent)); then
     UCX_TLS=posix,self,tcp assert_ok job 2 $workload
     assert_contains "$err" "'posix' is not available"
@@ -49,12 +44,20 @@ fi
 
 # UCX's queue takes 3 pages, or 9 in recent versions, and leaves not one for its buffers.
 for pages in 3 9; do
-    surroundings $((4 * pages))k $plenty
-    assert_retreat 1 'self sysv' 'does without /dev/shm'
+    surroundings $((4 * pages))k 16
+    assert_retreat 1 'self (self|tcp)' 'uses the network'
 done
 
 surroundings 256m 16
 assert_retreat 2 'shared posix' 'shmget.*does without System V'
+# A rank that has retreated to posix shares no memory with one that has not.
+surroundings 256m $plenty
+# shellcheck disable=SC2016
+assert_ok job 2 bash -c '((PMI_RANK != 1)) || export UCX_TLS=^sysv; exec "$0"' $workload
+assert_lines 2 "$out" '^tag tcp$'
+assert_contains "$err" 'lanes inside the node are messages'
+
+surroundings 256m 16
 # One rank's failure is every rank's.
 # shellcheck disable=SC2016
 assert_refused 3 'shmget.*ipcs -l' bash -c '((PMI_RANK != 1)) || export UCX_TLS=sysv,tcp; exec "$0"' $workload

@@ -1,6 +1,6 @@
 /* Moves small and large data by messages, collectives and plans, and checks it. A rank ends by
    printing "LANE TRANSPORT" for its way to the next one, or else the failure.
-   Usage: workload [no-attach|hoard|hoard-late|killed] */
+   Usage: workload [no-attach|hoard|hoard-late|killed|slow] */
 #include <hem.h>
 
 #include <errno.h>
@@ -112,6 +112,8 @@ int main(int argc, char **argv)
         hoard_descriptors(5);
         check(hem_sendrecv(world, NULL, 0, opposite, 0, NULL, 0, opposite, 0, NULL));
     }
+    if (strcmp(mode, "slow") == 0 && rank == 0)
+        usleep(400000); /* the others look for its death several times */
     work();
     hem_path path = {0};
     check(hem_path_to(world, next, &path));

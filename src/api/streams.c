@@ -29,7 +29,7 @@ static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, in
         const size_t piece = HEM_LESSER(bytes - done, PIECE_BYTES);
         hem_post post;
         HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK : hem_credit_await(link, HEM_STREAM));
-        hem_credit_spend(link, HEM_STREAM, piece);
+        hem_credit_spend_on_stream(link, piece);
         hem_post_stream_send(&post, link, data + done, piece);
         HEM_TRY(hem_post_await(&post, "take bytes of a stream"));
     }
@@ -52,7 +52,7 @@ static hem_status receive(hem_team *world, char *data, size_t capacity, int sour
         hem_post post;
         hem_post_stream_receive(&post, link, data + done, capacity - done);
         HEM_TRY(hem_post_await_bytes(&post));
-        hem_credit_take(world->net, source, HEM_STREAM, post.bytes);
+        hem_credit_take_from_stream(link, post.bytes);
         done += post.bytes;
     }
     *bytes = done;

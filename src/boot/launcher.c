@@ -14,8 +14,6 @@
     "hem_init has waited %.1f s for the launcher and the other ranks: check that all %d ranks "    \
     "are running, and that they call hem_init equally often"
 #define LOOK_SECONDS 0.25
-/* A longer gap between two naps means that the process was stopped, as the others may have been. */
-#define LONGEST_GAP_SECONDS 0.1
 
 hem_status hem_check_place(const char *source, int rank, int size, hem_status failure)
 {
@@ -29,9 +27,7 @@ hem_status hem_check_place(const char *source, int rank, int size, hem_status fa
 
 static double count_wait(struct hem_job_call *call)
 {
-    const double now = hem_now(), gap = now - call->last_seen;
-    call->last_seen = now;
-    return call->waited += gap < LONGEST_GAP_SECONDS ? gap : LONGEST_GAP_SECONDS;
+    return call->waited += hem_time_awake(&call->last_seen, hem_now());
 }
 
 hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))

@@ -1,5 +1,6 @@
 #include "discover/discover.h"
 
+#include "base/on_error.h"
 #include "base/visit.h"
 #include "discover/names.h"
 #include "discover/ports.h"
@@ -20,7 +21,7 @@ static bool is_same(const hem_resource *resource, const hem_resource *wanted)
            strcmp(resource->transport, wanted->transport) == 0;
 }
 
-hem_status hem_discover(hem_domain **domains)
+static hem_status discover(hem_domain **domains)
 {
     if (!domains)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
@@ -33,6 +34,11 @@ hem_status hem_discover(hem_domain **domains)
     else
         hem_discover_free(found);
     return status;
+}
+
+hem_status hem_discover(hem_domain **domains)
+{
+    return hem_conclude(NULL, NULL, discover(domains));
 }
 
 /* The caller's list may be old, so the interface is looked up and opened afresh. */
@@ -50,8 +56,8 @@ static hem_status open_again(const hem_resource *wanted)
     return status;
 }
 
-hem_status hem_discover_open(const hem_domain *domains, const char *device, const char *transport,
-                             const hem_resource **resource)
+static hem_status find_and_open(const hem_domain *domains, const char *device,
+                                const char *transport, const hem_resource **resource)
 {
     if (!device || !transport || !resource)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "hem_discover_open: device, transport or resource is "
@@ -61,6 +67,12 @@ hem_status hem_discover_open(const hem_domain *domains, const char *device, cons
     HEM_TRY(open_again(found));
     *resource = found;
     return HEM_OK;
+}
+
+hem_status hem_discover_open(const hem_domain *domains, const char *device, const char *transport,
+                             const hem_resource **resource)
+{
+    return hem_conclude(NULL, NULL, find_and_open(domains, device, transport, resource));
 }
 
 hem_status hem_discover_devices(hem_interface_filter *wants, const void *arg, char **names)

@@ -74,7 +74,7 @@ static hem_status add_block(hem_grid *grid, const hem_box *given, int rank)
     }
     HEM_TRY(hem_directory_enter(&grid->directory, space, rank, grid->blocks.count, &box));
     HEM_PUSH(grid->blocks, box);
-    return HEM_OK;
+    return grid->blocks.failed ? HEM_NO_MEMORY("a grid") : HEM_OK;
 }
 
 hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size)

@@ -2,6 +2,7 @@
    the geometry's records to where they belong, and hands the schedule on. */
 #include "halo/halo.h"
 
+#include "base/room.h"
 #include "base/settings.h"
 #include "halo/steps.h"
 #include "plan/plan.h"
@@ -131,9 +132,6 @@ static hem_status add_field(making *make, size_t number)
         HEM_TRY(read_field(make, request->wanters, index, &coupling->wanter));
         HEM_TRY(check_alike(&coupling->owner.field, &coupling->wanter.field));
     }
-    if (request->op == HEM_MINLOC || request->op == HEM_MAXLOC || request->op >= HEM_FIRST_USER_OP)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "that operator is only for collectives: give one that "
-                                          "works on a field's values, such as HEM_SUM");
     if (request->op != HEM_REPLACE || request->call == HEM_CALL_REVERSE_PLAN)
         HEM_TRY(hem_reducer_for(coupling->owner.field.type, request->op, &coupling->reducer));
     return hem_match_wants(make->couplings, (int)index, make->team->rank, &make->matches,
@@ -144,7 +142,8 @@ static hem_status add_fields(making *make)
 {
     const hem_halo_request *const request = make->request;
     make->plan = hem_plan_create(make->team);
-    make->couplings = calloc(request->count + 1, sizeof *make->couplings);
+    if (hem_can_have(request->count * sizeof *make->couplings))
+        make->couplings = calloc(request->count + 1, sizeof *make->couplings);
     if (!make->plan || !make->couplings)
         return HEM_NO_MEMORY("a plan");
     hem_facts_add(&make->facts, "the number of fields", 0, (int64_t)request->count);

@@ -1,7 +1,6 @@
 #include "halo/ids.h"
 
 #include "base/room.h"
-#include "halo/route.h"
 #include "team/setup.h"
 
 #include <inttypes.h>
@@ -172,13 +171,10 @@ static hem_status introduce(const table *owners, const hem_id_cells *owned,
 static hem_status send_to_keepers(hem_team *team, hem_call call, const hem_id_cells *cells,
                                   hem_id_cells *kept)
 {
-    const size_t bytes = cells->count * sizeof *cells->at;
     if (cells->count > 0 && HEM_RESERVE(*kept, cells->count)) {
-        memcpy(kept->at, cells->at, bytes);
+        memcpy(kept->at, cells->at, cells->count * sizeof *cells->at);
         kept->count = cells->count;
     }
-    HEM_TRY(hem_team_agree(team, call,
-                           kept->failed ? HEM_NO_MEMORY("the ids") : hem_check_route(team, bytes)));
     return HEM_ROUTE(team, call, *kept);
 }
 
@@ -206,8 +202,6 @@ hem_status hem_ids_match(hem_team *team, hem_call call, const hem_id_cells *owne
     free(kept_owned.at);
     free(kept_needed.at);
     HEM_TRY(sent);
-    if (status == HEM_OK)
-        status = hem_check_route(team, matches->count * sizeof *matches->at);
     HEM_TRY(hem_team_agree(team, call, status));
     HEM_TRY(HEM_ROUTE(team, call, *matches));
     HEM_SORT(*matches, compare_matches);

@@ -82,9 +82,10 @@ static hem_status add_transfers(making *make, const hem_transfer *transfers, siz
         const hem_status status = add_transfer(make, transfers, i);
         if (status != HEM_OK)
             return HEM_FAIL(status, "transfer %zu: %s", i, hem_last_error());
+        if (make->sends.failed || make->receives.failed || make->spans.failed ||
+            make->plan->program.schedule.steps.failed)
+            return HEM_NO_MEMORY("the transfers");
     }
-    if (make->sends.failed || make->receives.failed || make->spans.failed)
-        return HEM_NO_MEMORY("the transfers");
     HEM_TRY(check_apart(make));
     return hem_plan_choose_engine(make->plan);
 }

@@ -68,7 +68,7 @@ static arrival *arrival_at(hem_list *node)
 
 static size_t cost_of(size_t header_bytes, size_t payload_bytes)
 {
-    return 2 * HEM_MESSAGE_COST + header_bytes + payload_bytes;
+    return sizeof(hem_parcel) + HEM_SHORT_COST + header_bytes + payload_bytes;
 }
 
 static void pause_source(hem_mailbox *mailbox, hem_link *link)

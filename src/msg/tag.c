@@ -54,7 +54,8 @@ static void prepare(hem_request *request, hem_team *team, bool receives, int pee
 /* Of a long message, a receiver keeps only the offer. */
 static inline size_t cost_of(const hem_net *net, size_t bytes)
 {
-    return HEM_MESSAGE_COST + (bytes <= net->credit.longest_eager ? bytes : 0);
+    return bytes <= HEM_SHORT_BYTES || bytes > net->credit.longest_eager ? HEM_SHORT_COST
+                                                                         : HEM_MESSAGE_COST + bytes;
 }
 
 static hem_status send_copy(hem_team *team, const hem_link *link, const void *data, size_t bytes,

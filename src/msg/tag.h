@@ -30,15 +30,14 @@ void hem_request_free(hem_request *request);
 static inline bool hem_tag_send_at_once(hem_team *team, const void *data, size_t bytes, int dest,
                                         uint32_t tag)
 {
-    enum { SHORT_BYTES = 64 };
-    if (bytes > SHORT_BYTES || (unsigned)dest >= (unsigned)team->size || tag == HEM_ANY_TAG ||
+    if (bytes > HEM_SHORT_BYTES || (unsigned)dest >= (unsigned)team->size || tag == HEM_ANY_TAG ||
         (!data && bytes > 0) || hem_gpu_possible(&team->net->gpu))
         return false;
     hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
     if (!link || !hem_has_room(link, HEM_TAGGED) ||
         !hem_send_at_once(link, data, bytes, team->own_tag | tag))
         return false;
-    hem_credit_spend(link, HEM_TAGGED, HEM_MESSAGE_COST + bytes);
+    hem_credit_spend(link, HEM_TAGGED, HEM_SHORT_COST);
     team->unreceived++;
     return true;
 }

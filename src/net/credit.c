@@ -6,16 +6,17 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LEAST_WINDOW = 256 << 10, LONGEST_EAGER = 257 << 10, GRANTS_PER_WINDOW = 4, WIDENING = 4 };
+enum { LEAST_WINDOW = 1 << 20, LONGEST_EAGER = 257 << 10, GRANTS_PER_WINDOW = 4, WIDENING = 4 };
 static const int64_t UNLIMITED = (int64_t)1 << 60;
 static const double FIRST_PROBE_SECONDS = 0.01, PROBE_BACKOFF = 1.125;
 static const double DOUBT_SECONDS = 3, LOAN_SECONDS = 10;
 
-typedef enum { GRANT, PROBE, DEADLOCK, DOUBT } subject;
+typedef enum { GRANT, BILL, PROBE, DEADLOCK, DOUBT } subject;
 
 /* All are about the account of one sender with one receiver. */
 typedef struct hem_credit_message {
-    int64_t amount; /* a grant's bytes, or the hops that a probe has left */
+    int64_t amount;    /* the bytes of a grant or a bill, or the hops that a probe has left */
+    uint64_t position; /* in the stream, up to which a bill goes */
     int32_t sender, receiver;
     uint32_t grants; /* the account's, when the probe left */
     uint8_t subject, traffic;
@@ -188,6 +189,56 @@ hem_status hem_credit_await(hem_link *link, hem_traffic traffic)
     return hem_wait_for(link->net, &room, &link->accounts[traffic]);
 }
 
+void hem_credit_spend_on_stream(hem_link *link, size_t bytes)
+{
+    hem_net *const net = link->net;
+    hem_stream_credit *const stream = &link->stream;
+    hem_credit_spend(link, HEM_STREAM, HEM_MESSAGE_COST + bytes);
+    stream->sent += bytes;
+    if ((stream->unbilled += HEM_MESSAGE_COST) < net->credit.grant || link->rank == net->options.rank)
+        return;
+    tell(net, link->rank,
+         (message){.subject = BILL,
+                   .amount = stream->unbilled,
+                   .position = stream->sent,
+                   .sender = net->options.rank});
+    stream->unbilled = 0;
+}
+
+typedef struct {
+    const hem_post *post;
+    double looked_at, waited;
+} brief_wait;
+
+static hem_motion look_briefly(void *arg)
+{
+    brief_wait *const wait = arg;
+    wait->waited += hem_time_awake(&wait->looked_at, hem_now());
+    return wait->post->pending && wait->waited < hem_credit_patience(wait->post->net, LOAN_SECONDS)
+               ? HEM_STILL
+               : HEM_READY;
+}
+
+static void describe_briefly(const void *wait, char *text, size_t bytes)
+{
+    snprintf(text, bytes, "rank %d to serve earlier accesses", ((const brief_wait *)wait)->post->peer);
+}
+
+static hem_awaited awaited_briefly(const void *wait, unsigned turn)
+{
+    (void)turn;
+    return (hem_awaited){.rank = ((const brief_wait *)wait)->post->peer, .served = true};
+}
+
+hem_status hem_credit_await_briefly(hem_post *post)
+{
+    static const hem_condition ended = {look_briefly, describe_briefly, .awaited = awaited_briefly};
+    HEM_TRY(hem_wait_for(post->net, &ended, &(brief_wait){post, hem_now(), 0}));
+    if (post->pending)
+        hem_credit_warn(post->net, post->peer);
+    return HEM_OK;
+}
+
 /* ---- The receiver, and the ranks that a probe passes ------------------------------------------
  */
 
@@ -202,6 +253,32 @@ void hem_credit_grant(hem_net *net, int source, hem_traffic traffic)
     *until_grant = net->credit.grant;
     if (source != net->options.rank && net->fault.status == HEM_OK && !net->leaving)
         tell(net, source, grant);
+}
+
+void hem_credit_take_from_stream(hem_link *link, size_t bytes)
+{
+    hem_stream_credit *const stream = &link->stream;
+    size_t cost = bytes, paid = 0;
+    stream->taken += bytes;
+    for (; paid < stream->bills.count && stream->bills.at[paid].position <= stream->taken; paid++)
+        cost += (size_t)stream->bills.at[paid].amount;
+    if (paid > 0)
+        memmove(stream->bills.at, stream->bills.at + paid,
+                (stream->bills.count -= paid) * sizeof(message));
+    hem_credit_take(link->net, link->rank, HEM_STREAM, cost);
+}
+
+/* Without memory it is paid at once. */
+static void keep_bill(hem_net *net, message bill)
+{
+    hem_link *const link = hem_link_in_callback(net, bill.sender);
+    if (!link)
+        return;
+    link->stream.bills.failed = false;
+    HEM_PUSH(link->stream.bills, bill);
+    if (link->stream.bills.failed)
+        hem_credit_take(net, bill.sender, HEM_STREAM, (size_t)bill.amount);
+    hem_credit_take_from_stream(link, 0);
 }
 
 /* A receiver that has taken anything at all is not stuck. */
@@ -236,7 +313,9 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     memcpy(&news, header, sizeof news);
     if (net->fault.status != HEM_OK || net->leaving)
         return UCS_OK;
-    if (news.subject != PROBE)
+    if (news.subject == BILL)
+        keep_bill(net, news);
+    else if (news.subject != PROBE)
         hear(net, news);
     else if (!grants_instead(net, news))
         keep_probe(net, news);

@@ -11,8 +11,9 @@
 #include "net/post.h"
 #include "net/wait.h"
 
-/* What a message takes of its receiver's memory besides its bytes. */
-enum { HEM_MESSAGE_COST = 256 };
+/* What a message takes of its receiver's memory besides its bytes. UCX keeps all but the shortest in
+   buffers of several kilobytes. */
+enum { HEM_SHORT_BYTES = 64, HEM_SHORT_COST = 256, HEM_MESSAGE_COST = 4096 };
 
 hem_status hem_credit_attach(hem_net *net);
 /* Once the table of ranks is there. Both values are the same on all ranks. */
@@ -52,6 +53,15 @@ static inline void hem_credit_take(hem_net *net, int source, hem_traffic traffic
     if ((net->peers[source].until_grant[traffic] -= (int64_t)cost) < 0)
         hem_credit_grant(net, source, traffic);
 }
+
+/* A stream has no borders, so its receiver cannot count sends. The sender tells it now and then what
+   they have cost up to which byte. */
+void hem_credit_spend_on_stream(hem_link *link, size_t bytes);
+void hem_credit_take_from_stream(hem_link *link, size_t bytes);
+
+/* For traffic that is held back by other means: waits until the post has ended, or for as long as
+   a starved sender does until it gets a loan. */
+hem_status hem_credit_await_briefly(hem_post *post);
 
 /* Deals with the probes that have come, for a wait that is stalled, or for a test. */
 void hem_credit_answer_wait(hem_net *net, hem_awaited awaited);

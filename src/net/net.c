@@ -237,6 +237,8 @@ void hem_net_close(hem_net *net)
     HEM_LIST_EACH (node, &net->links) {
         hem_link *const link = HEM_CONTAINER(node, hem_link, node);
         free(link->mappings.at);
+        free(link->stream.bills.at);
+        free(link->throttle);
         free(link);
     }
     HEM_LIST_EACH (node, &net->regions)

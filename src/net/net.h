@@ -58,6 +58,13 @@ typedef struct {
     double starved_for, next_probe, next_loan;
 } hem_account;
 
+/* The stream to one rank and that from it; see hem_credit_spend_on_stream. */
+typedef struct {
+    uint64_t sent, taken; /* bytes */
+    int64_t unbilled;
+    HEM_VEC(struct hem_credit_message) bills; /* for bytes that have yet to be taken, oldest first */
+} hem_stream_credit;
+
 /* All that is kept about a rank that this one has dealt with. */
 typedef struct hem_link {
     hem_list node;
@@ -65,6 +72,7 @@ typedef struct hem_link {
     int rank;
     ucp_ep_h endpoint;
     hem_account accounts[HEM_TRAFFIC_KINDS];
+    hem_stream_credit stream;
     double flowed_at; /* when a long transfer with it was last seen to move */
     bool am_paused;   /* its active messages wait until this rank's answers have left */
     HEM_VEC(hem_mapping) mappings;
@@ -73,6 +81,8 @@ typedef struct hem_link {
     unsigned gpu_routes_told;     /* a bit for each */
     uint32_t am_sent, am_ordered; /* the user's active messages to it and from it */
     uint64_t writes, flushed;     /* one-sided ones to it */
+    uint64_t throttled;           /* `writes` when the sender last had to wait, */
+    struct hem_post *throttle;    /* for this flush; or NULL */
 } hem_link;
 
 /* What goes with a rank's address. */

@@ -15,16 +15,16 @@
 /* A user who keeps UCX off shared memory means hem too. No version has a query for this. */
 hem_status hem_regions_attach(hem_net *net)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *const stream = open_memstream(&text, &length);
-    if (stream)
+    enum { TEXT_BYTES = 1 << 16 };
+    char *const text = calloc(1, TEXT_BYTES);
+    FILE *const stream = text ? fmemopen(text, TEXT_BYTES - 1, "w") : NULL;
+    if (stream) {
         ucp_context_print_info(net->context, stream);
-    if (!stream || fclose(stream) != 0 || !text)
-        return HEM_NO_MEMORY("the list of transports");
-    net->has_sysv = strstr(text, " sysv/") != NULL;
+        fclose(stream);
+        net->has_sysv = strstr(text, " sysv/") != NULL;
+    }
     free(text);
-    return HEM_OK;
+    return stream ? HEM_OK : HEM_NO_MEMORY("the list of transports");
 }
 
 static bool describe(hem_net *net, hem_region *region)
@@ -59,7 +59,8 @@ static bool register_memory(hem_net *net, hem_region *region, size_t bytes)
                                          .flags = own ? 0 : UCP_MEM_MAP_ALLOCATE};
     /* Out of System V ids, UCX would log three errors each time and then succeed another way. */
     hem_keep_ucx_error(net->complaint);
-    const bool registered = HEM_VISIT(ucp_mem_map(net->context, &params, &region->memory)) == UCS_OK;
+    const bool registered =
+        HEM_VISIT(ucp_mem_map(net->context, &params, &region->memory)) == UCS_OK;
     hem_keep_ucx_error(NULL);
     if (!registered)
         hem_sysv_detach(own);

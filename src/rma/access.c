@@ -1,5 +1,6 @@
 /* Put, get, flush and atomics, on UCP's own. Where the target is mapped, a put or a get is a copy:
    later versions of UCP would need the target's help for it. */
+#include "net/credit.h"
 #include "net/watch.h"
 #include "rma/window.h"
 
@@ -100,6 +101,20 @@ hem_status hem_rma_flush(hem_team *team, int rank)
     return HEM_OK;
 }
 
+/* UCX 1.13 queues an add that finds no room, and says that it has left. */
+static hem_status throttle(hem_link *link)
+{
+    const uint64_t ahead = link->writes - HEM_GREATER(link->flushed, link->throttled);
+    if (ahead <= (uint64_t)link->net->credit.window / HEM_SHORT_COST)
+        return HEM_OK;
+    if (!link->throttle && !(link->throttle = calloc(1, sizeof *link->throttle)))
+        return HEM_NO_MEMORY("a flush");
+    link->throttled = link->writes;
+    if (!link->throttle->pending)
+        hem_post_flush_link(link->throttle, link);
+    return hem_credit_await_briefly(link->throttle);
+}
+
 typedef union {
     uint32_t narrow;
     uint64_t wide;
@@ -126,6 +141,7 @@ hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t o
     const word operand = word_of(compares ? atomic.expected : atomic.value, atomic.bytes);
     word reply = word_of(atomic.value, atomic.bytes);
     hem_post post = {.net = team->net};
+    bool queued = false;
     if (team->windows->software_atomics || (head && !team->windows->adapter_atomics)) {
         uint64_t old;
         HEM_TRY(hem_software_atomic(place, mapped_at(head, offset), atomic, &old));
@@ -134,8 +150,10 @@ hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t o
         hem_post_atomic(&post, place, atomic.bytes, atomic.operation, &operand,
                         replies ? &reply : NULL);
         place.link->writes += !replies;
+        queued = !replies;
     }
     HEM_TRY(complete(&post, place.link, head));
+    HEM_TRY(queued ? throttle(place.link) : HEM_OK);
     if (atomic.old)
         memcpy(atomic.old, &reply, atomic.bytes);
     return HEM_OK;

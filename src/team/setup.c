@@ -59,14 +59,14 @@ static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *l
         return hem_net_collapse(net);
     }
     char *into = letter->answer;
-    if (!into) {
-        if (!HEM_RESERVE(*letter->more, bytes + 1))
-            return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
+    if (!into && HEM_RESERVE(*letter->more, bytes + 1)) {
         into = letter->more->at + letter->more->count;
         letter->more->count += bytes;
     }
+    if (!into && !letter->may_drop)
+        return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
     hem_post post;
-    hem_post_receive(&post, net, into, bytes, wait.found.sender_tag, UINT64_MAX);
+    hem_post_receive(&post, net, into, into ? bytes : 0, wait.found.sender_tag, UINT64_MAX);
     wait.post = &post;
     const int source = hem_world_rank(team, letter->from);
     if (bytes > HEM_LONG_TRANSFER)
@@ -226,22 +226,27 @@ static void sort_out(const hem_team *team, int distance, size_t record_bytes, he
 }
 
 hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t *count,
-                          size_t record_bytes)
+                          size_t record_bytes, bool failed)
 {
-    hem_bytes kept = {*records, *count * record_bytes, *count * record_bytes, false}, leaving = {0};
+    hem_bytes kept = {*records, *count * record_bytes, *count * record_bytes, failed},
+              leaving = {0};
     hem_status status = HEM_OK;
     for (int distance = 1; status == HEM_OK && distance < team->size; distance *= 2) {
         leaving.count = 0;
-        if (!HEM_RESERVE(leaving, kept.count)) {
-            status = hem_net_give_up(team->net, HEM_NO_MEMORY("a set-up message"));
-            break;
-        }
+        /* A rank that has failed goes on with no records, since the others wait for its letters. */
+        kept.failed = kept.failed || !HEM_RESERVE(leaving, kept.count);
+        if (kept.failed)
+            kept.count = 0;
         sort_out(team, distance, record_bytes, &kept, &leaving);
-        status = shift(team, call, distance,
-                       (hem_letter){.data = leaving.at, .bytes = leaving.count, .more = &kept});
+        status =
+            shift(team, call, distance,
+                  (hem_letter){
+                      .data = leaving.at, .bytes = leaving.count, .more = &kept, .may_drop = true});
     }
     free(leaving.at);
     *records = kept.at;
     *count = kept.count / record_bytes;
-    return status;
+    HEM_TRY(status);
+    return hem_team_agree(team, call,
+                          kept.failed ? HEM_NO_MEMORY("the lists that ranks exchange") : HEM_OK);
 }

@@ -13,6 +13,7 @@ typedef struct {
     size_t bytes;
     void *answer;    /* room for as many bytes; or NULL, and */
     hem_bytes *more; /* an answer of any length is appended to this */
+    bool may_drop;   /* it, if there is no room, which more->failed then tells */
     hem_post post;
 } hem_letter;
 
@@ -47,16 +48,17 @@ void hem_facts_add(hem_facts *facts, const char *name, int index, int64_t value)
 hem_status hem_team_compare(hem_team *team, hem_call call, hem_status mine, hem_facts *facts);
 
 /* Delivers records, each of which begins with the int rank that it is for, in about log2(size)
-   steps. *records, from malloc, is replaced by those for this rank, in no particular order. */
+   steps. *records, from malloc, is replaced by those for this rank, in no particular order.
+   If a rank lacks memory, or `failed` says that it has, all fail and the world stays whole. */
 hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t *count,
-                          size_t record_bytes);
+                          size_t record_bytes, bool failed);
 
 /* The same for a vector of records. */
 #define HEM_ROUTE(team, call, vec)                                                                 \
     __extension__({                                                                                \
         void *records_ = (vec).at;                                                                 \
-        const hem_status routed_ =                                                                 \
-            hem_team_route(team, call, &records_, &(vec).count, HEM_ITEM_BYTES(vec));              \
+        const hem_status routed_ = hem_team_route(team, call, &records_, &(vec).count,             \
+                                                  HEM_ITEM_BYTES(vec), (vec).failed);              \
         (vec).at = records_;                                                                       \
         (vec).capacity = (vec).count;                                                              \
         routed_;                                                                                   \

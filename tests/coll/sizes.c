@@ -102,8 +102,26 @@ START_TEST(more_ids_than_one_rank_has_room_for)
     }
 }
 
+/* Rank 0 announces its transfers to the last rank. */
+START_TEST(more_records_than_their_receiver_has_room_for)
+{
+    enum { TRANSFERS = 800000 };
+    const bool is_short = my_rank == world_size - 1;
+    const size_t count = my_rank == 0 && !is_short ? TRANSFERS : 0;
+    hem_transfer *const transfers = buffer_new(count * sizeof *transfers);
+    for (size_t i = 0; i < count; i++)
+        transfers[i] = (hem_transfer){.peer = world_size - 1};
+    hem_plan *plan = NULL;
+    allow_only(is_short ? 15 * MIB : 2048 * MIB);
+    ASSERT_STATUS(hem_message_plan(world, transfers, count, &plan),
+                  world_size > 1 ? HEM_ERR_MEMORY : HEM_OK);
+    allow_all();
+    ASSERT_OK(hem_barrier(world));
+}
+
 Suite *sizes_suite(void)
 {
     return JOB_SUITE("sizes", buffers_beyond_the_address_space, schedules_that_grow_with_the_count,
-                     more_ids_than_one_rank_has_room_for);
+                     more_ids_than_one_rank_has_room_for,
+                     more_records_than_their_receiver_has_room_for);
 }

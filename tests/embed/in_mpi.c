@@ -123,6 +123,34 @@ static hem_team *test_progress_beside_callers_message(void)
     return world;
 }
 
+/* Most values tie, and the padding would pick other winners than the locations. */
+#define COMPARE_PAIRS(T, mpi_type, type)                                                           \
+    for (int most = 0; most < 2; most++) {                                                         \
+        struct {                                                                                   \
+            T value;                                                                               \
+            int location;                                                                          \
+        } mine[27], ours[27], theirs[27];                                                          \
+        memset(mine, 0x21 * (rank + 1), sizeof mine);                                              \
+        for (int i = 0; i < 27; i++) {                                                             \
+            mine[i].value = (T)(i / (rank * rank * 2 + 1) % 3 - 1);                                \
+            mine[i].location = 1 - rank;                                                           \
+        }                                                                                          \
+        MPI_Allreduce(mine, theirs, 27, mpi_type, most ? MPI_MAXLOC : MPI_MINLOC, MPI_COMM_WORLD); \
+        EXPECT(hem_allreduce(world, mine, ours, 27, type, most ? HEM_MAXLOC32 : HEM_MINLOC32) ==   \
+               HEM_OK);                                                                            \
+        for (int i = 0; i < 27; i++)                                                               \
+            EXPECT(ours[i].value == theirs[i].value && ours[i].location == theirs[i].location);    \
+    }
+
+static void test_pairs_as_in_mpi(hem_team *world)
+{
+    COMPARE_PAIRS(double, MPI_DOUBLE_INT, HEM_F64)
+    COMPARE_PAIRS(float, MPI_FLOAT_INT, HEM_F32)
+    COMPARE_PAIRS(long, MPI_LONG_INT, HEM_I64)
+    COMPARE_PAIRS(int, MPI_2INT, HEM_I32)
+    COMPARE_PAIRS(short, MPI_SHORT_INT, HEM_I16)
+}
+
 static void *idle_once(void *probed)
 {
     const int before = probes;
@@ -154,6 +182,7 @@ int main(int argc, char **argv)
     test_sub_communicators();
     test_own_idle_leaves_mpi_stuck();
     hem_team *const world = test_progress_beside_callers_message();
+    test_pairs_as_in_mpi(world);
     test_thread_level(MPI_THREAD_SINGLE, true, false);
     test_thread_level(MPI_THREAD_FUNNELED, true, false);
     test_thread_level(MPI_THREAD_SERIALIZED, false, false);

@@ -46,6 +46,13 @@ void note_read(const char *name, int rank, void *data, size_t bytes)
         abort();
 }
 
+bool note_exists(const char *name, int rank)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.%d", variable("TEST_NOTES"), name, rank);
+    return access(path, F_OK) == 0;
+}
+
 static void await_all(const char *name, int ranks, int absent)
 {
     for (int rank = 0; rank < ranks; rank++)
@@ -92,6 +99,13 @@ void finalize_broken(hem_team *broken, hem_status cause)
     ASSERT_STATUS(hem_finalize(broken), cause);
     if (broken == world)
         world = NULL;
+}
+
+void log_to_book(const char *text, void *book)
+{
+    log_book *const log = book;
+    if (log->count++ == 0)
+        snprintf(log->first, sizeof log->first, "%s", text);
 }
 
 static bool leaks_are_meant;

@@ -12,6 +12,7 @@ double now(void);
 /* Notes are files in the folder $TEST_NOTES. Reading one waits for it, outside hem. */
 void note_write(const char *name, int rank, const void *data, size_t bytes);
 void note_read(const char *name, int rank, void *data, size_t bytes);
+bool note_exists(const char *name, int rank);
 /* Returns once every rank but `absent`, which may be HEM_NO_RANK, has come with the same name. */
 void meet(const char *name, int absent);
 
@@ -28,5 +29,15 @@ _Noreturn void exit_unfinalized(int status);
    a zombie, until the other ranks have met under the name "done", and then continues or reaps it.
    For the parent, a death by SIGKILL is a success. */
 void keep_victim(int victim);
+
+/* A log callback and what it has taken. */
+typedef struct {
+    int count;
+    char first[2048];
+} log_book;
+void log_to_book(const char *text, void *book);
+
+#define ASSERT_CONTAINS(text, part)                                                                \
+    ck_assert_msg(strstr(text, part), "'%s' is not in '%s'", part, text)
 
 #endif

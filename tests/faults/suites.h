@@ -8,16 +8,10 @@ Suite *stalls_suite(void);
 Suite *aborts_suite(void);
 Suite *mismatches_suite(void);
 Suite *misuse_suite(void);
+Suite *early_ends_suite(void);
+Suite *ended_handles_suite(void);
+Suite *clocks_suite(void);
+Suite *hearing_suite(void);
 Suite *roots_suite(void); /* in a job of four */
-
-/* A log callback and what it has taken. */
-typedef struct {
-    int count;
-    char first[2048];
-} log_book;
-void log_to_book(const char *text, void *book);
-
-#define ASSERT_CONTAINS(text, part)                                                                \
-    ck_assert_msg(strstr(text, part), "'%s' is not in '%s'", part, text)
 
 #endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Stalls, hem_abort, mismatches and misuse.
+# Faults that every process survives.
 source "${srcdir:?}/tests/faults/common.sh"
 
 # run LANE SUITE [RANKS]: the log callbacks must have taken every warning.
@@ -16,5 +16,9 @@ done
 for lane in shared tcp; do
     aside run $lane aborts
     aside run $lane misuse
+    aside run $lane 'early ends'
+    aside run $lane 'ended handles'
+    aside run $lane clocks
+    aside run $lane hearing
 done
 all_passed

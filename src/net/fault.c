@@ -81,8 +81,11 @@ static void word_suspicion(hem_net *net, bool gone)
         snprintf(
             fault->text, sizeof fault->text,
             "UCX failed between rank %d and rank %d (%s), though nothing shows that a rank has "
-            "ended: see UCX's log, and check the UCX_* settings and both processes' limits",
-            net->options.rank, fault->suspect, symptom);
+            "ended: %s",
+            net->options.rank, fault->suspect, symptom,
+            fault->symptom == UCS_ERR_UNSUPPORTED
+                ? "unset UCX_PROTO_ENABLE, or whichever UCX_* setting rules the transfer out"
+                : "see UCX's log, and check the UCX_* settings and both processes' limits");
 }
 
 /* A certain death outweighs a suspicion, and one that names a rank outweighs one that does not. */
@@ -218,7 +221,9 @@ void hem_net_disconnect(hem_net *net)
     HEM_LIST_EACH (node, &net->posts)
         hem_post_abandon(HEM_CONTAINER(node, hem_post, node));
     hem_credit_release(net);
-    ucp_worker_destroy(net->worker);
+    hem_net_heed_shortage(net);
+    if (!net->fault.starved)
+        ucp_worker_destroy(net->worker);
     net->worker = NULL;
     hem_hush_ucx(false);
 }
@@ -285,6 +290,17 @@ void hem_net_heed_notice(hem_net *net)
     const hem_status status = hem_notice_read(net->fault.notice, &text);
     if (status != HEM_OK)
         note(net, status, false, text);
+}
+
+void hem_net_heed_shortage(hem_net *net)
+{
+    if (!hem_ucx_starved())
+        return;
+    net->fault.starved = true;
+    hem_net_fail(net, HEM_ERR_MEMORY,
+                 "UCX is out of memory for messages on rank %d: raise the process's limit, or "
+                 "receive them sooner",
+                 net->options.rank);
 }
 
 void hem_net_heed_abort(hem_net *net)

@@ -32,6 +32,9 @@ void hem_net_heed_abort(hem_net *net);
 /* Takes note of a fault that another rank of this node has met. */
 void hem_net_heed_notice(hem_net *net);
 
+/* Takes note if UCX has run out of memory on this thread, and so may have dropped a message. */
+void hem_net_heed_shortage(hem_net *net);
+
 static inline hem_status hem_net_check(hem_net *net)
 {
     return net->fault.status == HEM_OK ? HEM_OK : hem_net_collapse(net);

@@ -22,6 +22,8 @@ static _Thread_local const hem_options *log_owner;
 static _Thread_local char *kept_error;
 static _Thread_local bool is_starved, told_of_shortage;
 
+atomic_bool hem_ucx_ever_starved;
+
 void hem_keep_ucx_error(char *text)
 {
     kept_error = text;
@@ -52,6 +54,8 @@ static bool note_shortage(const char *text, ucs_log_level_t level)
     /* These are about one way of allocating, and UCX goes on to the next. */
     is_starved |=
         level == UCS_LOG_LEVEL_ERROR && !strstr(text, " bytes") && !strstr(text, "shmget");
+    if (is_starved)
+        atomic_store_explicit(&hem_ucx_ever_starved, true, memory_order_relaxed);
     const bool told_before = told_of_shortage;
     told_of_shortage |= !is_hushed;
     return told_before;

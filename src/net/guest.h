@@ -6,6 +6,8 @@
 
 #include "base/public.h"
 
+#include <stdatomic.h>
+
 /* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text for them.
  */
 void hem_hush_ucx(bool hushed);
@@ -19,5 +21,7 @@ void hem_keep_ucx_error(char *text);
    could not allocate a pool's chunk, a descriptor or a request. It may have dropped a message then,
    or retry for ever. Only the first such error is logged. */
 bool hem_ucx_starved(void);
+/* It ever was, on any thread. Relaxed, since a thread cares only for its own store. */
+extern atomic_bool hem_ucx_ever_starved;
 
 #endif

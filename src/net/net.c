@@ -243,7 +243,7 @@ void hem_net_close(hem_net *net)
     }
     HEM_LIST_EACH (node, &net->regions)
         hem_region_free(net, HEM_CONTAINER(node, hem_region, node));
-    if (net->context)
+    if (net->context && !net->fault.starved)
         ucp_cleanup(net->context);
     hem_notice_close(net->fault.notice);
     hem_sysv_detach(net->beacon);

@@ -62,7 +62,8 @@ typedef struct {
 typedef struct {
     uint64_t sent, taken; /* bytes */
     int64_t unbilled;
-    HEM_VEC(struct hem_credit_message) bills; /* for bytes that have yet to be taken, oldest first */
+    HEM_VEC(struct hem_credit_message)
+    bills; /* for bytes that have yet to be taken, oldest first */
 } hem_stream_credit;
 
 /* All that is kept about a rank that this one has dealt with. */
@@ -125,6 +126,7 @@ typedef struct {
     bool own;             /* it began on this rank */
     int suspect;          /* while provisional: that peer, or HEM_ANY_SOURCE, */
     ucs_status_t symptom; /* and how UCX failed; UCS_OK if the peer is known to be dead */
+    bool starved;         /* UCX ran out of memory, and would crash if its worker were destroyed */
     bool told;            /* the other ranks have been sent the cause */
     char text[HEM_TEXT_BYTES];
     hem_notice *notice;

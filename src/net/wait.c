@@ -151,11 +151,7 @@ static void watch_peers(hem_net *net, double now)
 {
     hem_net_heed_abort(net);
     hem_net_heed_notice(net);
-    if (hem_ucx_starved())
-        hem_net_fail(net, HEM_ERR_MEMORY,
-                     "UCX is out of memory for messages on rank %d: raise the process's limit, or "
-                     "receive them sooner",
-                     net->options.rank);
+    hem_net_heed_shortage(net);
     if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
         return;
     net->peers_checked_at = now;

@@ -80,6 +80,8 @@ static inline bool hem_net_poll(hem_net *net)
     const unsigned events = ucp_worker_progress(net->worker);
     bool moved = events != 0;
     net->watch.events += events;
+    if (moved && atomic_load_explicit(&hem_ucx_ever_starved, memory_order_relaxed))
+        hem_net_heed_shortage(net);
     HEM_LIST_EACH (node, &net->hooks) {
         hem_hook *const hook = HEM_CONTAINER(node, hem_hook, node);
         if (net->fault.status == HEM_OK)

@@ -172,13 +172,29 @@ START_TEST(a_send_and_a_matched_receive_go_on_when_canceled)
     }
 }
 
+/* The first request is renewed, and ends at once, while the second's message is yet to be read. */
+START_TEST(wait_any_starves_no_request)
+{
+    hem_request *requests[2] = {NULL};
+    ASSERT_OK(hem_irecv(world, NULL, 0, previous_rank, 1, &requests[1]));
+    ASSERT_OK(hem_barrier(world));
+    ASSERT_OK(hem_send(world, NULL, 0, next_rank, 1));
+    size_t index = 0;
+    for (const double end = hem_time() + 20; index == 0 && hem_time() < end; dawdle(1)) {
+        ASSERT_OK(hem_isend(world, NULL, 0, HEM_NO_RANK, 0, &requests[0]));
+        ASSERT_OK(hem_wait_any(requests, COUNT(requests), &index, NULL));
+    }
+    ck_assert_uint_eq(index, 1);
+    ASSERT_OK(hem_wait(&requests[0], NULL));
+}
+
 Suite *requests_suite(void)
 {
     return JOB_SUITE(
         "requests", wait_ends_a_request_of_any_length, testing_alone_brings_a_request_to_its_end,
         a_test_returns_the_failure_of_its_request, a_null_request_has_ended,
         wait_any_ends_the_one_that_is_ready, wait_any_ends_only_one_and_names_it_when_it_fails,
-        wait_all_ends_all_and_returns_the_first_failure,
+        wait_any_starves_no_request, wait_all_ends_all_and_returns_the_first_failure,
         a_canceled_receive_leaves_its_message_to_the_next,
         a_send_and_a_matched_receive_go_on_when_canceled);
 }

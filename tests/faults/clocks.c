@@ -1,5 +1,5 @@
-/* What counts as time in which a wait got nowhere. Rank 0 waits, and the stall warning stands for
-   the timeout, whose clock it shares. */
+/* How a wait spends its time, and what counts as time in which it got nowhere. Rank 0 waits, and
+   the stall warning stands for the timeout, whose clock it shares. */
 #include "faults/suites.h"
 
 #include <signal.h>
@@ -136,9 +136,54 @@ START_TEST(time_in_which_only_other_messages_flow_does)
     ASSERT_OK(hem_finalize(team));
 }
 
+static int looks, looks_before_idle;
+
+static void note_idle(void *unused)
+{
+    (void)unused;
+    if (looks_before_idle == 0)
+        looks_before_idle = looks;
+}
+
+static bool count_looks(void *unused)
+{
+    (void)unused;
+    return ++looks > 300;
+}
+
+/* The first wait lets hem find that it has a core to itself, if it has, and so may spin. */
+START_TEST(idle_is_called_early_in_a_wait)
+{
+    hem_team *const team = new_world((hem_options){.idle = note_idle});
+    for (int wait = 0; my_rank == 0 && wait < 2; wait++) {
+        looks = looks_before_idle = 0;
+        ASSERT_OK(hem_progress_until(team, count_looks, NULL));
+    }
+    ck_assert(my_rank != 0 || (looks_before_idle > 0 && looks_before_idle <= 64));
+    meet("idled", HEM_NO_RANK);
+    ASSERT_OK(hem_finalize(team));
+}
+
+/* A writer may miss a flag that goes up just then, so the sleep after that has to be brief. */
+START_TEST(the_first_sleep_is_brief)
+{
+    hem_team *const team = new_world((hem_options){0});
+    int descriptor, milliseconds = 0;
+    void *memory = NULL;
+    ASSERT_OK(hem_alloc(team, 1, HEM_HOST, &memory));
+    /* In shared memory this takes the flag down, if hem_alloc's own wait has raised it. */
+    ASSERT_OK(hem_put(team, memory, my_rank, 0, "", 1));
+    while (milliseconds == 0)
+        ASSERT_OK(hem_progress_arm(team, &descriptor, &milliseconds));
+    ck_assert(milliseconds == 1 || strcmp(getenv("TEST_TRANSPORTS"), "tcp") == 0);
+    meet("armed", HEM_NO_RANK);
+    ASSERT_OK(hem_finalize(team));
+}
+
 Suite *clocks_suite(void)
 {
     return JOB_SUITE("clocks", time_in_which_a_rank_is_stopped_does_not,
                      time_in_which_a_long_message_flows_does_not,
-                     time_in_which_only_other_messages_flow_does);
+                     time_in_which_only_other_messages_flow_does, idle_is_called_early_in_a_wait,
+                     the_first_sleep_is_brief);
 }

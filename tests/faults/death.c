@@ -1,4 +1,4 @@
-/* Rank 1 of four dies in the way that argv[1] names. Each case needs a job of its own. */
+/* Rank 1, mostly of four, dies in the way that argv[1] names. Each case needs a job of its own. */
 #include "faults/scene.h"
 
 #include <signal.h>
@@ -191,6 +191,36 @@ START_TEST(buffers_that_were_handed_back)
     ASSERT_PATTERN(data, HUGE_BYTES, BLANK);
 }
 
+/* The victim is dead before anybody has mapped its memory. */
+START_TEST(a_first_access)
+{
+    void *memory = NULL;
+    ASSERT_OK(hem_alloc(world, 8, HEM_HOST, &memory));
+    end_the_victim();
+    note_read("death", VICTIM, &(double){0}, sizeof(double));
+    dawdle(200);
+    hem_status status = HEM_OK;
+    while (status == HEM_OK)
+        status = hem_atomic_add64(world, memory, VICTIM, 0, 1, &(uint64_t){0});
+    assert_names_victim_in_time(status);
+    finish();
+}
+
+/* Start-up links a rank to those a power of two away, so of six, rank 4 has yet to meet rank 1. */
+START_TEST(a_first_contact)
+{
+    end_the_victim();
+    note_read("death", VICTIM, &(double){0}, sizeof(double));
+    if (my_rank == 4) {
+        dawdle(200);
+        assert_names_victim_in_time(hem_recv(world, NULL, 0, VICTIM, 0, NULL));
+        note_write("tried", my_rank, "", 1);
+    }
+    note_read("tried", 4, &(char){0}, 1);
+    ASSERT_STATUS(hem_barrier(world), HEM_ERR_PEER);
+    finish();
+}
+
 int main(int argc, char **argv)
 {
     manner = argc > 1 ? argv[1] : "kill";
@@ -199,6 +229,6 @@ int main(int argc, char **argv)
     Suite *const suite =
         JOB_SUITE("death", a_chain_of_receives_and_then_a_new_world, waits_that_name_nobody,
                   rare_tests, long_sends, an_allreduce, a_team_without_the_victim, a_set_up_call,
-                  finalize, buffers_that_were_handed_back);
+                  finalize, buffers_that_were_handed_back, a_first_access, a_first_contact);
     return job_run(&suite, 1);
 }

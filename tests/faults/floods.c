@@ -258,15 +258,16 @@ START_TEST(plans_in_opposite_orders)
 
 START_TEST(unflushed_adds_and_puts)
 {
-    const int count = getenv("TEST_ADDS") ? (int)strtol(getenv("TEST_ADDS"), NULL, 10) : 0;
+    /* It takes some 200,000 to fill the sockets. */
+    const char *const effort = getenv("TEST_EFFORT");
+    const int count = effort && strcmp(effort, "full") == 0 ? 500000 : 10000;
     uint64_t *words = NULL;
-    ck_assert_int_gt(count, 0);
     begin((hem_options){0});
     ASSERT_OK(hem_alloc(team, 2 * sizeof *words, HEM_HOST, (void **)&words));
-    dawdle(my_rank == RECEIVER ? 1000 : 0);
+    dawdle(my_rank == RECEIVER ? (unsigned)count / 100 : 0);
     for (int i = 0; my_rank == SENDER && i < count; i++)
         ASSERT_OK(hem_atomic_add64(team, words, RECEIVER, 0, 1, NULL));
-    for (int i = 0; my_rank == SENDER && i < count; i++)
+    for (int i = 0; my_rank == SENDER && i < count / 2; i++)
         ASSERT_OK(hem_put(team, words, RECEIVER, sizeof *words, &(uint64_t){7}, sizeof *words));
     ASSERT_OK(hem_flush(team, HEM_ALL_RANKS));
     ASSERT_OK(hem_barrier(team));

@@ -8,9 +8,10 @@ run() {
     assert_equal "$err" ''
 }
 
-export TEST_ADDS=${TEST_ADDS:-20000}
 for lane in shared tcp; do
     aside run $lane bounds
     aside run $lane beyond
 done
+# A sanitizer has taken its address space already.
+[[ $CFLAGS == *-fsanitize* ]] || aside assert_ok on_lane shared ranks 2 tests/faults/address_space
 all_passed

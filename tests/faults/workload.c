@@ -129,6 +129,34 @@ static hem_status teams(void)
     return hem_team_free(part);
 }
 
+/* Each allocation is new, so every access to it is a first one. */
+static hem_status one_sided(void)
+{
+    const size_t bytes = any_length();
+    const int distance = draw(&dice, world_size), target = (my_rank + distance) % world_size;
+    uint64_t *memory = NULL, old = 1;
+    TRY(hem_alloc(world, sizeof *memory + bytes, HEM_HOST, (void **)&memory));
+    pattern_fill(out, bytes, seed_of(my_rank));
+    TRY(hem_put(world, memory, target, sizeof *memory, out, bytes));
+    TRY(hem_atomic_add64(world, memory, target, 0, 5, &old));
+    TRY(hem_flush(world, target));
+    TRY(hem_barrier(world));
+    ck_assert(old == 0 && *memory == 5);
+    TRY(hem_get(world, memory, next_rank, sizeof *memory, in, bytes));
+    ASSERT_PATTERN(in, bytes, seed_of((next_rank + world_size - distance) % world_size));
+    return hem_free(world, memory);
+}
+
+static hem_status stream(void)
+{
+    const size_t bytes = any_length();
+    pattern_fill(out, bytes, seed_of(my_rank));
+    TRY(hem_stream_send(world, out, bytes, next_rank));
+    TRY(hem_stream_recv_all(world, in, bytes, previous_rank));
+    ASSERT_PATTERN(in, bytes, seed_of(previous_rank));
+    return HEM_OK;
+}
+
 /* Messages travel while the plan is in flight. */
 static hem_status halos(void)
 {
@@ -155,8 +183,9 @@ static void set_timer(long nanoseconds)
 
 static hem_status work(void)
 {
-    static hem_status (*const kinds[])(void) = {messages, active_messages, allreduce, broadcast,
-                                                alltoall, teams,           halos};
+    static hem_status (*const kinds[])(void) = {messages,  active_messages, allreduce, broadcast,
+                                                alltoall,  teams,           halos,     one_sided,
+                                                one_sided, stream};
     const int fatal_step = draw(&dice, 6) == 0 ? STEPS : draw(&dice, STEPS);
     const long delay = 1 + draw(&dice, 2000 << draw(&dice, 11));
     for (step = 0;; step++) {
@@ -205,7 +234,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     dice = strtoull(argv[1], NULL, 10) * 0x9e3779b97f4a7c15U;
     victim = draw(&dice, (int)strtol(ranks, NULL, 10));
-    blow = draw(&dice, 3) == 0 ? SIGSTOP : SIGKILL;
+    blow = draw(&dice, 3) == 0 && !getenv("TEST_ONLY_KILLS") ? SIGSTOP : SIGKILL;
     /* A death must be noticed with no help from a timeout. */
     setenv("HEM_TIMEOUT", blow == SIGSTOP ? "2" : "never", 1);
     keep_victim(victim);

@@ -58,6 +58,7 @@ if [[ ${1-} == --long ]]; then
     done
 else
     suites shared 2 "$rapids UCX_TLS=sm,self"
+    try shared 2 UCX_RNDV_THRESH=0 tests/api/suites
     suites tcp 2 'UCX_RNDV_THRESH=inf UCX_ZCOPY_THRESH=0'
 fi
 ((${#failures[@]} == 0)) || fail "$(printf '\n  %s' "${failures[@]}")"

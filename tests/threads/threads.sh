@@ -7,6 +7,9 @@ passes shared 2 tests/threads/callers
 TEST_SHORT=1 passes tcp 2 tests/threads/callers
 TEST_SHORT=1 HEM_PROGRESS_THREAD=1 passes am 3 tests/threads/callers
 
+passes shared 2 tests/threads/random
+TEST_SHORT=1 TEST_SEED=2 HEM_PROGRESS_THREAD=1 passes tcp 3 tests/threads/random
+
 passes tcp 2 tests/threads/background
 TEST_SHORT=1 passes shared 3 tests/threads/background
 

@@ -31,6 +31,8 @@ try() {
     local variables
     read -ra variables <<<"$3"
     capture on_lane "$1" limited env "${variables[@]}" ./hem_run -n "$2" "${@:4}"
+    # Recent UCX has no put or get among its old protocols, and hem must name that cause.
+    [[ $3 != *PROTO_ENABLE=n* || $4 != */one_sided/* || $err != *UCX_PROTO_ENABLE* ]] || return 0
     [[ $status == 0 && $(grep -c "^rank [0-9] of $2 passed" <<<"$out") == "$2" ]] ||
         failures+=("$3, lane $1, $2 ranks: ${*:4}")
 }

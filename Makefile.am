@@ -69,8 +69,8 @@ LIST_MANUAL = cd $(top_srcdir) && { \
 	grep -ohP '\]\(\.\./\K[\w./-]+' docs/*.md; } | sort -u
 install-data-local:
 	for file in $$($(LIST_MANUAL)); do \
-		$(MKDIR_P) "$(DESTDIR)$(docdir)/$$(dirname $$file)" && \
-		$(INSTALL_DATA) $(top_srcdir)/$$file "$(DESTDIR)$(docdir)/$$file" || exit; \
+		to="$(DESTDIR)$(docdir)/$$file"; \
+		$(MKDIR_P) "$${to%/*}" && $(INSTALL_DATA) $(top_srcdir)/$$file "$$to" || exit; \
 	done
 uninstall-local:
 	for file in $$($(LIST_MANUAL)); do rm -f "$(DESTDIR)$(docdir)/$$file"; done

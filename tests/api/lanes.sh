@@ -8,7 +8,8 @@ lanes=(shared tag am tcp)
 sizes_on() {
     case ${TEST_EFFORT-}/$1 in
     brief/shared) echo 1 2 3 7 ;;
-    brief/*) echo 2 3 ;;
+    brief/tag) echo 2 ;; # tcp has the same lane
+    brief/*) echo 3 ;;
     *) echo 1 2 3 4 7 ;;
     esac
 }

@@ -2,19 +2,20 @@
 # Collectives and teams on 1 to 9 ranks, and on each lane.
 source "${srcdir:?}/tests/coll/common.sh"
 
-for size in 1 2 3 4; do
+smaller=(1 2 3 4) larger=(5 6 7 8 9)
+[[ ${TEST_EFFORT-} != brief ]] || smaller=(1 2 4) larger=(6)
+
+for size in "${smaller[@]}"; do
     suites shared "$size" algorithms calls teams
 done
 suites shared 3 slices
 suites shared 2 leaks refusals mismatches sizes
 
-larger=(5 6 7 8 9)
-[[ ${TEST_EFFORT-} != brief ]] || larger=(6)
 export TEST_EFFORT=brief
 for size in "${larger[@]}"; do
     suites shared "$size" algorithms teams
 done
-suites shared 3 refusals mismatches
+suites shared 3 calls refusals mismatches
 for lane in tag am tcp; do
     suites "$lane" 2 calls teams mismatches leaks
     suites "$lane" 3 algorithms teams

@@ -14,7 +14,7 @@ while IFS=: read -r page link; do
     link=${link#']('} link=${link%')'}
     [[ $link != http*://* ]] || continue
     target=$page
-    [[ $link == '#'* ]] || target=$(dirname "$page")/${link%%#*}
+    [[ $link == '#'* ]] || target=${page%"${page##*/}"}${link%%#*}
     [[ -e $target ]] || fail "$page links to $link, which does not exist"
     [[ $link != *'#'* ]] || grep -qxF -- "${link#*#}" <<<"$(anchors "$target")" ||
         fail "$page links to $link, but there is no such heading"

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # hem in a host's own poll loop.
 source "${srcdir:?}/tests/lib.sh"
+# UCX 1.22 tries cross-memory attach by a read that misleads AddressSanitizer in forked ranks.
+[[ $CFLAGS != *-fsanitize=address* ]] || export UCX_TLS=^cma
 source "$srcdir/tests/api/lanes.sh"
 
 for lane in shared tcp; do

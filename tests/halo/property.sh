@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Runs random halo cases on each lane, number of ranks and kind of memory, each with seeds of its
 # own. TEST_SEED is the first seed, and TEST_CASES the number of cases in each run. Every 16th
-# seed is a large case, so the runs on 2 and 3 ranks together need 16 to be sure of one.
+# seed is a large case, so each lane and kind of memory needs 16 in a row to be sure of one.
 source "${srcdir:?}/tests/lib.sh"
 source "$srcdir/tests/api/lanes.sh"
 
-export TEST_SEED=${TEST_SEED:-1} TEST_CASES=${TEST_CASES:-8} TEST_MEMORY CK_RUN_SUITE=property
+cases=${TEST_CASES:-8}
+export TEST_SEED=${TEST_SEED:-1} TEST_CASES=$cases TEST_MEMORY CK_RUN_SUITE=property
 
 # try LANE SIZE
 try() {
@@ -22,7 +23,11 @@ CK_RUN_SUITE=device assert_ok ranks 1 tests/halo/property
 
 for lane in "${lanes[@]}"; do
     for TEST_MEMORY in host device mixed; do
-        for size in $(sizes_on "$lane"); do
+        read -ra sizes < <(sizes_on "$lane")
+        # Mixed memory has plans of both other kinds too.
+        [[ ${TEST_EFFORT-}/$lane != brief/shared || $TEST_MEMORY == mixed ]] || sizes=(2 3)
+        TEST_CASES=$((${#sizes[@]} == 1 ? 2 * cases : cases))
+        for size in "${sizes[@]}"; do
             try "$lane" "$size"
         done
     done

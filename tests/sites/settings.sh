@@ -59,8 +59,9 @@ if [[ ${1-} == --long ]]; then
         suites $lane 2 "UCX_TLS=$list UCX_RNDV_THRESH=0"
     done
 else
-    suites shared 2 "$rapids UCX_TLS=sm,self"
+    suites shared 2 "$rapids UCX_TLS=sm,self UCX_UNIFIED_MODE=y"
+    suites tcp 2 'UCX_RNDV_THRESH=0 UCX_ZCOPY_THRESH=0'
     try shared 2 UCX_RNDV_THRESH=0 tests/api/suites
-    suites tcp 2 'UCX_RNDV_THRESH=inf UCX_ZCOPY_THRESH=0'
+    try am 2 UCX_RNDV_THRESH=64 tests/api/suites
 fi
 ((${#failures[@]} == 0)) || fail "$(printf '\n  %s' "${failures[@]}")"

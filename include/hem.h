@@ -53,7 +53,7 @@ const char *hem_last_error(void);
 hem_status hem_set_last_error(hem_status status, const char *text);
 /* The enumerator's own spelling, such as "HEM_ERR_PEER". */
 const char *hem_status_name(hem_status status);
-/* The versions of the loaded libraries, such as "1.0.0". */
+/* The versions of the loaded libraries, such as "1.1.0". */
 const char *hem_version(void);
 const char *hem_ucx_version(void);
 /* Seconds since some fixed moment, on a clock that never goes back. Needs no hem_init. */

@@ -140,16 +140,16 @@ static hem_status init(hem_options *options, hem_status status, hem_team **team)
 
 static const size_t FIRST_OPTIONS_BYTES = offsetof(hem_options, buffer_limit);
 
-hem_status hem_init_sized(size_t struct_size, const hem_options *given, hem_team **world)
+hem_status hem_init_sized(size_t struct_size, const hem_options *options, hem_team **world)
 {
-    const hem_struct type = {"hem_options", FIRST_OPTIONS_BYTES, sizeof *given, struct_size};
-    hem_options options = {0};
-    hem_status status = given ? hem_read_grown_struct(type, given, 0, &options) : HEM_OK;
-    const hem_status completed = hem_settings_complete(&options);
-    hem_on_error_set_default(options.on_error);
+    const hem_struct type = {"hem_options", FIRST_OPTIONS_BYTES, sizeof *options, struct_size};
+    hem_options complete = {0};
+    hem_status status = options ? hem_read_grown_struct(type, options, 0, &complete) : HEM_OK;
+    const hem_status completed = hem_settings_complete(&complete);
+    hem_on_error_set_default(complete.on_error);
     if (completed != HEM_OK || status == HEM_OK)
         status = completed == HEM_OK ? hem_need(world, "world") : completed;
-    return hem_conclude(&options, "hem_init", init(&options, status, world));
+    return hem_conclude(&complete, "hem_init", init(&complete, status, world));
 }
 
 hem_status(hem_init)(const hem_options *options, hem_team **world)

@@ -195,7 +195,8 @@ void hem_credit_spend_on_stream(hem_link *link, size_t bytes)
     hem_stream_credit *const stream = &link->stream;
     hem_credit_spend(link, HEM_STREAM, HEM_MESSAGE_COST + bytes);
     stream->sent += bytes;
-    if ((stream->unbilled += HEM_MESSAGE_COST) < net->credit.grant || link->rank == net->options.rank)
+    if ((stream->unbilled += HEM_MESSAGE_COST) < net->credit.grant ||
+        link->rank == net->options.rank)
         return;
     tell(net, link->rank,
          (message){.subject = BILL,
@@ -221,7 +222,8 @@ static hem_motion look_briefly(void *arg)
 
 static void describe_briefly(const void *wait, char *text, size_t bytes)
 {
-    snprintf(text, bytes, "rank %d to serve earlier accesses", ((const brief_wait *)wait)->post->peer);
+    snprintf(text, bytes, "rank %d to serve earlier accesses",
+             ((const brief_wait *)wait)->post->peer);
 }
 
 static hem_awaited awaited_briefly(const void *wait, unsigned turn)

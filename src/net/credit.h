@@ -11,8 +11,8 @@
 #include "net/post.h"
 #include "net/wait.h"
 
-/* What a message takes of its receiver's memory besides its bytes. UCX keeps all but the shortest in
-   buffers of several kilobytes. */
+/* What a message takes of its receiver's memory besides its bytes. UCX keeps all but the shortest
+   in buffers of several kilobytes. */
 enum { HEM_SHORT_BYTES = 64, HEM_SHORT_COST = 256, HEM_MESSAGE_COST = 4096 };
 
 hem_status hem_credit_attach(hem_net *net);
@@ -54,8 +54,8 @@ static inline void hem_credit_take(hem_net *net, int source, hem_traffic traffic
         hem_credit_grant(net, source, traffic);
 }
 
-/* A stream has no borders, so its receiver cannot count sends. The sender tells it now and then what
-   they have cost up to which byte. */
+/* A stream has no borders, so its receiver cannot count sends. The sender tells it now and then
+   what they have cost up to which byte. */
 void hem_credit_spend_on_stream(hem_link *link, size_t bytes);
 void hem_credit_take_from_stream(hem_link *link, size_t bytes);
 

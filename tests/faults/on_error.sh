@@ -31,7 +31,7 @@ refused() {
 
 HEM_ON_ERROR=Exit aside all_tell 1 'hem_send: dest is 77' rank
 HEM_ON_ERROR=ABORT aside all_tell 134 'hem_send: dest is 77' rank
-HEM_ON_ERROR=return aside all_tell 1 'hem_progress: a handler may not wait' handler by-option
+HEM_ON_ERROR='return' aside all_tell 1 'hem_progress: a handler may not wait' handler by-option
 aside ends 1 'hem_plan_run: its handle is NULL' handle by-option
 HEM_ON_ERROR=exit HEM_BUFFER_LIMIT='1.5 MiB' aside goes_on cancel
 HEM_ON_ERROR=exit HEM_BUFFER_LIMIT=lots aside refused

@@ -37,7 +37,9 @@ END
 assert_ok "${c[@]}" -I"$srcdir/include" -I"$srcdir/src" \
     "$tmp/c.c" -o "$tmp/c"
 assert_ok "${fortran[@]}" "$tmp/f.f90" -o "$tmp/f"
-assert_equal "$("$tmp/f")" "$("$tmp/c")"
+in_fortran=$("$tmp/f")
+in_c=$("$tmp/c")
+assert_equal "$in_fortran" "$in_c"
 
 # compiles STATEMENT
 compiles() {

@@ -81,7 +81,7 @@ static hem_status arm(hem_team *team, int *descriptor, int *milliseconds)
     HEM_TRY(hem_need(descriptor, "descriptor"));
     HEM_TRY(hem_need(milliseconds, "milliseconds"));
     HEM_TRY(hem_net_arm(team->net, &seconds));
-    *descriptor = team->net->event_fd;
+    *descriptor = team->net->ucx.event_fd;
     *milliseconds = (int)(seconds * 1e3);
     return HEM_OK;
 }

@@ -1,6 +1,6 @@
 #include "api/enter.h"
 
-#include "net/threads.h"
+#include "progress/threads.h"
 
 hem_status hem_refuse_handler(void)
 {
@@ -29,7 +29,7 @@ hem_status hem_join(hem_team *team)
     return HEM_OK;
 }
 
-hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner)
+hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kind)
 {
     HEM_TRY(hem_check_caller(team));
     hem_net *const net = team->net;
@@ -38,30 +38,31 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner
     hem_net_heed_abort(net);
     if (net->fault.status != HEM_OK) {
         const hem_status status = hem_net_collapse(net);
-        return manner == HEM_RELEASES ? HEM_OK : status;
+        return kind == HEM_RELEASES ? HEM_OK : status;
     }
     if (net->in_handler)
-        return manner == HEM_WAITS || manner == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
+        return kind == HEM_WAITS || kind == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
     if (team->closing)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is freeing this team: end all work on it "
                                           "before hem_team_free");
-    if (manner == HEM_JOINS)
+    if (kind == HEM_JOINS)
         HEM_TRY(hem_join(team));
     net->call = call;
     return HEM_OK;
 }
 
-hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner, hem_status status)
+hem_status hem_leave_guarded(hem_team *team, const char *call, hem_call_kind kind,
+                             hem_status status)
 {
     if (!team || !team->net || hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
         return hem_report(call, status);
     hem_net *const net = team->net;
     hem_net_heed_abort(net);
-    if (net->fault.status != HEM_OK && (status != HEM_OK || manner != HEM_RELEASES))
+    if (net->fault.status != HEM_OK && (status != HEM_OK || kind != HEM_RELEASES))
         status = hem_net_collapse(net);
     if (hem_on_error_ends(&net->options, status))
         hem_net_say_last_words(net, call);
-    if (manner == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
+    if (kind == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
         team->joined = false;
     team->callers -= net->options.threads;
     hem_gate_leave(&net->gate, net->in_handler);

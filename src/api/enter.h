@@ -5,7 +5,6 @@
 #include "base/handle.h"
 #include "base/on_error.h"
 #include "base/settings.h"
-#include "net/fault.h"
 #include "team/team.h"
 
 typedef enum {
@@ -13,14 +12,14 @@ typedef enum {
     HEM_JOINS,   /* waits, and is collective */
     HEM_POSTS,   /* returns at once */
     HEM_RELEASES /* works in a broken world too */
-} hem_manner;
+} hem_call_kind;
 
 /* Refuses NULL, a team that has ended, and a forked child. */
 hem_status hem_check_caller(const hem_team *team);
 /* Sets team->joined, or refuses a second thread. A collective that releases does this itself. */
 hem_status hem_join(hem_team *team);
-hem_status hem_enter_guarded(hem_team *team, const char *call, hem_manner manner);
-hem_status hem_leave_guarded(hem_team *team, const char *call, hem_manner manner,
+hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kind);
+hem_status hem_leave_guarded(hem_team *team, const char *call, hem_call_kind kind,
                              hem_status status);
 HEM_COLD hem_status hem_refuse_handler(void);
 
@@ -37,29 +36,29 @@ static inline hem_status hem_report(const char *call, hem_status status)
 }
 
 /* Whatever it returns, hem_leave must follow. */
-static inline hem_status hem_enter(hem_team *team, const char *call, hem_manner manner)
+static inline hem_status hem_enter(hem_team *team, const char *call, hem_call_kind kind)
 {
     hem_net *const net = team ? team->net : NULL;
     if (!net)
         return hem_refuse_null();
     if (__builtin_expect(!hem_gate_pass(&net->gate), 0))
-        return hem_enter_guarded(team, call, manner);
+        return hem_enter_guarded(team, call, kind);
     if (!net->in_handler)
         net->call = call;
-    else if (manner == HEM_WAITS || manner == HEM_JOINS)
+    else if (kind == HEM_WAITS || kind == HEM_JOINS)
         return hem_refuse_handler();
     return HEM_OK;
 }
 
-static inline hem_status hem_leave(hem_team *team, const char *call, hem_manner manner,
+static inline hem_status hem_leave(hem_team *team, const char *call, hem_call_kind kind,
                                    hem_status status)
 {
     if (__builtin_expect(status != HEM_OK, 0))
-        return hem_leave_guarded(team, call, manner, status);
+        return hem_leave_guarded(team, call, kind, status);
     hem_net *const net = team->net;
     if (__builtin_expect(hem_gate_look(&net->gate) != HEM_GATE_OPEN, 0))
-        return hem_leave_guarded(team, call, manner, HEM_OK);
-    hem_gate_leave(&net->gate, (manner == HEM_POSTS || manner == HEM_RELEASES) && net->in_handler);
+        return hem_leave_guarded(team, call, kind, HEM_OK);
+    hem_gate_leave(&net->gate, (kind == HEM_POSTS || kind == HEM_RELEASES) && net->in_handler);
     return HEM_OK;
 }
 
@@ -70,11 +69,11 @@ static inline bool hem_may_end(const hem_team *team)
 }
 
 /* The whole body of a public call. `work` is evaluated only if the call may go ahead. */
-#define HEM_RETURN(team, manner, work)                                                             \
+#define HEM_RETURN(team, kind, work)                                                               \
     do {                                                                                           \
         hem_team *const entered_ = (team);                                                         \
-        const hem_status admitted_ = hem_enter(entered_, __func__, manner);                        \
-        return hem_leave(entered_, __func__, manner, admitted_ == HEM_OK ? (work) : admitted_);    \
+        const hem_status admitted_ = hem_enter(entered_, __func__, kind);                          \
+        return hem_leave(entered_, __func__, kind, admitted_ == HEM_OK ? (work) : admitted_);      \
     } while (0)
 
 /* The same for a call that frees, and does nothing if the handle has ended. Another thread may end

@@ -1,5 +1,6 @@
 #include "api/enter.h"
 #include "halo/halo.h"
+#include "plan/messages.h"
 #include "plan/plan.h"
 
 enum { MOST_FIELDS = 1 << 24 };

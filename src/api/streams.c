@@ -1,6 +1,7 @@
 /* Byte streams. UCP has one on each endpoint, and teams share the endpoints. */
 #include "api/enter.h"
-#include "net/credit.h"
+#include "progress/await.h"
+#include "progress/credit.h"
 
 /* Each shows that a long send moves, and is the most by which it overdraws its credit. */
 enum { PIECE_BYTES = 256 << 10 };
@@ -30,7 +31,7 @@ static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, in
         hem_post post;
         HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK : hem_credit_await(link, HEM_STREAM));
         hem_credit_spend_on_stream(link, piece);
-        hem_post_stream_send(&post, link, data + done, piece);
+        hem_post_stream_send(&post, &link->endpoint, data + done, piece);
         HEM_TRY(hem_post_await(&post, "take bytes of a stream"));
     }
     return HEM_OK;
@@ -50,7 +51,7 @@ static hem_status receive(hem_team *world, char *data, size_t capacity, int sour
     size_t done = 0;
     while (link && done < (all ? capacity : 1)) {
         hem_post post;
-        hem_post_stream_receive(&post, link, data + done, capacity - done);
+        hem_post_stream_receive(&post, &link->endpoint, data + done, capacity - done);
         HEM_TRY(hem_post_await_bytes(&post));
         hem_credit_take_from_stream(link, post.bytes);
         done += post.bytes;

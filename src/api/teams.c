@@ -1,7 +1,9 @@
 #include "api/enter.h"
-#include "msg/mailbox.h"
+#include "msg/drain.h"
+#include "progress/path.h"
 #include "rma/window.h"
 #include "team/setup.h"
+#include "team/split.h"
 
 hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part)
 {
@@ -16,7 +18,7 @@ hem_status hem_team_dup(hem_team *team, hem_team **copy)
 static int lowest_on_node(const hem_team *team)
 {
     int rank = 0;
-    while (!hem_shares_node(team->net, hem_world_rank(team, rank)))
+    while (!hem_shares_node(&team->net->node, hem_world_rank(team, rank)))
         rank++;
     return rank;
 }
@@ -82,4 +84,21 @@ int hem_size(const hem_team *team)
 int hem_rank_in_world(const hem_team *team, int rank)
 {
     return team && rank >= 0 && rank < team->size ? hem_world_rank(team, rank) : -1;
+}
+
+static hem_status path_to(hem_team *team, int peer, hem_path *path)
+{
+    HEM_TRY(hem_need(path, "path"));
+    HEM_TRY(hem_need_rank(team, peer, "peer"));
+    if (path->struct_size != 0 && path->struct_size < sizeof *path)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "struct_size is %zu: set it to sizeof(hem_path)",
+                        path->struct_size);
+    hem_link *link;
+    HEM_TRY(hem_team_link(team, peer, &link));
+    return hem_link_describe(link, path);
+}
+
+hem_status hem_path_to(hem_team *team, int peer, hem_path *path)
+{
+    HEM_RETURN(team, HEM_POSTS, path_to(team, peer, path));
 }

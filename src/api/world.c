@@ -1,13 +1,14 @@
 /* Making and ending a world. */
 #include "api/enter.h"
-#include "api/paths.h"
 #include "base/clock.h"
 #include "base/settings.h"
 #include "lane/lane.h"
 #include "msg/am.h"
-#include "net/credit.h"
-#include "net/threads.h"
-#include "net/watch.h"
+#include "progress/credit.h"
+#include "progress/report.h"
+#include "progress/startup.h"
+#include "progress/threads.h"
+#include "progress/watch.h"
 #include "rma/window.h"
 #include "team/setup.h"
 
@@ -127,7 +128,10 @@ static hem_status init(hem_options *options, hem_status status, hem_team **team)
     world_state *const world = calloc(1, sizeof *world);
     if (!world || !(world->team = hem_handle_new(NULL, sizeof *world->team))) {
         free(world);
-        return hem_net_open(&(hem_net){0}, options, HEM_NO_MEMORY("a world"), attach);
+        hem_net net = {0};
+        status = hem_net_open(&net, options, HEM_NO_MEMORY("a world"), attach);
+        hem_net_close(&net);
+        return status;
     }
     status = start(world, options, status);
     options->rank = world->net.options.rank;

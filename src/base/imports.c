@@ -13,7 +13,7 @@ typedef struct {
     const char *libraries;
     const hem_import *imports;
     size_t count;
-} wish;
+} rebinding;
 
 static void *at(const library *in, uintptr_t offset)
 {
@@ -59,7 +59,7 @@ static void store(const library *in, uintptr_t offset, void (*function)(void))
         mprotect(at(in, page), bytes, PROT_READ);
 }
 
-static void rebind(const library *in, const wish *wanted, int64_t table_tag, int64_t size_tag)
+static void rebind(const library *in, const rebinding *wanted, int64_t table_tag, int64_t size_tag)
 {
     const Elf64_Sym *const symbols = table(in, DT_SYMTAB);
     const char *const names = table(in, DT_STRTAB);
@@ -76,7 +76,7 @@ static void rebind(const library *in, const wish *wanted, int64_t table_tag, int
 static int on_library(library *in, size_t bytes, void *arg)
 {
     (void)bytes;
-    const wish *const wanted = arg;
+    const rebinding *const wanted = arg;
     if (fnmatch(wanted->libraries, in->dlpi_name, FNM_EXTMATCH) == 0) {
         rebind(in, wanted, DT_JMPREL, DT_PLTRELSZ);
         rebind(in, wanted, DT_RELA, DT_RELASZ); /* if it was built with -fno-plt */
@@ -86,5 +86,5 @@ static int on_library(library *in, size_t bytes, void *arg)
 
 void hem_imports_rebind(const char *libraries, const hem_import *imports, size_t count)
 {
-    dl_iterate_phdr(on_library, &(wish){libraries, imports, count});
+    dl_iterate_phdr(on_library, &(rebinding){libraries, imports, count});
 }

@@ -1,10 +1,11 @@
 #include "base/room.h"
 
-#include "base/vec.h"
+#include "base/macros.h"
 
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -19,10 +20,10 @@ static file read_file(const char *folder, const char *name)
     file result = {""};
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *const stream = fopen(path, "re");
-    if (stream) {
-        result.text[fread(result.text, 1, sizeof result.text - 1, stream)] = '\0';
-        fclose(stream);
+    FILE *const input = fopen(path, "re");
+    if (input) {
+        result.text[fread(result.text, 1, sizeof result.text - 1, input)] = '\0';
+        fclose(input);
     }
     return result;
 }

@@ -3,6 +3,8 @@
 #ifndef HEM_BASE_VEC_H
 #define HEM_BASE_VEC_H
 
+#include "base/macros.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -38,15 +40,5 @@ void *hem_vec_grow(void *at, size_t item_bytes, size_t wanted, size_t *capacity,
 
 #define HEM_SORT(vec, compare)                                                                     \
     ((vec).count > 1 ? qsort((vec).at, (vec).count, HEM_ITEM_BYTES(vec), compare) : (void)0)
-
-#define HEM_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define HEM_LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define HEM_GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define HEM_LENGTH(array) (sizeof(array) / sizeof(*(array)))
-
-static inline size_t hem_round_up(size_t value, size_t unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
 
 #endif

@@ -1,7 +1,6 @@
 #include "boot/boot.h"
 
 #include "base/clock.h"
-#include "boot/callback.h"
 #include "boot/route.h"
 
 #include <pthread.h>
@@ -20,14 +19,6 @@ static struct {
     hem_job job;
     bool broken; /* after a failure, replies and rounds are out of step for good */
 } connection = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static hem_status gather_alone(const void *mine, void *all, size_t bytes,
-                               const hem_options *options)
-{
-    (void)options;
-    memmove(all, mine, bytes);
-    return HEM_OK;
-}
 
 static hem_status begin_call(const hem_options *options)
 {
@@ -48,19 +39,48 @@ static hem_status end_call(hem_status status)
     return status;
 }
 
-static hem_status gather_by_launcher(const void *mine, void *all, size_t bytes,
-                                     const hem_options *options)
+hem_status hem_boot_publish(hem_boot *boot, const void *record, size_t bytes, bool collect)
 {
+    if (!boot->by_launcher)
+        return hem_callback_gather(boot->options, boot->size, record, bytes, &boot->latest);
     pthread_mutex_lock(&connection.lock);
-    hem_status status = begin_call(options);
+    hem_status status = begin_call(boot->options);
+    boot->round = ++connection.job.round;
     if (status == HEM_OK)
-        status = connection.launcher->allgather(&connection.job, mine, all, bytes);
-    connection.job.round++;
+        status = connection.launcher->publish(&connection.job, record, bytes, collect);
     return end_call(status);
 }
 
+hem_status hem_boot_barrier(const hem_boot *boot)
+{
+    hem_boot empty = *boot;
+    empty.latest = (hem_gathered){0};
+    const hem_status status = hem_boot_publish(&empty, NULL, 0, false);
+    hem_boot_release(&empty);
+    return status;
+}
+
+hem_status hem_boot_fetch(const hem_boot *boot, int rank, void *record, size_t *bytes)
+{
+    if (!boot->by_launcher)
+        return hem_callback_fetch(&boot->latest, rank, record, bytes);
+    /* It needs no turn, which another world's hem_init may hold for long. */
+    if (boot->fetches_late)
+        return connection.launcher->fetch(NULL, boot->round, rank, record, bytes);
+    pthread_mutex_lock(&connection.lock);
+    const hem_status status = begin_call(boot->options);
+    return end_call(status == HEM_OK ? connection.launcher->fetch(&connection.job, boot->round,
+                                                                  rank, record, bytes)
+                                     : status);
+}
+
+void hem_boot_release(hem_boot *boot)
+{
+    hem_callback_release(&boot->latest);
+}
+
 /* mpirun and Hydra end the whole job when a rank exits without this, which is just what a rank
-   that leaves in the middle of an allgather needs. */
+   that leaves in the middle of a round needs. */
 static void disconnect(void)
 {
     static const hem_options briefly = {.timeout = 5};
@@ -78,8 +98,7 @@ static hem_status check_place(const hem_launcher *launcher, hem_job *job)
     const int rank = job->rank, size = job->size;
     if (hem_check_place("the launcher", rank, size, HEM_ERR_BOOTSTRAP) == HEM_OK)
         return HEM_OK;
-    job->size = 0;
-    (void)launcher->allgather(job, "", NULL, 0);
+    (void)launcher->publish(job, NULL, 0, false);
     return hem_check_place("the launcher", rank, size, HEM_ERR_BOOTSTRAP);
 }
 
@@ -106,7 +125,11 @@ static hem_status open_launcher(const hem_launcher *launcher, const hem_options 
     pthread_mutex_lock(&connection.lock);
     const hem_status status = connect_once(launcher, options);
     if (status == HEM_OK)
-        *boot = (hem_boot){connection.job.rank, connection.job.size, gather_by_launcher};
+        *boot = (hem_boot){.rank = connection.job.rank,
+                           .size = connection.job.size,
+                           .options = options,
+                           .by_launcher = true,
+                           .fetches_late = connection.launcher->fetches_late};
     return end_call(status);
 }
 
@@ -115,7 +138,7 @@ hem_status hem_boot_open(const hem_options *options, hem_boot *boot)
     if (options->allgather) {
         HEM_TRY(hem_callback_open(options));
         hem_run_forget_failure();
-        *boot = (hem_boot){options->rank, options->size, hem_callback_allgather};
+        *boot = (hem_boot){.rank = options->rank, .size = options->size, .options = options};
         return HEM_OK;
     }
     /* The signs of the first choice do not last: MPI_Finalize closes PMI_FD. A process that has
@@ -125,6 +148,6 @@ hem_status hem_boot_open(const hem_options *options, hem_boot *boot)
         HEM_TRY(hem_route_find(&launcher));
     if (launcher)
         return open_launcher(launcher, options, boot);
-    *boot = (hem_boot){0, 1, gather_alone};
+    *boot = (hem_boot){.size = 1, .options = options};
     return HEM_OK;
 }

@@ -15,6 +15,14 @@
     "are running, and that they call hem_init equally often"
 #define LOOK_SECONDS 0.25
 
+hem_status hem_refuse_record(int rank)
+{
+    return HEM_FAIL(HEM_ERR_BOOTSTRAP,
+                    "rank %d did not give the record that was due: check that all ranks run the "
+                    "same hem and call hem_init equally often",
+                    rank);
+}
+
 hem_status hem_check_place(const char *source, int rank, int size, hem_status failure)
 {
     if (rank < 0 || rank >= size || size > HEM_BOOT_MAX_RANKS)

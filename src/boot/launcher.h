@@ -12,7 +12,7 @@
 
 typedef struct {
     int rank, size;
-    /* Counts the process's allgathers. It is part of each key, as launchers cache old values. */
+    /* Counts the process's rounds. It is part of each key, as launchers cache old values. */
     unsigned round;
     struct hem_job_call {
         const hem_options *options;
@@ -24,8 +24,10 @@ typedef struct {
 
 typedef struct {
     hem_status (*connect)(hem_job *job); /* sets rank and size */
-    hem_status (*allgather)(hem_job *job, const void *mine, void *all, size_t bytes);
+    hem_status (*publish)(hem_job *job, const void *record, size_t bytes, bool collect);
+    hem_status (*fetch)(hem_job *job, unsigned round, int rank, void *record, size_t *bytes);
     void (*disconnect)(hem_job *job);
+    bool fetches_late; /* from any thread, without the lock and the job */
 } hem_launcher;
 
 extern const hem_launcher hem_pmi1, hem_pmix;
@@ -34,6 +36,9 @@ extern const hem_launcher hem_pmi1, hem_pmix;
    hem_boot_tell_bystander said. Other launchers have no such words. */
 void hem_run_leave(void);
 void hem_run_forget_failure(void);
+
+/* For a record that is not what was due. Always fails. */
+hem_status hem_refuse_record(int rank);
 
 /* Fails as told unless there can be such a rank in a job of such a size. */
 hem_status hem_check_place(const char *source, int rank, int size, hem_status failure);

@@ -151,48 +151,51 @@ static hem_status pmi1_connect(hem_job *job)
     return end_turn(greet(job));
 }
 
-static size_t piece_at(size_t offset, size_t bytes)
-{
-    return bytes - offset < PIECE_BYTES ? bytes - offset : PIECE_BYTES;
-}
-
-static hem_status put(hem_job *job, const unsigned char *block, size_t bytes)
+/* Each piece but the last ends in a plus. */
+static hem_status put(hem_job *job, const unsigned char *record, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
         char text[2 * PIECE_BYTES + 1];
-        hem_pmi_encode(block + at, piece_at(at, bytes), text);
-        HEM_TRY(ask(job, "put_result", "cmd=put kvsname=%s key=hem-%u-%d-%zu value=%s\n",
-                    server.store, job->round, job->rank, at, text));
+        const bool is_last = bytes - at <= PIECE_BYTES;
+        hem_pmi_encode(record + at, is_last ? bytes - at : PIECE_BYTES, text);
+        HEM_TRY(ask(job, "put_result", "cmd=put kvsname=%s key=hem-%u-%d-%zu value=%s%s\n",
+                    server.store, job->round, job->rank, at, text, is_last ? "" : "+"));
     }
-    return HEM_OK;
+    return ask(job, "barrier_out", "cmd=barrier_in\n");
 }
 
-static hem_status get(hem_job *job, int rank, unsigned char *block, size_t bytes)
+static hem_status get(hem_job *job, unsigned round, int rank, unsigned char *record, size_t *bytes)
 {
-    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
-        char text[2 * PIECE_BYTES + 1];
+    size_t at = 0;
+    for (bool more = true; more;) {
+        char text[2 * PIECE_BYTES + 2];
         HEM_TRY(ask(job, "get_result", "cmd=get kvsname=%s key=hem-%u-%d-%zu\n", server.store,
-                    job->round, rank, at));
-        if (!hem_pmi_find(server.reply, "value", text, sizeof text) ||
-            !hem_pmi_decode(text, block + at, piece_at(at, bytes)))
-            return unexpected(job, "a value as long as its own");
+                    round, rank, at));
+        if (!hem_pmi_find(server.reply, "value", text, sizeof text))
+            return unexpected(job, "a record");
+        const size_t digits = strcspn(text, "+");
+        more = text[digits] == '+';
+        text[digits] = '\0';
+        if (digits == 0 || digits / 2 > *bytes - at ||
+            !hem_pmi_decode(text, record + at, digits / 2))
+            return unexpected(job, "a record like its own");
+        at += digits / 2;
     }
+    *bytes = at;
     return HEM_OK;
 }
 
-static hem_status exchange(hem_job *job, const void *mine, void *all, size_t bytes)
+static hem_status pmi1_publish(hem_job *job, const void *record, size_t bytes, bool collect)
 {
-    HEM_TRY(put(job, mine, bytes));
-    HEM_TRY(ask(job, "barrier_out", "cmd=barrier_in\n"));
-    for (int rank = 0; rank < job->size; rank++)
-        HEM_TRY(get(job, rank, (unsigned char *)all + (size_t)rank * bytes, bytes));
-    return HEM_OK;
+    (void)collect;
+    HEM_TRY(take_turn(job));
+    return end_turn(put(job, record, bytes));
 }
 
-static hem_status pmi1_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+static hem_status pmi1_fetch(hem_job *job, unsigned round, int rank, void *record, size_t *bytes)
 {
     HEM_TRY(take_turn(job));
-    return end_turn(exchange(job, mine, all, bytes));
+    return end_turn(get(job, round, rank, record, bytes));
 }
 
 static void pmi1_disconnect(hem_job *job)
@@ -201,7 +204,7 @@ static void pmi1_disconnect(hem_job *job)
         end_turn(ask(job, "finalize_ack", "cmd=finalize\n"));
 }
 
-const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_allgather, pmi1_disconnect};
+const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_publish, pmi1_fetch, pmi1_disconnect, false};
 
 /* Such a line gets no reply, so it may pass between another thread's request and reply. */
 static void tell_hem_run(const char *line)

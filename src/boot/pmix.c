@@ -1,7 +1,7 @@
 /* The PMIx client, for Open MPI's mpirun and srun --mpi=pmix. */
 #include "boot/launcher.h"
 
-#include "base/visit.h"
+#include "base/environment.h"
 
 #ifdef HAVE_PMIX
 #pragma GCC diagnostic push
@@ -37,12 +37,15 @@ static hem_status get(pmix_rank_t rank, const char *key, pmix_value_t **value)
 {
     pmix_proc_t owner = client.self;
     owner.rank = rank;
-    return check("PMIx_Get", PMIx_Get(&owner, key, NULL, 0, value));
+    /* A record that was never published would be waited for. */
+    const pmix_info_t patience = {.key = PMIX_TIMEOUT,
+                                  .value = {.type = PMIX_INT, .data.integer = 60}};
+    return check("PMIx_Get", PMIx_Get(&owner, key, &patience, 1, value));
 }
 
 static hem_status pmix_connect(hem_job *job)
 {
-    HEM_TRY(check("PMIx_Init", HEM_VISIT(PMIx_Init(&client.self, NULL, 0))));
+    HEM_TRY(check("PMIx_Init", HEM_IN_PLAIN_ENV(PMIx_Init(&client.self, NULL, 0))));
 
     sem_init(&client.fenced, 0, 0);
     client.collect =
@@ -100,8 +103,9 @@ static bool nap_until_fenced(void)
     return sem_timedwait(&client.fenced, &deadline) == 0;
 }
 
-static hem_status fence(hem_job *job)
+static hem_status fence(hem_job *job, bool collect)
 {
+    client.collect.value.data.flag = collect;
     const pmix_status_t result = PMIx_Fence_nb(NULL, 0, &client.collect, 1, on_fenced, NULL);
     if (result == PMIX_OPERATION_SUCCEEDED)
         return HEM_OK;
@@ -111,33 +115,30 @@ static hem_status fence(hem_job *job)
     return check("PMIx_Fence", client.result);
 }
 
-static hem_status get_block(int rank, const char *key, void *block, size_t bytes)
-{
-    pmix_value_t *value;
-    HEM_TRY(get((pmix_rank_t)rank, key, &value));
-    const bool fits = value->type == PMIX_BYTE_OBJECT && value->data.bo.size == bytes;
-    if (fits)
-        memcpy(block, value->data.bo.bytes, bytes);
-    PMIX_VALUE_RELEASE(value);
-    if (!fits)
-        return HEM_FAIL(HEM_ERR_BOOTSTRAP,
-                        "rank %d did not give the %zu bytes that were due: check that all ranks "
-                        "run the same hem and call hem_init equally often",
-                        rank, bytes);
-    return HEM_OK;
-}
-
-static hem_status pmix_allgather(hem_job *job, const void *mine, void *all, size_t bytes)
+static hem_status pmix_publish(hem_job *job, const void *record, size_t bytes, bool collect)
 {
     pmix_key_t key;
     snprintf(key, sizeof key, "hem-%u", job->round);
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
-    HEM_TRY(check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value)));
-    HEM_TRY(check("PMIx_Commit", PMIx_Commit()));
-    HEM_TRY(fence(job));
-    for (int rank = 0; rank < job->size; rank++)
-        HEM_TRY(get_block(rank, key, (char *)all + (size_t)rank * bytes, bytes));
-    return HEM_OK;
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)record, bytes}};
+    if (bytes > 0) {
+        HEM_TRY(check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value)));
+        HEM_TRY(check("PMIx_Commit", PMIx_Commit()));
+    }
+    return fence(job, collect);
+}
+
+static hem_status pmix_fetch(hem_job *job, unsigned round, int rank, void *record, size_t *bytes)
+{
+    (void)job;
+    pmix_key_t key;
+    pmix_value_t *value;
+    snprintf(key, sizeof key, "hem-%u", round);
+    HEM_TRY(get((pmix_rank_t)rank, key, &value));
+    const bool fits = value->type == PMIX_BYTE_OBJECT && value->data.bo.size <= *bytes;
+    if (fits)
+        memcpy(record, value->data.bo.bytes, *bytes = value->data.bo.size);
+    PMIX_VALUE_RELEASE(value);
+    return fits ? HEM_OK : hem_refuse_record(rank);
 }
 
 static void pmix_disconnect(hem_job *job)
@@ -146,5 +147,5 @@ static void pmix_disconnect(hem_job *job)
     PMIx_Finalize(NULL, 0);
 }
 
-const hem_launcher hem_pmix = {pmix_connect, pmix_allgather, pmix_disconnect};
+const hem_launcher hem_pmix = {pmix_connect, pmix_publish, pmix_fetch, pmix_disconnect, true};
 #endif

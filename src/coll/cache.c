@@ -30,7 +30,7 @@ static void release(hem_owned *owned)
 static uint64_t node_of(const void *arg, int rank)
 {
     const hem_team *const team = arg;
-    return team->net->peers[hem_world_rank(team, rank)].node;
+    return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
 }
 
 hem_status hem_coll_open(hem_team *team)

@@ -1,7 +1,7 @@
 #include "coll/shape.h"
 
 #include "base/room.h"
-#include "mem/gpu.h"
+#include "gpu/gpu.h"
 #include "team/setup.h"
 
 /* What a buffer holds. */

@@ -1,7 +1,7 @@
 #include "discover/discover.h"
 
+#include "base/environment.h"
 #include "base/on_error.h"
-#include "base/visit.h"
 #include "discover/names.h"
 #include "discover/ports.h"
 #include "discover/survey.h"
@@ -28,7 +28,7 @@ static hem_status discover(hem_domain **domains)
                         "hem_discover: domains is NULL: pass a place for the list");
     hem_domain *found;
     HEM_TRY(hem_survey(is_any, NULL, &found));
-    const hem_status status = HEM_VISIT(hem_ports_add(&found));
+    const hem_status status = HEM_IN_PLAIN_ENV(hem_ports_add(&found));
     if (status == HEM_OK)
         *domains = found;
     else
@@ -63,7 +63,7 @@ static hem_status find_and_open(const hem_domain *domains, const char *device,
         return HEM_FAIL(HEM_ERR_ARGUMENT, "hem_discover_open: device, transport or resource is "
                                           "NULL: pass two names and a place for the result");
     const hem_resource *found;
-    HEM_TRY(HEM_VISIT(hem_names_find(domains, device, transport, &found)));
+    HEM_TRY(HEM_IN_PLAIN_ENV(hem_names_find(domains, device, transport, &found)));
     HEM_TRY(open_again(found));
     *resource = found;
     return HEM_OK;

@@ -2,9 +2,7 @@
 #ifndef HEM_DISCOVER_DISCOVER_H
 #define HEM_DISCOVER_DISCOVER_H
 
-#include "base/error.h"
-
-typedef bool hem_interface_filter(const char *interface, const void *arg);
+#include "discover/names.h"
 
 /* A value for UCX's NET_DEVICES that names loopback, the TCP interfaces that `wants` accepts, and
    all other network devices; "" if there is none. It opens no interface. The caller frees it. */

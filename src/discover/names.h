@@ -2,7 +2,9 @@
 #ifndef HEM_DISCOVER_NAMES_H
 #define HEM_DISCOVER_NAMES_H
 
-#include "discover/discover.h"
+#include "base/error.h"
+
+typedef bool hem_interface_filter(const char *interface, const void *arg);
 
 /* The resource that a user means, one without a problem if there is a choice. If there is none,
    the error text lists the valid pairs. */

@@ -1,7 +1,7 @@
 #include "discover/survey.h"
 
-#include "base/manners.h"
-#include "base/visit.h"
+#include "base/environment.h"
+#include "base/interpose.h"
 
 #include <stdlib.h>
 #include <ucs/async/async_fwd.h>
@@ -256,9 +256,9 @@ static hem_status walk_components(hem_survey_filter *opens, const hem_resource *
 
 hem_status hem_survey(hem_survey_filter *opens, const hem_resource *arg, hem_domain **domains)
 {
-    hem_manners_leave_no_names(true);
-    const hem_status status = HEM_VISIT(walk_components(opens, arg, domains));
-    hem_manners_leave_no_names(false);
+    hem_interpose_unnamed_shm(true);
+    const hem_status status = HEM_IN_PLAIN_ENV(walk_components(opens, arg, domains));
+    hem_interpose_unnamed_shm(false);
     return status;
 }
 

@@ -16,7 +16,5 @@ typedef struct {
 
 hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request *request,
                          hem_plan **plan);
-hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer *transfers,
-                             size_t count, hem_plan **plan);
 
 #endif

@@ -1,6 +1,6 @@
 #include "halo/layout.h"
 
-#include "mem/gpu.h"
+#include "gpu/gpu.h"
 
 #include "base/settings.h"
 #include "halo/box.h"

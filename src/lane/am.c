@@ -1,6 +1,7 @@
 /* The lane on UCP's active messages. A chunk lands in the window whenever it comes, so the sender
    needs credit: the count of chunks taken rides on every chunk, or goes back alone as a receipt. */
 #include "lane/ucp.h"
+#include "ucx/worker.h"
 
 #include <string.h>
 
@@ -22,13 +23,14 @@ static ucs_status_t on_chunk(void *arg, const void *header, size_t header_bytes,
     hem_post *const receive = &lane->receives[about.number % HEM_WINDOW];
     lane->am.arrived[about.number % HEM_WINDOW] = true;
     receive->tag = about.signature;
-    hem_post_am_data(receive, lanes->net, hem_ucp_incoming(lane, about.number), data, bytes, param);
+    hem_post_am_data(receive, &lanes->net->ucx, hem_ucp_incoming(lane, about.number), data, bytes,
+                     param);
     return UCS_OK;
 }
 
 hem_status hem_lanes_attach(hem_lanes *lanes)
 {
-    return hem_net_set_handler(lanes->net, HEM_UCP_AM_LANE, on_chunk, lanes);
+    return hem_ucx_set_handler(&lanes->net->ucx, HEM_UCP_AM_LANE, on_chunk, lanes);
 }
 
 static void send_chunk(hem_ucp_end *lane, hem_post *post, hem_chunk_header *header,
@@ -39,7 +41,8 @@ static void send_chunk(hem_ucp_end *lane, hem_post *post, hem_chunk_header *head
                                  .id = lane->their_id,
                                  .number = (uint16_t)lane->sent,
                                  .taken = lane->am.reported};
-    hem_post_am(post, lane->end.link, HEM_UCP_AM_LANE, header, sizeof *header, data, bytes, 0);
+    hem_post_am(post, &lane->end.link->endpoint, HEM_UCP_AM_LANE, header, sizeof *header, data,
+                bytes, 0);
 }
 
 static bool owes_receipt(const hem_ucp_end *lane)

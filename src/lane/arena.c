@@ -29,11 +29,11 @@ static bool make_room(hem_arena *arena, hem_net *net, size_t bytes)
         return true;
     const size_t size = HEM_GREATER(HEM_GREATER(arena->total, FIRST_REGION), 2 * bytes);
     hem_region *const region =
-        arena->total + size <= MOST_BYTES ? hem_region_create(net, size) : NULL;
+        arena->total + size <= MOST_BYTES ? hem_region_create(&net->ucx, size) : NULL;
     if (!region)
         return false;
     arena->newest = region;
-    arena->used = sizeof(hem_region_head);
+    arena->used = 0;
     arena->total += size;
     return true;
 }

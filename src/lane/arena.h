@@ -3,7 +3,8 @@
 #ifndef HEM_LANE_ARENA_H
 #define HEM_LANE_ARENA_H
 
-#include "net/region.h"
+#include "progress/net.h"
+#include "ucx/region.h"
 
 typedef struct hem_block {
     struct hem_block *next; /* while not in use */

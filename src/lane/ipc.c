@@ -2,7 +2,7 @@
    so the shared lane's own order covers the GPU's reads and writes. */
 #include "lane/gpu.h"
 #include "lane/shared.h"
-#include "net/path.h"
+#include "progress/path.h"
 
 enum { LONGEST_CHUNK = 8 << 20, CHUNK_UNIT = 256 };
 

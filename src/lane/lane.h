@@ -3,8 +3,8 @@
 #ifndef HEM_LANE_LANE_H
 #define HEM_LANE_LANE_H
 
+#include "gpu/engine.h"
 #include "lane/arena.h"
-#include "mem/engine.h"
 #include "team/call.h"
 #include "team/team.h"
 
@@ -60,15 +60,15 @@ typedef struct {
     size_t best_chunk;     /* on a shared lane that is not a standing one */
     hem_lane_end *end;     /* the result */
     hem_lane_end *gpu_end; /* or NULL: the same lane, with chunks that the GPU can reach */
-} hem_lane_wish;
+} hem_lane_spec;
 #define HEM_STANDING SIZE_MAX
 
-/* Opens one lane to each peer, all at once; each peer must wish for one too. Failure breaks the
+/* Opens one lane to each peer, all at once; each peer must ask for one too. Failure breaks the
    world and leaves no lane open. An engine says that the lanes will only carry the GPU's data. */
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_wish *wishes,
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
                           size_t count);
 /* Local. The lane must be drained, or the world broken. */
-void hem_lane_close(hem_lane_wish *lane);
+void hem_lane_close(hem_lane_spec *lane);
 
 static inline bool hem_lane_always_drained(hem_lane_end *end)
 {

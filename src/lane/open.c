@@ -5,8 +5,8 @@
 #include "lane/shared.h"
 #include "lane/ucp.h"
 #include "mem/reduce.h"
-#include "net/worker.h"
 #include "team/setup.h"
+#include "ucx/worker.h"
 
 /* A shared chunk stays in a core's caches between packing and use; a UCP chunk is long enough to
    hide a rendezvous. An exchange touches two slots. One-way traffic is fastest through so many that
@@ -49,9 +49,9 @@ typedef struct {
     mapped by_me, by_them;
 } handshake;
 
-static offer sizes_for(hem_lanes *lanes, const hem_lane_wish *wish)
+static offer sizes_for(hem_lanes *lanes, const hem_lane_spec *spec)
 {
-    const size_t longest = wish->longest;
+    const size_t longest = spec->longest;
     if (longest == HEM_STANDING) {
         const bool rich = lanes->standing < RICH_BUDGET,
                    lean = lanes->standing++ >= STANDING_BUDGET;
@@ -62,25 +62,25 @@ static offer sizes_for(hem_lanes *lanes, const hem_lane_wish *wish)
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
     const size_t chunk = hem_round_up(
-        HEM_GREATER(HEM_LESSER(wish->best_chunk, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
-    const size_t slots = (whole - 1) / chunk + (wish->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
+        HEM_GREATER(HEM_LESSER(spec->best_chunk, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
+    const size_t slots = (whole - 1) / chunk + (spec->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
     return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
                    .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
                    .shared_chunk = (uint32_t)HEM_LESSER(whole, chunk)};
 }
 
-static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshake *shake)
+static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshake *shake)
 {
     hem_net *const net = team->net;
     hem_link *link;
-    HEM_TRY(hem_team_link(team, wish->peer, &link));
+    HEM_TRY(hem_team_link(team, spec->peer, &link));
     if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
         return hem_net_give_up(net, HEM_ERR_MEMORY);
     offer *const mine = &shake->mine;
-    *mine = sizes_for(team->lanes, wish);
+    *mine = sizes_for(team->lanes, spec);
     mine->setting = net->options.lane;
     mine->id = shake->ucp->id;
-    if (net->options.lane < HEM_LANE_TAG && hem_shares_node(net, link->rank))
+    if (net->options.lane < HEM_LANE_TAG && hem_shares_node(&net->node, link->rank))
         shake->block = hem_shared_prepare(team->lanes, mine->slots, mine->shared_chunk);
     if (!shake->block) {
         mine->slots = 0;
@@ -91,12 +91,12 @@ static hem_status make_offer(hem_team *team, const hem_lane_wish *wish, handshak
     return HEM_OK;
 }
 
-static void offer_gpu(hem_engine *engine, const hem_lane_wish *wish, handshake *shake)
+static void offer_gpu(hem_engine *engine, const hem_lane_spec *spec, handshake *shake)
 {
     if (!engine || !shake->block)
         return;
     shake->my_gpu_chunks = hem_gpu_take(engine->gpu, engine,
-                                        HEM_GPU_TURNS * hem_ipc_chunk_bytes(wish->longest), false);
+                                        HEM_GPU_TURNS * hem_ipc_chunk_bytes(spec->longest), false);
     shake->mine.offers_gpu =
         shake->my_gpu_chunks &&
         engine->gpu->driver->share(engine->queue, shake->my_gpu_chunks, &shake->mine.gpu_handle);
@@ -114,7 +114,8 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
 {
     const offer *const mine = &shake->mine, *const theirs = &shake->theirs;
     if (mine->slots > 0 && theirs->slots > 0)
-        shake->their_region = hem_link_map(shake->ucp->end.link, &theirs->region).base;
+        shake->their_region =
+            hem_endpoint_map(&shake->ucp->end.link->endpoint, &theirs->region).base;
     if (mine->offers_gpu && theirs->offers_gpu)
         shake->their_gpu_chunks = hem_gpu_map(&net->gpu, &theirs->gpu_handle);
     shake->by_me = (mapped){shake->their_region != NULL, shake->their_gpu_chunks != NULL};
@@ -128,71 +129,71 @@ static hem_status consider_offer(hem_net *net, handshake *shake)
 static bool should_be_shared(const hem_net *net, const handshake *shake)
 {
     return shake->mine.setting < HEM_LANE_TAG && shake->theirs.setting < HEM_LANE_TAG &&
-           hem_shares_node(net, shake->ucp->end.link->rank) &&
-           (net->complaint[0] || !getenv("UCX_TLS"));
+           hem_shares_node(&net->node, shake->ucp->end.link->rank) &&
+           (net->ucx.complaint[0] || !getenv("UCX_TLS"));
 }
 
-static hem_status conclude(hem_net *net, handshake *shake, hem_lane_wish *wish)
+static hem_status conclude(hem_net *net, handshake *shake, hem_lane_spec *spec)
 {
     hem_lane_end base = shake->ucp->end;
     if (!shake->by_me.region || !shake->by_them.region) {
         if (should_be_shared(net, shake))
-            hem_worker_tell_shortage(net,
+            hem_worker_tell_shortage(&net->ucx,
                                      "some lanes inside the node are messages, which is slower");
         base.link->lane = ucp_kind(shake);
-        wish->end = &shake->ucp->end;
+        spec->end = &shake->ucp->end;
         shake->ucp = NULL;
         return HEM_OK;
     }
     base.link->lane = HEM_LANE_SHARED;
     base.chunk_bytes = HEM_LESSER(shake->mine.shared_chunk, shake->theirs.shared_chunk);
-    wish->end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
+    spec->end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
                                 HEM_LESSER(shake->mine.slots, shake->theirs.slots));
-    if (!wish->end)
+    if (!spec->end)
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     shake->block = NULL;
     if (shake->by_me.gpu && shake->by_them.gpu &&
-        !(wish->gpu_end = hem_ipc_open(wish->end, hem_ipc_chunk_bytes(wish->longest),
+        !(spec->gpu_end = hem_ipc_open(spec->end, hem_ipc_chunk_bytes(spec->longest),
                                        shake->my_gpu_chunks, shake->their_gpu_chunks)))
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     return HEM_OK;
 }
 
 static hem_status shake_hands(hem_team *team, hem_call call, hem_engine *engine,
-                              hem_lane_wish *wishes, size_t count, handshake *shakes,
-                              hem_letter *letters)
+                              hem_lane_spec *specs, size_t count, handshake *shakes,
+                              hem_sendrecv_op *ops)
 {
     for (size_t i = 0; i < count; i++) {
-        HEM_TRY(make_offer(team, &wishes[i], &shakes[i]));
-        offer_gpu(engine, &wishes[i], &shakes[i]);
-        letters[i] = (hem_letter){.to = wishes[i].peer,
-                                  .from = wishes[i].peer,
-                                  .data = &shakes[i].mine,
-                                  .bytes = sizeof(offer),
-                                  .answer = &shakes[i].theirs};
+        HEM_TRY(make_offer(team, &specs[i], &shakes[i]));
+        offer_gpu(engine, &specs[i], &shakes[i]);
+        ops[i] = (hem_sendrecv_op){.to = specs[i].peer,
+                                   .from = specs[i].peer,
+                                   .data = &shakes[i].mine,
+                                   .bytes = sizeof(offer),
+                                   .answer = &shakes[i].theirs};
     }
-    HEM_TRY(hem_team_swap(team, call, letters, count));
+    HEM_TRY(hem_team_sendrecv(team, call, ops, count));
     for (size_t i = 0; i < count; i++) {
         HEM_TRY(consider_offer(team->net, &shakes[i]));
-        letters[i].data = &shakes[i].by_me;
-        letters[i].bytes = sizeof(mapped);
-        letters[i].answer = &shakes[i].by_them;
+        ops[i].data = &shakes[i].by_me;
+        ops[i].bytes = sizeof(mapped);
+        ops[i].answer = &shakes[i].by_them;
     }
-    HEM_TRY(hem_team_swap(team, call, letters, count));
+    HEM_TRY(hem_team_sendrecv(team, call, ops, count));
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(conclude(team->net, &shakes[i], &wishes[i]));
+        HEM_TRY(conclude(team->net, &shakes[i], &specs[i]));
     return HEM_OK;
 }
 
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_wish *wishes,
+hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
                           size_t count)
 {
     if (count == 0)
         return HEM_OK;
     handshake *const shakes = calloc(count, sizeof *shakes);
-    hem_letter *const letters = calloc(count, sizeof *letters);
-    const hem_status status = shakes && letters
-                                  ? shake_hands(team, call, engine, wishes, count, shakes, letters)
+    hem_sendrecv_op *const ops = calloc(count, sizeof *ops);
+    const hem_status status = shakes && ops
+                                  ? shake_hands(team, call, engine, specs, count, shakes, ops)
                                   : hem_net_give_up(team->net, HEM_NO_MEMORY("lanes"));
     for (size_t i = 0; shakes && i < count; i++) {
         if (shakes[i].ucp)
@@ -200,14 +201,14 @@ hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem
         if (shakes[i].block)
             hem_arena_return(&team->lanes->arena, shakes[i].block, NULL);
         if (status != HEM_OK)
-            hem_lane_close(&wishes[i]);
+            hem_lane_close(&specs[i]);
     }
-    free(letters);
+    free(ops);
     free(shakes);
     return status;
 }
 
-void hem_lane_close(hem_lane_wish *lane)
+void hem_lane_close(hem_lane_spec *lane)
 {
     if (lane->gpu_end)
         lane->gpu_end->ops->close(lane->gpu_end);

@@ -5,9 +5,14 @@
 #include <string.h>
 
 /* In fills. A trial waits until every slot has been through the caches. */
-enum { BEFORE_TRIAL = HEM_MOST_SLOTS + 8, TRIAL = 4, BETWEEN_TRIALS = 128, STREAMING_STINT = 2048 };
-/* Streaming also costs the reader more, which the writer does not see. */
-static const double STREAMING_HANDICAP = 2;
+enum {
+    BEFORE_TRIAL = HEM_MOST_SLOTS + 8,
+    TRIAL = 4,
+    BETWEEN_TRIALS = 128,
+    NONTEMPORAL_STINT = 2048
+};
+/* Non-temporal stores also cost the reader more, which the writer does not see. */
+static const double NONTEMPORAL_HANDICAP = 2;
 enum { LOOK_AHEAD_BYTES = 4096 };
 
 static hem_shared_head *head_at(char *region, size_t offset)
@@ -36,7 +41,6 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
     *lane = (hem_shared_end){.end = base,
                              .mine = head_at(block->region->base, block->offset),
                              .theirs = head_at(their_region, their_offset),
-                             .their_region = (void *)their_region,
                              .most_held = slots + 1,
                              .receipt_mask = slots >= 16  ? 7
                                              : slots >= 6 ? 1
@@ -77,22 +81,22 @@ static char *claim(hem_lane_end *end, size_t bytes)
 void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes)
 {
     const unsigned turn = lane->fills++ % BETWEEN_TRIALS - BEFORE_TRIAL;
-    if (lane->streams || turn >= TRIAL) {
-        hem_copy_long(slot, data, bytes, lane->streams);
-        lane->streams &= lane->fills % STREAMING_STINT != 0;
+    if (lane->nontemporal || turn >= TRIAL) {
+        hem_copy_long(slot, data, bytes, lane->nontemporal);
+        lane->nontemporal &= lane->fills % NONTEMPORAL_STINT != 0;
         return;
     }
-    const bool streams = turn % 2;
+    const bool nontemporal = turn % 2;
     const double began = hem_now();
-    hem_copy_long(slot, data, bytes, streams);
+    hem_copy_long(slot, data, bytes, nontemporal);
     const double cost = (hem_now() - began) / (double)bytes;
-    lane->costs[streams] = turn < 2 ? cost : HEM_LESSER(lane->costs[streams], cost);
+    lane->costs[nontemporal] = turn < 2 ? cost : HEM_LESSER(lane->costs[nontemporal], cost);
     if (turn < TRIAL - 1)
         return;
     /* A stint is long, so one lucky trial must not start it. */
-    const bool won = lane->costs[true] * STREAMING_HANDICAP < lane->costs[false];
-    lane->streams = won && lane->streaming_won;
-    lane->streaming_won = won;
+    const bool won = lane->costs[true] * NONTEMPORAL_HANDICAP < lane->costs[false];
+    lane->nontemporal = won && lane->nontemporal_won;
+    lane->nontemporal_won = won;
 }
 
 /* One-way, the next slot's lines are the reader's. Taking them now saves the next chunk a trip. */
@@ -100,7 +104,7 @@ void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
 {
     if (lane->held == 0)
         hem_shared_refresh(lane, 0);
-    if (lane->held == 0 || lane->streams)
+    if (lane->held == 0 || lane->nontemporal)
         return;
     const char *const slot = lane->slots[lane->stack[lane->held - 1]];
     for (size_t at = 0; at < HEM_LESSER(bytes, LOOK_AHEAD_BYTES); at += HEM_LINE)
@@ -128,7 +132,7 @@ static void close_shared(hem_lane_end *end)
     hem_shared_end *const lane = (hem_shared_end *)end;
     /* A broken world has unmapped the peer. Release: pairs with the peer's arena, which then reuses
        the block. */
-    if (end->lanes->net->worker)
+    if (end->lanes->net->ucx.worker)
         atomic_store_explicit(&lane->theirs->peer_left, true, memory_order_release);
     hem_arena_return(&end->lanes->arena, lane->block, &lane->mine->peer_left);
     free(lane);

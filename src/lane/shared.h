@@ -12,7 +12,7 @@
 #include "base/cpu.h"
 #include "lane/lane.h"
 #include "mem/copy.h"
-#include "net/wait.h"
+#include "progress/wait.h"
 
 enum {
     HEM_CELLS = 32,
@@ -45,7 +45,6 @@ typedef struct {
 typedef struct {
     hem_lane_end end;
     hem_shared_head *mine, *theirs;
-    hem_region_head *their_region;
     uint64_t sent, acknowledged, taken;
     uint64_t handed_back, handed_back_seen;
     uint64_t news;                        /* HEM_LABEL_HANDED_BACK or 0, for the next label */
@@ -56,9 +55,9 @@ typedef struct {
     uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
     char *slots[2 * HEM_MOST_SLOTS];
     hem_block *block;
-    bool streams, streaming_won; /* the latter in the last trial */
+    bool nontemporal, nontemporal_won; /* the latter in the last trial */
     unsigned fills;
-    double costs[2]; /* seconds for a byte, through the caches and streaming */
+    double costs[2]; /* seconds for a byte, through the caches and past them */
 } hem_shared_end;
 
 extern const hem_lane_ops hem_shared_ops;
@@ -121,7 +120,7 @@ static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t sig
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
     /* The peer is not yet looking at that cell, so a later store there need not wait for it. */
     hem_prefetch_for_writing(&lane->theirs->cells[(lane->sent + HEM_CELLS_AHEAD) % HEM_CELLS]);
-    hem_link_notify(end->link, lane->their_region);
+    hem_link_notify(end->link);
     if (bytes > HEM_CELL_BYTES && lane->taken == lane->taken_at_post)
         hem_shared_look_ahead(lane, bytes);
     lane->taken_at_post = lane->taken;
@@ -162,7 +161,7 @@ static inline void hem_shared_release(hem_lane_end *end)
     if (++lane->taken & lane->receipt_mask)
         return;
     hem_shared_publish(lane);
-    hem_link_notify(end->link, lane->their_region);
+    hem_link_notify(end->link);
 }
 
 #endif

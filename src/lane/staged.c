@@ -2,7 +2,8 @@
    both ways, since the peer may be waiting on either. */
 #include "lane/gpu.h"
 #include "lane/ucp.h"
-#include "net/path.h"
+#include "progress/path.h"
+#include "ucx/worker.h"
 
 enum { LONGEST_CHUNK = 1 << 20, MOST_PIECES = 64 };
 
@@ -148,7 +149,7 @@ hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t lo
                                      .close = close_staged};
     /* A standing lane also carries the host's data. */
     const bool by_ucx = inner->ops == &hem_tag_ops && longest != HEM_STANDING &&
-                        hem_net_reaches_gpu(inner->lanes->net);
+                        hem_ucx_reaches_gpu(&inner->lanes->net->ucx);
     const size_t pieces = hem_chunk_count(HEM_LESSER(longest, LONGEST_CHUNK), inner->chunk_bytes);
     const size_t chunk_bytes = HEM_LESSER(pieces, MOST_PIECES) * inner->chunk_bytes;
     char *const chunks =

@@ -38,9 +38,9 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
     const uint64_t tag = tag_of(lane->their_id) | signature;
     lane->tag.stretches_sent += ends_stretch(&lane->tag.bytes_sent, bytes);
     if (lane->tag.on_gpu)
-        hem_post_gpu_send(send, end->link, data, bytes, tag);
-    else if (bytes > SHORT_BYTES || !hem_send_at_once(end->link, data, bytes, tag))
-        hem_post_send(send, end->link, data, bytes, tag);
+        hem_post_gpu_send(send, &end->link->endpoint, data, bytes, tag);
+    else if (bytes > SHORT_BYTES || !hem_send_at_once(&end->link->endpoint, data, bytes, tag))
+        hem_post_send(send, &end->link->endpoint, data, bytes, tag);
 }
 
 static char *landing(const hem_ucp_end *lane, uint64_t number)
@@ -57,7 +57,7 @@ static void post_receives(hem_ucp_end *lane)
         const uint64_t number = lane->tag.posted++;
         const size_t left = lane->tag.transfer.bytes - (number - lane->tag.first) * chunk_bytes;
         (lane->tag.on_gpu ? hem_post_gpu_receive : hem_post_receive)(
-            &lane->receives[number % HEM_WINDOW], lane->end.lanes->net, landing(lane, number),
+            &lane->receives[number % HEM_WINDOW], &lane->end.lanes->net->ucx, landing(lane, number),
             HEM_LESSER(left, chunk_bytes), tag_of(lane->id), ~SIGNATURE_MASK);
     }
 }
@@ -89,7 +89,7 @@ static void release(hem_lane_end *end)
     if (ends_stretch(&lane->tag.bytes_taken, lane->receives[lane->taken++ % HEM_WINDOW].bytes)) {
         const hem_chunk_header receipt = {
             .signature = HEM_RECEIPT, .id = lane->their_id, .taken = ++lane->tag.stretches_taken};
-        hem_am_and_forget(end->link, HEM_UCP_AM_LANE, &receipt, sizeof receipt);
+        hem_am_and_forget(&end->link->endpoint, HEM_UCP_AM_LANE, &receipt, sizeof receipt);
     }
     post_receives(lane);
 }

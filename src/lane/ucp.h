@@ -3,7 +3,7 @@
 #define HEM_LANE_UCP_H
 
 #include "lane/lane.h"
-#include "net/post.h"
+#include "ucx/post.h"
 
 enum { HEM_WINDOW = 4, HEM_LANE_ID_BITS = HEM_TAG_CLASS_SHIFT - HEM_SIGNATURE_BITS };
 

@@ -18,7 +18,7 @@ enum { READ_AHEAD = HEM_LONG_COPY, WRITE_AHEAD = 1024 };
 
 /* The first and the last line go unaligned, and overlap the others. */
 __attribute__((target("avx2"), always_inline)) static inline void
-copy_lines(char *to, const char *from, size_t bytes, bool streams)
+copy_lines(char *to, const char *from, size_t bytes, bool nontemporal)
 {
     for (size_t line = 0; line < READ_AHEAD; line += HEM_LINE)
         __builtin_prefetch(from + line);
@@ -30,9 +30,9 @@ copy_lines(char *to, const char *from, size_t bytes, bool streams)
         const __m256i high = _mm256_loadu_si256((const void *)(from + at + sizeof low));
         if (at + READ_AHEAD < bytes)
             __builtin_prefetch(from + at + READ_AHEAD);
-        if (!streams && at + WRITE_AHEAD < bytes)
+        if (!nontemporal && at + WRITE_AHEAD < bytes)
             hem_prefetch_for_writing(to + at + WRITE_AHEAD);
-        if (streams) {
+        if (nontemporal) {
             _mm256_stream_si256((void *)(to + at), low);
             _mm256_stream_si256((void *)(to + at + sizeof low), high);
         } else {
@@ -60,14 +60,14 @@ __attribute__((target("avx2"))) static void copy_past_caches(char *to, const cha
 
 /* memcpy would use `rep movsb`, which on Zen 3 is five times slower at some distances between
    source and target. */
-void hem_copy_long(char *to, const char *from, size_t bytes, bool streams)
+void hem_copy_long(char *to, const char *from, size_t bytes, bool nontemporal)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
-        (streams || hem_floods_cache(bytes) ? copy_past_caches : copy_cached)(to, from, bytes);
+        (nontemporal || hem_floods_cache(bytes) ? copy_past_caches : copy_cached)(to, from, bytes);
         return;
     }
 #endif
-    (void)streams;
+    (void)nontemporal;
     memcpy(to, from, bytes);
 }

@@ -11,8 +11,8 @@ enum { HEM_LONG_COPY = 4096 };
 
 /* True if such a copy's source and target would take half of the last cache. */
 bool hem_floods_cache(size_t bytes);
-/* For HEM_LONG_COPY bytes or more. A copy that streams writes past the caches where it can. */
-void hem_copy_long(char *to, const char *from, size_t bytes, bool streams);
+/* For HEM_LONG_COPY bytes or more. A copy that nontemporal writes past the caches where it can. */
+void hem_copy_long(char *to, const char *from, size_t bytes, bool nontemporal);
 
 /* A word or two is the commonest length by far, and not worth a call. */
 static inline void hem_copy(char *to, const char *from, size_t bytes)

@@ -3,19 +3,8 @@
 #define HEM_MEM_REDUCE_H
 
 #include "base/need.h"
+#include "mem/loops.h"
 
-typedef struct hem_reducer {
-    /* out may be left or right, and otherwise overlaps neither. */
-    void (*apply)(void *out, const void *left, const void *right, size_t bytes,
-                  const struct hem_reducer *self);
-    size_t size;              /* of one value */
-    bool ordered;             /* it does not commute, so lower ranks must stay on the left */
-    int formula;              /* only in a built-in one */
-    hem_op_function function; /* only in the caller's own */
-    void *arg;
-} hem_reducer;
-
-#define HEM_LAST_OP HEM_MAXLOC32 /* that is built in */
 /* Where ranks compare operators, these stand for any of the caller's. */
 #define HEM_OWN_OP ((hem_op)(HEM_LAST_OP + 1))
 #define HEM_OWN_ORDERED_OP ((hem_op)(HEM_LAST_OP + 2))

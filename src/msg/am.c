@@ -1,12 +1,13 @@
-/* UCP's callback copies a message into a parcel. The handler runs later, from a hook, which gives
-   it aligned data, whole and in order. A message that is whole, and whose turn it is, skips the
-   queue. */
+/* UCP's callback copies a message into a bounce buffer. The handler runs later, from a hook, which
+   gives it aligned data, whole and in order. A message that is whole, and whose turn it is, skips
+   the queue. */
 #include "msg/am.h"
 
 #include "base/clock.h"
 #include "mem/copy.h"
-#include "net/credit.h"
-#include "net/watch.h"
+#include "progress/credit.h"
+#include "progress/watch.h"
+#include "ucx/worker.h"
 
 #include <string.h>
 
@@ -30,7 +31,7 @@ typedef struct {
     char header[HEM_POST_HEADER_BYTES - sizeof(envelope)];
 } front;
 
-/* What an incoming parcel holds. The payload follows the header, aligned. */
+/* What an incoming bounce buffer holds. The payload follows the header, aligned. */
 typedef struct {
     envelope envelope;
     size_t header_bytes, payload_bytes;
@@ -63,12 +64,12 @@ static inline void copy(void *to, const void *from, size_t bytes)
 
 static arrival *arrival_at(hem_list *node)
 {
-    return (void *)HEM_CONTAINER(node, hem_parcel, node)->data;
+    return (void *)HEM_CONTAINER(node, hem_bounce, node)->data;
 }
 
 static size_t cost_of(size_t header_bytes, size_t payload_bytes)
 {
-    return sizeof(hem_parcel) + HEM_SHORT_COST + header_bytes + payload_bytes;
+    return sizeof(hem_bounce) + HEM_SHORT_COST + header_bytes + payload_bytes;
 }
 
 static void pause_source(hem_mailbox *mailbox, hem_link *link)
@@ -161,28 +162,28 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
         !(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) &&
         handle_at_once(mailbox, &sealed, rest, inline_bytes, data, bytes))
         return UCS_OK;
-    hem_parcel *const parcel =
-        hem_parcel_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
-    if (!parcel) {
+    hem_bounce *const bounce =
+        hem_bounce_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
+    if (!bounce) {
         hem_net_fail(mailbox->net, HEM_ERR_MEMORY,
                      "rank %d has no memory for an active message of %zu bytes from rank %d: send "
                      "less at a time",
                      mailbox->net->options.rank, bytes, sealed.world_source);
         return UCS_OK;
     }
-    arrival *const message = (void *)parcel->data;
+    arrival *const message = (void *)bounce->data;
     *message = (arrival){sealed, inline_bytes, bytes};
     if (long_header) {
         memcpy(&message->header_bytes, rest, sizeof message->header_bytes);
         message->payload_bytes -= padded(message->header_bytes);
     }
     copy(message->contents, rest, inline_bytes);
-    hem_list_append(&mailbox->arrived, &parcel->node);
+    hem_list_append(&mailbox->arrived, &bounce->node);
     hem_hook_add(mailbox->net, &mailbox->dispatcher);
     if (message->payload_bytes > HEM_LONG_TRANSFER)
         hem_watch_begin_arrival(mailbox->net, sealed.world_source, HEM_ACCEPTED);
-    hem_post_am_data(&parcel->post, mailbox->net, message->contents + padded(inline_bytes), data,
-                     bytes, param);
+    hem_post_am_data(&bounce->post, &mailbox->net->ucx, message->contents + padded(inline_bytes),
+                     data, bytes, param);
     return UCS_OK;
 }
 
@@ -193,7 +194,7 @@ static void put_in_order(hem_mailbox *mailbox)
         hem_link *link;
         if (hem_link_to(mailbox->net, sealed->world_source, &link) != HEM_OK)
             return;
-        if (HEM_CONTAINER(node, hem_parcel, node)->post.pending ||
+        if (HEM_CONTAINER(node, hem_bounce, node)->post.pending ||
             sealed->number != link->am_ordered)
             continue;
         if (arrival_at(node)->payload_bytes > HEM_LONG_TRANSFER)
@@ -215,7 +216,7 @@ static void handle(hem_mailbox *mailbox, hem_list *node)
     }
     run_handler(handlers, &message->envelope, message->contents, message->header_bytes,
                 message->contents + padded(message->header_bytes), message->payload_bytes);
-    hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
+    hem_bounce_return(mailbox, HEM_CONTAINER(node, hem_bounce, node));
 }
 
 /* What handlers send to this rank arrives behind `ready`, so one call always ends. */
@@ -258,7 +259,7 @@ static bool resume(hem_hook *hook)
     if (is_backed_up(mailbox, 2)) {
         if (mailbox->stuck_for < hem_credit_patience(net, LONGEST_PAUSE))
             return false;
-        hem_credit_warn(net, HEM_CONTAINER(mailbox->outgoing.next, hem_parcel, node)->post.peer);
+        hem_credit_warn(net, HEM_CONTAINER(mailbox->outgoing.next, hem_bounce, node)->post.peer);
         mailbox->allowance += net->options.buffer_limit;
     }
     HEM_LIST_EACH (node, &net->links)
@@ -273,7 +274,7 @@ hem_status hem_am_attach(hem_mailbox *mailbox)
     hem_hook_init(&mailbox->dispatcher, dispatch);
     hem_hook_init(&mailbox->resumer, resume);
     mailbox->allowance = mailbox->net->options.buffer_limit;
-    return hem_net_set_handler(mailbox->net, HEM_UCP_AM_USER, on_message, mailbox);
+    return hem_ucx_set_handler(&mailbox->net->ucx, HEM_UCP_AM_USER, on_message, mailbox);
 }
 
 hem_status hem_am_set_handler(hem_team *team, unsigned id, hem_am_handler handler, void *arg)
@@ -302,7 +303,7 @@ void hem_am_drop(hem_team *team)
         hem_credit_take(team->net, message->envelope.world_source, HEM_ACTIVE,
                         cost_of(message->header_bytes, message->payload_bytes));
         team->unreceived--;
-        hem_parcel_return(mailbox, HEM_CONTAINER(node, hem_parcel, node));
+        hem_bounce_return(mailbox, HEM_CONTAINER(node, hem_bounce, node));
     }
 }
 
@@ -326,11 +327,11 @@ static inline size_t write_front(const hem_am *message, hem_link *link, front *o
 
 static void start_copy(hem_post *post)
 {
-    hem_parcel *const parcel = HEM_CONTAINER(post, hem_parcel, post);
-    hem_link *const link = post->net->peers[post->peer].link;
-    hem_credit_spend(link, HEM_ACTIVE, parcel->cost);
-    hem_post_am(post, link, HEM_UCP_AM_USER, parcel->data, parcel->front_bytes,
-                parcel->data + sizeof(front), parcel->bytes, 0);
+    hem_bounce *const bounce = HEM_CONTAINER(post, hem_bounce, post);
+    hem_link *const link = hem_net_of(post->ucx)->peers[post->peer].link;
+    hem_credit_spend(link, HEM_ACTIVE, bounce->cost);
+    hem_post_am(post, &link->endpoint, HEM_UCP_AM_USER, bounce->data, bounce->front_bytes,
+                bounce->data + sizeof(front), bounce->bytes, 0);
 }
 
 static hem_status send_copy(const hem_am *message, hem_link *link)
@@ -339,10 +340,10 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
     const bool long_header = message->header_bytes > sizeof(front) - sizeof(envelope);
     const size_t before = long_header ? padded(message->header_bytes) : 0;
     const size_t bytes = before + message->payload_bytes;
-    hem_parcel *const parcel = hem_parcel_take(mailbox, sizeof(front) + bytes);
-    if (!parcel)
+    hem_bounce *const bounce = hem_bounce_take(mailbox, sizeof(front) + bytes);
+    if (!bounce)
         return HEM_NO_MEMORY("a copy of the active message");
-    char *const data = parcel->data + sizeof(front);
+    char *const data = bounce->data + sizeof(front);
     if (long_header) {
         memcpy(data, message->header, message->header_bytes);
         memset(data + message->header_bytes, 0, before - message->header_bytes);
@@ -350,21 +351,21 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
     const hem_status status =
         hem_mailbox_copy(mailbox, data + before, message->payload, message->payload_bytes);
     if (status != HEM_OK) {
-        hem_parcel_return(mailbox, parcel);
+        hem_bounce_return(mailbox, bounce);
         return status;
     }
-    parcel->front_bytes = write_front(message, link, (void *)parcel->data);
-    parcel->bytes = bytes;
-    parcel->cost = cost_of(message->header_bytes, message->payload_bytes);
-    hem_post_begin(&parcel->post, link->net, link->rank);
+    bounce->front_bytes = write_front(message, link, (void *)bounce->data);
+    bounce->bytes = bytes;
+    bounce->cost = cost_of(message->header_bytes, message->payload_bytes);
+    hem_post_begin(&bounce->post, &link->net->ucx, link->rank);
     if (hem_has_room(link, HEM_ACTIVE))
-        start_copy(&parcel->post);
+        start_copy(&bounce->post);
     else
-        hem_credit_hold(link, HEM_ACTIVE, &parcel->post, start_copy);
+        hem_credit_hold(link, HEM_ACTIVE, &bounce->post, start_copy);
     /* Unless it waits, the rest of a long one would leave only when the caller comes back. */
     const hem_status sent =
-        mailbox->net->in_handler ? HEM_OK : hem_post_await(&parcel->post, "take an active message");
-    hem_parcel_forget(mailbox, parcel);
+        mailbox->net->in_handler ? HEM_OK : hem_post_await(&bounce->post, "take an active message");
+    hem_bounce_forget(mailbox, bounce);
     return sent;
 }
 
@@ -386,9 +387,9 @@ hem_status hem_am_transmit(const hem_am *message)
         message->payload_bytes <= sizeof out - front_bytes ? message->payload_bytes : 0;
     copy((char *)&out + front_bytes, message->payload, riding);
     if (riding == message->payload_bytes &&
-        hem_am_at_once(link, HEM_UCP_AM_USER, &out, front_bytes + riding))
+        hem_am_at_once(&link->endpoint, HEM_UCP_AM_USER, &out, front_bytes + riding))
         return HEM_OK;
-    hem_post_am(&post, link, HEM_UCP_AM_USER, &out, front_bytes + riding, message->payload,
-                message->payload_bytes - riding, 0);
+    hem_post_am(&post, &link->endpoint, HEM_UCP_AM_USER, &out, front_bytes + riding,
+                message->payload, message->payload_bytes - riding, 0);
     return post.pending ? hem_post_await(&post, "take an active message") : HEM_OK;
 }

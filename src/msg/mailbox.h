@@ -2,8 +2,7 @@
 #ifndef HEM_MSG_MAILBOX_H
 #define HEM_MSG_MAILBOX_H
 
-#include "net/post.h"
-#include "net/wait.h"
+#include "progress/await.h"
 #include "team/team.h"
 
 /* A message that hem keeps a copy of, on its way in or out. */
@@ -13,17 +12,17 @@ typedef struct {
     size_t capacity;
     size_t front_bytes, bytes, cost; /* of an outgoing active message */
     _Alignas(max_align_t) char data[];
-} hem_parcel;
+} hem_bounce;
 
 typedef struct hem_mailbox {
     hem_net *net;
     hem_list spare_requests;
     uint64_t requests_made;
-    hem_list spare_parcels;
+    hem_list spare_bounces;
     size_t spare_bytes;
-    hem_list outgoing;     /* parcels that nobody waits for, */
+    hem_list outgoing;     /* bounce buffers that nobody waits for, */
     size_t outgoing_bytes; /* and their size */
-    hem_list stages;       /* parcels that requests hold */
+    hem_list stages;       /* bounce buffers that requests hold */
     hem_hook reaper;
     /* An active message arrives, becomes ready once it is whole and next in its sender's order, and
        is parked if it then has no handler. */
@@ -40,17 +39,13 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net);
 /* The worker must be gone. */
 void hem_mailbox_release(hem_mailbox *mailbox);
 
-/* Collective. Removes the team's handlers and drops all its messages, wherever they are, so that
-   another team can have its id. */
-hem_status hem_mailbox_drain(hem_team *team);
-
-/* NULL if memory ran out. The parcel is in no list. */
-hem_parcel *hem_parcel_take(hem_mailbox *mailbox, size_t bytes);
+/* NULL if memory ran out. The bounce buffer is in no list. */
+hem_bounce *hem_bounce_take(hem_mailbox *mailbox, size_t bytes);
 /* Copies from any kind of memory into the host's. */
 hem_status hem_mailbox_copy(hem_mailbox *mailbox, void *to, const void *from, size_t bytes);
 /* Also takes it off its list. */
-void hem_parcel_return(hem_mailbox *mailbox, hem_parcel *parcel);
-/* After its post was made: returns the parcel when that has ended. */
-void hem_parcel_forget(hem_mailbox *mailbox, hem_parcel *parcel);
+void hem_bounce_return(hem_mailbox *mailbox, hem_bounce *bounce);
+/* After its post was made: returns the bounce buffer when that has ended. */
+void hem_bounce_forget(hem_mailbox *mailbox, hem_bounce *bounce);
 
 #endif

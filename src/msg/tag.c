@@ -1,7 +1,8 @@
 #include "msg/tag.h"
 
 #include "base/handle.h"
-#include "net/watch.h"
+#include "progress/watch.h"
+#include "ucx/worker.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@ static void release_request(hem_owned *owned)
     hem_request *const request = HEM_CONTAINER(owned, hem_request, owned);
     hem_list_remove(&owned->node);
     if (request->stage)
-        hem_parcel_return(request->team->mailbox, request->stage);
+        hem_bounce_return(request->team->mailbox, request->stage);
     hem_handle_outlive(request);
     hem_handle_free(request);
 }
@@ -61,18 +62,18 @@ static inline size_t cost_of(const hem_net *net, size_t bytes)
 static hem_status send_copy(hem_team *team, const hem_link *link, const void *data, size_t bytes,
                             uint64_t tag)
 {
-    hem_parcel *const parcel = hem_parcel_take(team->mailbox, bytes);
-    if (!parcel)
+    hem_bounce *const bounce = hem_bounce_take(team->mailbox, bytes);
+    if (!bounce)
         return HEM_NO_MEMORY("a copy of the message to this rank itself");
-    const hem_status status = hem_mailbox_copy(team->mailbox, parcel->data, data, bytes);
+    const hem_status status = hem_mailbox_copy(team->mailbox, bounce->data, data, bytes);
     if (status != HEM_OK) {
-        hem_parcel_return(team->mailbox, parcel);
+        hem_bounce_return(team->mailbox, bounce);
         return status;
     }
     team->unreceived++;
-    parcel->cost = 0;
-    hem_post_send(&parcel->post, link, parcel->data, bytes, tag);
-    hem_parcel_forget(team->mailbox, parcel);
+    bounce->cost = 0;
+    hem_post_send(&bounce->post, &link->endpoint, bounce->data, bytes, tag);
+    hem_bounce_forget(team->mailbox, bounce);
     return HEM_OK;
 }
 
@@ -82,9 +83,9 @@ HEM_COLD static hem_status stage_unless_reached(hem_request *request, const void
 {
     hem_team *const team = request->team;
     hem_gpu *const gpu = &team->net->gpu;
-    if (hem_net_reaches_gpu(team->net))
+    if (hem_ucx_reaches_gpu(&team->net->ucx))
         return hem_gpu_copy(gpu, NULL, NULL, 0);
-    if (!(request->stage = hem_parcel_take(team->mailbox, bytes)))
+    if (!(request->stage = hem_bounce_take(team->mailbox, bytes)))
         return HEM_NO_MEMORY("the host's copy of a message");
     hem_list_append(&team->mailbox->stages, &request->stage->node);
     request->data = (void *)data;
@@ -100,16 +101,17 @@ static inline void start_send(hem_request *request, hem_link *link)
     if (bytes > HEM_LONG_TRANSFER)
         hem_watch_announce(link, tag);
     if (!request->on_gpu)
-        hem_post_send(&request->post, link, request->data, bytes, tag);
+        hem_post_send(&request->post, &link->endpoint, request->data, bytes, tag);
     else if (request->stage)
-        hem_post_send(&request->post, link, request->stage->data, bytes, tag);
+        hem_post_send(&request->post, &link->endpoint, request->stage->data, bytes, tag);
     else
-        hem_post_gpu_send(&request->post, link, request->data, bytes, tag);
+        hem_post_gpu_send(&request->post, &link->endpoint, request->data, bytes, tag);
 }
 
 static void start_held(hem_post *post)
 {
-    start_send(HEM_CONTAINER(post, hem_request, post), post->net->peers[post->peer].link);
+    start_send(HEM_CONTAINER(post, hem_request, post),
+               hem_net_of(post->ucx)->peers[post->peer].link);
 }
 
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
@@ -187,7 +189,7 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
     bool on_gpu;
     HEM_TRY(hem_gpu_holds(&team->net->gpu, data, capacity, &on_gpu));
     HEM_TRY(on_gpu ? stage_unless_reached(request, data, capacity) : HEM_OK);
-    hem_post_receive_with(&request->post, team->net,
+    hem_post_receive_with(&request->post, &team->net->ucx,
                           on_gpu && request->stage ? request->stage->data : data, capacity, wanted,
                           mask, on_gpu && !request->stage, on_received);
     return HEM_OK;
@@ -315,12 +317,12 @@ HEM_COLD static hem_status unstage(hem_request *request)
 {
     const size_t bytes =
         request->receives && request->post.status == UCS_OK ? request->post.bytes : 0;
-    hem_parcel *const stage = request->stage;
+    hem_bounce *const stage = request->stage;
     const hem_status status =
         bytes > 0 ? hem_gpu_copy(&request->team->net->gpu, request->data, stage->data, bytes)
                   : HEM_OK;
     request->stage = NULL;
-    hem_parcel_return(request->team->mailbox, stage);
+    hem_bounce_return(request->team->mailbox, stage);
     return status;
 }
 
@@ -345,12 +347,13 @@ hem_status hem_request_result(hem_request *request, hem_message *got)
 
 static hem_motion look_for_message(void *arg)
 {
-    hem_request *const wish = arg;
+    hem_request *const pattern = arg;
     ucp_tag_recv_info_t info;
-    if (!ucp_tag_probe_nb(wish->team->net->worker, wanted_tag(wish), wanted_mask(wish), 0, &info))
+    if (!ucp_tag_probe_nb(pattern->team->net->ucx.worker, wanted_tag(pattern), wanted_mask(pattern),
+                          0, &info))
         return HEM_STILL;
-    wish->post.tag = info.sender_tag;
-    wish->post.bytes = info.length;
+    pattern->post.tag = info.sender_tag;
+    pattern->post.bytes = info.length;
     return HEM_READY;
 }
 
@@ -358,16 +361,16 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
 {
     static const hem_condition arrived = {look_for_message, describe_request,
                                           .awaited = awaited_by_request};
-    hem_request wish = {0};
-    prepare(&wish, team, source != HEM_NO_RANK, source, tag);
+    hem_request pattern = {0};
+    prepare(&pattern, team, source != HEM_NO_RANK, source, tag);
     HEM_TRY(watch(team, source));
     if (found) {
         HEM_TRY(hem_net_test(team->net));
-        *found = !wish.receives || look_for_message(&wish) == HEM_READY;
-    } else if (wish.receives) {
-        HEM_TRY(hem_wait_for(team->net, &arrived, &wish));
+        *found = !pattern.receives || look_for_message(&pattern) == HEM_READY;
+    } else if (pattern.receives) {
+        HEM_TRY(hem_wait_for(team->net, &arrived, &pattern));
     }
-    return !found || *found ? hem_request_result(&wish, got) : HEM_OK;
+    return !found || *found ? hem_request_result(&pattern, got) : HEM_OK;
 }
 
 static hem_request *as_request(hem_list *node)

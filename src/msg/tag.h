@@ -3,7 +3,7 @@
 #define HEM_MSG_TAG_H
 
 #include "msg/mailbox.h"
-#include "net/credit.h"
+#include "progress/credit.h"
 
 struct hem_request {
     hem_owned owned;
@@ -13,7 +13,7 @@ struct hem_request {
     int peer;
     uint32_t tag;
     size_t capacity;   /* or a send's length */
-    hem_parcel *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
+    hem_bounce *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
     void *data;        /* set for a send, and for a receive with a stage */
     bool on_gpu;       /* a send's data */
     uint64_t serial;   /* its age, if the user holds it */
@@ -35,7 +35,7 @@ static inline bool hem_tag_send_at_once(hem_team *team, const void *data, size_t
         return false;
     hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
     if (!link || !hem_has_room(link, HEM_TAGGED) ||
-        !hem_send_at_once(link, data, bytes, team->own_tag | tag))
+        !hem_send_at_once(&link->endpoint, data, bytes, team->own_tag | tag))
         return false;
     hem_credit_spend(link, HEM_TAGGED, HEM_SHORT_COST);
     team->unreceived++;

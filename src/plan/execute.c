@@ -13,7 +13,7 @@ static void run_job(const hem_program *program, const hem_job *job)
         hem_job_run(job);
 }
 
-static void run_locals(const hem_program *program, const hem_stream *locals)
+static void run_locals(const hem_program *program, const hem_steps *locals)
 {
     for (const hem_step *step = locals->first; step < locals->end; step++) {
         const hem_job job = hem_step_job(step, program->buffers, NULL, 0, 0, step->move.bytes);
@@ -22,16 +22,17 @@ static void run_locals(const hem_program *program, const hem_stream *locals)
 }
 
 /* Packs or unpacks the next chunk of a transfer. */
-static void run_chunk(const hem_program *program, const hem_stream *stream, hem_flow *flow,
+static void run_chunk(const hem_program *program, const hem_steps *steps, hem_cursor *cursor,
                       const char *chunk, size_t bytes)
 {
-    const size_t end = flow->position + bytes;
-    for (; flow->step < stream->end; flow->step++) {
-        const size_t first = hem_step_position(flow->step), last = first + flow->step->move.bytes;
-        const size_t from = HEM_GREATER(first, flow->position), to = HEM_LESSER(last, end);
+    const size_t end = cursor->position + bytes;
+    for (; cursor->step < steps->end; cursor->step++) {
+        const size_t first = hem_step_position(cursor->step),
+                     last = first + cursor->step->move.bytes;
+        const size_t from = HEM_GREATER(first, cursor->position), to = HEM_LESSER(last, end);
         if (from < to) {
-            const hem_job job = hem_step_job(flow->step, program->buffers, chunk, flow->position,
-                                             from - first, to - from);
+            const hem_job job = hem_step_job(cursor->step, program->buffers, chunk,
+                                             cursor->position, from - first, to - from);
             run_job(program, &job);
         }
         if (last > end)
@@ -40,81 +41,84 @@ static void run_chunk(const hem_program *program, const hem_stream *stream, hem_
 }
 
 static char *direct_place(const hem_program *program, const hem_exchange *exchange,
-                          const hem_stream *stream, const hem_lane_end *lane)
+                          const hem_steps *steps, const hem_lane_end *lane)
 {
     if (!lane->ops->direct || program->engine || (exchange->in_place && !lane->ops->copies) ||
-        stream->end - stream->first != 1)
+        steps->end - steps->first != 1)
         return NULL;
-    const hem_move *const move = &stream->first->move;
-    const hem_place *const place = stream == &exchange->out ? &move->from : &move->to;
+    const hem_move *const move = &steps->first->move;
+    const hem_place *const place = steps == &exchange->out ? &move->from : &move->to;
     if (move->dims > 0 || move->reducer || move->bytes == 0)
         return NULL;
     return program->buffers[place->buffer] + place->offset;
 }
 
-static void open_flow(hem_flow *flow, const hem_stream *stream, char *direct)
+static void open_cursor(hem_cursor *cursor, const hem_steps *steps, char *direct)
 {
-    flow->step = stream->first;
-    flow->position = 0;
-    flow->open = stream->first < stream->end;
-    flow->direct = direct;
+    cursor->step = steps->first;
+    cursor->position = 0;
+    cursor->open = steps->first < steps->end;
+    cursor->direct = direct;
 }
 
-static size_t next_chunk(const hem_passage *passage, const hem_stream *stream, const hem_flow *flow)
+static size_t next_chunk(const hem_exchange_state *state, const hem_steps *steps,
+                         const hem_cursor *cursor)
 {
-    return HEM_LESSER(stream->bytes - flow->position, passage->chunk_bytes);
+    return HEM_LESSER(steps->bytes - cursor->position, state->chunk_bytes);
 }
 
 /* Once the chunk in hand has been packed or unpacked. */
-static void pass_on(const hem_stream *stream, hem_passage *passage, hem_flow *flow)
+static void pass_on(const hem_steps *steps, hem_exchange_state *state, hem_cursor *cursor)
 {
-    hem_lane_end *const lane = passage->lane;
-    const size_t bytes = next_chunk(passage, stream, flow);
-    if (flow == &passage->out)
-        lane->ops->post(lane, flow->held, bytes, flow->signature);
+    hem_lane_end *const lane = state->lane;
+    const size_t bytes = next_chunk(state, steps, cursor);
+    if (cursor == &state->out)
+        lane->ops->post(lane, cursor->held, bytes, cursor->signature);
     else
         lane->ops->release(lane);
-    flow->held = NULL;
-    flow->position += bytes;
-    flow->open = flow->position < stream->bytes;
+    cursor->held = NULL;
+    cursor->position += bytes;
+    cursor->open = cursor->position < steps->bytes;
 }
 
-static bool push(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
+static bool push(const hem_program *program, const hem_exchange *exchange,
+                 hem_exchange_state *state)
 {
-    hem_flow *const flow = &passage->out;
-    const size_t bytes = next_chunk(passage, &exchange->out, flow);
-    if (!flow->open || !(flow->held = passage->lane->ops->claim(passage->lane, bytes)))
+    hem_cursor *const cursor = &state->out;
+    const size_t bytes = next_chunk(state, &exchange->out, cursor);
+    if (!cursor->open || !(cursor->held = state->lane->ops->claim(state->lane, bytes)))
         return false;
-    if (flow->direct)
-        flow->held = flow->direct + flow->position;
+    if (cursor->direct)
+        cursor->held = cursor->direct + cursor->position;
     else
-        run_chunk(program, &exchange->out, flow, flow->held, bytes);
+        run_chunk(program, &exchange->out, cursor, cursor->held, bytes);
     if (!program->engine)
-        pass_on(&exchange->out, passage, flow);
+        pass_on(&exchange->out, state, cursor);
     return true;
 }
 
-static bool pull(const hem_program *program, const hem_exchange *exchange, hem_passage *passage)
+static bool pull(const hem_program *program, const hem_exchange *exchange,
+                 hem_exchange_state *state)
 {
-    hem_flow *const flow = &passage->in;
-    const size_t bytes = next_chunk(passage, &exchange->in, flow);
+    hem_cursor *const cursor = &state->in;
+    const size_t bytes = next_chunk(state, &exchange->in, cursor);
     /* Nothing is overwritten before it has been sent. */
-    if (!flow->open ||
-        (exchange->in_place && passage->out.open && passage->out.position < flow->position + bytes))
+    if (!cursor->open ||
+        (exchange->in_place && state->out.open && state->out.position < cursor->position + bytes))
         return false;
     uint64_t signature;
-    const char *const chunk = passage->lane->ops->peek(passage->lane, bytes, &signature);
+    const char *const chunk = state->lane->ops->peek(state->lane, bytes, &signature);
     if (!chunk)
         return false;
-    if (signature != flow->signature) {
-        hem_program_report_mismatch(program, passage->lane, flow->signature, signature);
+    if (signature != cursor->signature) {
+        hem_program_report_mismatch(program, state->lane, cursor->signature, signature);
         return false;
     }
-    flow->held = chunk;
-    if (!flow->direct || chunk != flow->direct + flow->position)
-        run_chunk(program, &exchange->in, flow, chunk, bytes);
+    cursor->held = chunk;
+    if (!cursor->direct || chunk != cursor->direct + cursor->position)
+        run_chunk(program, &exchange->in, cursor, chunk, bytes);
     if (!program->engine)
-        pass_on(&exchange->in, passage, flow);
+        pass_on(&exchange->in, state, cursor);
     return true;
 }
 
@@ -130,14 +134,14 @@ static bool settle(const hem_program *program, const hem_round *round)
                      net->options.rank, program->engine->problem);
     for (size_t i = round->first; i < round->end; i++) {
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
-        hem_passage *const passage = &program->passages.at[i];
-        if (idle && passage->out.held)
-            pass_on(&exchange->out, passage, &passage->out);
-        if (idle && passage->in.held)
-            pass_on(&exchange->in, passage, &passage->in);
+        hem_exchange_state *const state = &program->states.at[i];
+        if (idle && state->out.held)
+            pass_on(&exchange->out, state, &state->out);
+        if (idle && state->in.held)
+            pass_on(&exchange->in, state, &state->in);
         /* Earlier chunks travel meanwhile. */
         if (!idle)
-            passage->lane->ops->drained(passage->lane);
+            state->lane->ops->drained(state->lane);
     }
     return idle;
 }
@@ -146,7 +150,7 @@ static bool settle(const hem_program *program, const hem_round *round)
    finds in the cache what has just been sent. */
 static bool copies_in_pieces(const hem_program *program, const hem_round *round)
 {
-    const hem_stream *const locals = &round->locals;
+    const hem_steps *const locals = &round->locals;
     if (locals->bytes < PIECE_BYTES || !program->all_shared || round->first == round->end ||
         locals->end - locals->first != 1 || locals->first->move.dims > 0 ||
         locals->first->move.reducer)
@@ -157,7 +161,7 @@ static bool copies_in_pieces(const hem_program *program, const hem_round *round)
     return true;
 }
 
-static bool copy_piece(hem_program *program, const hem_stream *locals)
+static bool copy_piece(hem_program *program, const hem_steps *locals)
 {
     const size_t left = program->uncopied, bytes = left / 2 < PIECE_BYTES ? left : PIECE_BYTES;
     if (left == 0)
@@ -178,21 +182,21 @@ static void enter_round(hem_program *program, const hem_round *round)
     const bool has_locals = round->locals.first < round->locals.end;
     for (size_t i = round->first; i < round->end; i++) {
         const hem_exchange *const exchange = &exchanges[i];
-        hem_passage *const passage = &program->passages.at[i];
-        hem_lane_end *const lane = passage->lane;
-        open_flow(&passage->out, &exchange->out,
-                  direct_place(program, exchange, &exchange->out, lane));
-        open_flow(&passage->in, &exchange->in,
-                  direct_place(program, exchange, &exchange->in, lane));
-        if (passage->in.open)
-            lane->ops->expect(lane, &(hem_expected){exchange->in.bytes, passage->chunk_bytes,
-                                                    passage->in.direct, passage->in.signature});
+        hem_exchange_state *const state = &program->states.at[i];
+        hem_lane_end *const lane = state->lane;
+        open_cursor(&state->out, &exchange->out,
+                    direct_place(program, exchange, &exchange->out, lane));
+        open_cursor(&state->in, &exchange->in,
+                    direct_place(program, exchange, &exchange->in, lane));
+        if (state->in.open)
+            lane->ops->expect(lane, &(hem_expected){exchange->in.bytes, state->chunk_bytes,
+                                                    state->in.direct, state->in.signature});
     }
     program->uncopied = copies_in_pieces(program, round) ? round->locals.bytes : 0;
     if (program->uncopied > 0)
         return;
     for (size_t i = round->first; has_locals && i < round->end; i++)
-        push(program, &exchanges[i], &program->passages.at[i]);
+        push(program, &exchanges[i], &program->states.at[i]);
     run_locals(program, &round->locals);
 }
 
@@ -205,16 +209,15 @@ static hem_motion sweep(hem_program *program, const hem_round *round)
     if (program->engine && !settle(program, round))
         return HEM_STILL;
     for (size_t i = round->first; i < round->end; i++)
-        moved |= push(program, &exchanges[i], &program->passages.at[i]);
+        moved |= push(program, &exchanges[i], &program->states.at[i]);
     moved |= copy_piece(program, &round->locals);
     done = program->uncopied == 0;
     for (size_t i = round->first; i < round->end; i++) {
-        hem_passage *const passage = &program->passages.at[i];
+        hem_exchange_state *const state = &program->states.at[i];
         if (may_reduce || !exchanges[i].reduces)
-            moved |= pull(program, &exchanges[i], passage);
-        may_reduce &= !(exchanges[i].reduces && passage->in.open);
-        done &=
-            !passage->out.open && !passage->in.open && passage->lane->ops->drained(passage->lane);
+            moved |= pull(program, &exchanges[i], state);
+        may_reduce &= !(exchanges[i].reduces && state->in.open);
+        done &= !state->out.open && !state->in.open && state->lane->ops->drained(state->lane);
     }
     if (done)
         return HEM_READY;
@@ -251,24 +254,24 @@ static hem_motion look(void *program)
     return hem_program_advance(program);
 }
 
-/* Gives the passage of the round that is the index-th to be late, or NULL, and counts them all. */
-static const hem_passage *find_late(const hem_program *program, size_t index, size_t *count)
+/* Gives the exchange of the round that is the index-th to be late, or NULL, and counts them all. */
+static const hem_exchange_state *find_late(const hem_program *program, size_t index, size_t *count)
 {
-    const hem_passage *late = NULL;
+    const hem_exchange_state *late = NULL;
     *count = 0;
     /* Another thread's look, or a poll, may have ended the last round. */
     if (program->round == program->schedule.rounds.count)
         return NULL;
     const hem_round *const round = &program->schedule.rounds.at[program->round];
     for (size_t i = round->first; i < round->end; i++) {
-        const hem_passage *const passage = &program->passages.at[i];
+        const hem_exchange_state *const state = &program->states.at[i];
         uint64_t signature;
-        hem_lane_end *const lane = passage->lane;
+        hem_lane_end *const lane = state->lane;
         /* A chunk that only waits its turn to be reduced is not the sender's fault. */
-        if (((passage->in.open && !passage->in.held && !lane->ops->peek(lane, 0, &signature)) ||
-             passage->out.open || !lane->ops->drained(lane)) &&
+        if (((state->in.open && !state->in.held && !lane->ops->peek(lane, 0, &signature)) ||
+             state->out.open || !lane->ops->drained(lane)) &&
             (*count)++ == index)
-            late = passage;
+            late = state;
     }
     return late;
 }
@@ -278,7 +281,8 @@ static hem_awaited awaited(const void *arg, unsigned turn)
     const hem_program *const program = arg;
     size_t count;
     find_late(program, 0, &count);
-    const hem_passage *const late = count > 0 ? find_late(program, turn % count, &count) : NULL;
+    const hem_exchange_state *const late =
+        count > 0 ? find_late(program, turn % count, &count) : NULL;
     const bool own_work = !late || (program->engine && program->engine->busy);
     return (hem_awaited){.rank =
                              own_work ? program->team->net->options.rank : late->lane->link->rank};
@@ -288,7 +292,7 @@ static void describe(const void *arg, char *text, size_t bytes)
 {
     const hem_program *const program = arg;
     size_t count;
-    const hem_passage *const late = find_late(program, 0, &count);
+    const hem_exchange_state *const late = find_late(program, 0, &count);
     if (!late || (program->engine && program->engine->busy)) {
         snprintf(text, bytes, "its GPU to get through earlier kernels and its own copies");
         return;

@@ -3,15 +3,15 @@
 #include "lane/gpu.h"
 #include "lane/shared.h"
 
-static int compare_wishes(const void *left, const void *right)
+static int compare_specs(const void *left, const void *right)
 {
-    return HEM_COMPARE(((const hem_lane_wish *)left)->peer, ((const hem_lane_wish *)right)->peer);
+    return HEM_COMPARE(((const hem_lane_spec *)left)->peer, ((const hem_lane_spec *)right)->peer);
 }
 
-static hem_lane_wish *find_lane(const hem_lane_set *lanes, size_t count, int peer)
+static hem_lane_spec *find_lane(const hem_lane_set *lanes, size_t count, int peer)
 {
-    const hem_lane_wish key = {.peer = peer};
-    return count > 0 ? bsearch(&key, lanes->at, count, sizeof key, compare_wishes) : NULL;
+    const hem_lane_spec key = {.peer = peer};
+    return count > 0 ? bsearch(&key, lanes->at, count, sizeof key, compare_specs) : NULL;
 }
 
 static size_t longer_way(const hem_exchange *exchange)
@@ -21,7 +21,7 @@ static size_t longer_way(const hem_exchange *exchange)
 
 /* A face that has a page for every few values is packed and then unpacked in the same pages. Chunks
    of no more pages than the processor keeps track of find them there the second time. */
-static size_t best_chunk(const hem_stream *out)
+static size_t best_chunk(const hem_steps *out)
 {
     enum { PAGE_BYTES = 4096, PAGES = 512 };
     size_t best = SIZE_MAX;
@@ -36,20 +36,20 @@ static size_t best_chunk(const hem_stream *out)
     return best;
 }
 
-/* Leaves one wish for each peer, with the longest transfer; returns how many. */
-static size_t merge_wishes(hem_lane_wish *wishes, size_t count)
+/* Leaves one spec for each peer, with the longest transfer; returns how many. */
+static size_t merge_specs(hem_lane_spec *specs, size_t count)
 {
-    qsort(wishes, count, sizeof *wishes, compare_wishes);
-    hem_lane_wish *kept = wishes;
-    for (const hem_lane_wish *wish = wishes + 1; wish < wishes + count; wish++)
-        if (wish->peer == kept->peer) {
-            kept->longest = HEM_GREATER(kept->longest, wish->longest);
-            kept->swaps |= wish->swaps;
-            kept->best_chunk = HEM_LESSER(kept->best_chunk, wish->best_chunk);
+    qsort(specs, count, sizeof *specs, compare_specs);
+    hem_lane_spec *kept = specs;
+    for (const hem_lane_spec *spec = specs + 1; spec < specs + count; spec++)
+        if (spec->peer == kept->peer) {
+            kept->longest = HEM_GREATER(kept->longest, spec->longest);
+            kept->swaps |= spec->swaps;
+            kept->best_chunk = HEM_LESSER(kept->best_chunk, spec->best_chunk);
         } else {
-            *++kept = *wish;
+            *++kept = *spec;
         }
-    return (size_t)(kept - wishes) + 1;
+    return (size_t)(kept - specs) + 1;
 }
 
 static hem_status open_missing(const hem_program *program, hem_call call, hem_lane_set *lanes,
@@ -59,7 +59,7 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     HEM_EACH (exchange, program->schedule.exchanges)
         if (!find_lane(lanes, known, exchange->peer))
             HEM_PUSH(*lanes,
-                     (hem_lane_wish){.peer = exchange->peer,
+                     (hem_lane_spec){.peer = exchange->peer,
                                      .best_chunk = best_chunk(&exchange->out),
                                      .swaps = exchange->out.bytes > 0 && exchange->in.bytes > 0,
                                      .longest = standing ? HEM_STANDING : longer_way(exchange)});
@@ -69,24 +69,24 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
         return hem_net_give_up(program->team->net, HEM_NO_MEMORY("the list of lanes"));
     if (missing == 0)
         return HEM_OK;
-    missing = merge_wishes(lanes->at + known, missing);
+    missing = merge_specs(lanes->at + known, missing);
     HEM_TRY(hem_lanes_open(program->team, call, standing ? NULL : program->engine,
                            lanes->at + known, missing));
     lanes->count += missing;
-    HEM_SORT(*lanes, compare_wishes);
+    HEM_SORT(*lanes, compare_specs);
     return HEM_OK;
 }
 
-static hem_flow signed_flow(const hem_program *program, hem_purpose purpose,
-                            const hem_stream *stream)
+static hem_cursor signed_cursor(const hem_program *program, hem_purpose purpose,
+                                const hem_steps *steps)
 {
     if (purpose.count == HEM_BY_TRANSFER)
-        purpose.count = stream->bytes / (purpose.type ? program->schedule.unit : 1);
-    return (hem_flow){.signature = hem_signature(&purpose, program->team->size)};
+        purpose.count = steps->bytes / (purpose.type ? program->schedule.unit : 1);
+    return (hem_cursor){.signature = hem_signature(&purpose, program->team->size)};
 }
 
 /* NULL if memory ran out. */
-static hem_lane_end *end_for(const hem_program *program, hem_lane_wish *lane)
+static hem_lane_end *end_for(const hem_program *program, hem_lane_spec *lane)
 {
     if (program->engine && !lane->gpu_end)
         lane->gpu_end = hem_staged_open(lane->end, program->engine, lane->longest);
@@ -107,7 +107,7 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                hem_lane_set *lanes, bool standing)
 {
     HEM_TRY(open_missing(program, call, lanes, standing));
-    program->passages.count = 0;
+    program->states.count = 0;
     program->all_shared = true;
     program->straight = !program->engine;
     program->round = program->schedule.rounds.count;
@@ -118,17 +118,17 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                    HEM_NO_MEMORY("a lane's buffers for the GPU"));
         const size_t unit = HEM_GREATER(program->schedule.unit, 1);
         const size_t chunk_bytes = lane->chunk_bytes / unit * unit;
-        HEM_PUSH(program->passages,
-                 (hem_passage){.lane = lane,
-                               .chunk_bytes = chunk_bytes,
-                               .out = signed_flow(program, *purpose, &exchange->out),
-                               .in = signed_flow(program, *purpose, &exchange->in)});
+        HEM_PUSH(program->states,
+                 (hem_exchange_state){.lane = lane,
+                                      .chunk_bytes = chunk_bytes,
+                                      .out = signed_cursor(program, *purpose, &exchange->out),
+                                      .in = signed_cursor(program, *purpose, &exchange->in)});
         program->all_shared &= lane->ops == &hem_shared_ops;
         program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
     }
-    if (program->straight && !program->passages.failed)
+    if (program->straight && !program->states.failed)
         hem_program_straighten(program);
-    return program->passages.failed || program->strokes.failed
+    return program->states.failed || program->instructions.failed
                ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
                : HEM_OK;
 }
@@ -136,8 +136,8 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
 void hem_program_release(hem_program *program)
 {
     hem_schedule_release(&program->schedule);
-    free(program->passages.at);
-    free(program->strokes.at);
+    free(program->states.at);
+    free(program->instructions.at);
 }
 
 void hem_lane_set_release(hem_lane_set *lanes)

@@ -2,11 +2,11 @@
 #ifndef HEM_PLAN_PROGRAM_H
 #define HEM_PLAN_PROGRAM_H
 
+#include "gpu/engine.h"
 #include "lane/lane.h"
-#include "mem/engine.h"
-#include "net/wait.h"
 #include "plan/schedule.h"
 #include "plan/signature.h"
+#include "progress/wait.h"
 
 /* One direction of an exchange under way. */
 typedef struct {
@@ -16,13 +16,13 @@ typedef struct {
     bool open;
     const char *held; /* a chunk that the engine is still packing or unpacking */
     char *direct;     /* the whole transfer lies here as it is, and the lane may use it in place */
-} hem_flow;
+} hem_cursor;
 
 typedef struct {
     hem_lane_end *lane;
     size_t chunk_bytes;
-    hem_flow out, in;
-} hem_passage;
+    hem_cursor out, in;
+} hem_exchange_state;
 
 typedef struct {
     char *const *buffer;
@@ -36,19 +36,19 @@ typedef struct {
     hem_lane_end *lane;
     size_t bytes;
     uint64_t signature;
-    const hem_stream *steps; /* NULL for a single span, which the rest describes */
+    const hem_steps *steps; /* NULL for a single span, which the rest describes */
     const hem_reducer *reducer;
     hem_address to, from; /* a receive reduces with `from` */
-} hem_stroke;
+} hem_instruction;
 
 /* Lanes by rising peer. */
-typedef HEM_VEC(hem_lane_wish) hem_lane_set;
+typedef HEM_VEC(hem_lane_spec) hem_lane_set;
 
 typedef struct {
     hem_team *team;
     hem_schedule schedule;
-    HEM_VEC(hem_passage) passages; /* one for each of the schedule's exchanges */
-    HEM_VEC(hem_stroke) strokes;   /* if it is straight */
+    HEM_VEC(hem_exchange_state) states;    /* one for each of the schedule's exchanges */
+    HEM_VEC(hem_instruction) instructions; /* if it is straight */
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
@@ -73,7 +73,7 @@ void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
 
-/* For a program that is `straight`: making its strokes, and running them. That gives the same
+/* For a program that is `straight`: making its instructions, and running them. That gives the same
    result as begin and finish, sooner. */
 void hem_program_straighten(hem_program *program);
 hem_status hem_program_run_straight(const hem_program *program);

@@ -77,29 +77,29 @@ static int compare_steps(const void *left, const void *right)
     return a->kind != b->kind ? HEM_COMPARE(a->kind, b->kind) : HEM_COMPARE(a->order, b->order);
 }
 
-/* Takes the steps at *next that belong to one stream, and gives them their positions. */
-static hem_stream take_stream(hem_step **next, const hem_step *last, unsigned round, int peer,
-                              hem_step_kind kind)
+/* Takes the steps at *next that belong to one transfer, and gives them their positions. */
+static hem_steps take_steps(hem_step **next, const hem_step *last, unsigned round, int peer,
+                            hem_step_kind kind)
 {
-    hem_stream stream = {.first = *next};
+    hem_steps steps = {.first = *next};
     hem_step *step = *next;
     for (; step <= last && step->round == round && step->peer == peer && step->kind == kind;
          step++) {
-        stream.bytes = hem_round_up(stream.bytes, HEM_GREATER(step->move.align, 1));
+        steps.bytes = hem_round_up(steps.bytes, HEM_GREATER(step->move.align, 1));
         if (kind != HEM_STEP_LOCAL)
             (kind == HEM_STEP_SEND ? &step->move.to : &step->move.from)->offset =
-                (ptrdiff_t)stream.bytes;
-        stream.bytes += step->move.bytes;
+                (ptrdiff_t)steps.bytes;
+        steps.bytes += step->move.bytes;
     }
-    stream.end = *next = step;
-    return stream;
+    steps.end = *next = step;
+    return steps;
 }
 
 static hem_exchange take_exchange(hem_step **next, const hem_step *last, unsigned round)
 {
     hem_exchange exchange = {.peer = (*next)->peer};
-    exchange.out = take_stream(next, last, round, exchange.peer, HEM_STEP_SEND);
-    exchange.in = take_stream(next, last, round, exchange.peer, HEM_STEP_RECEIVE);
+    exchange.out = take_steps(next, last, round, exchange.peer, HEM_STEP_SEND);
+    exchange.in = take_steps(next, last, round, exchange.peer, HEM_STEP_RECEIVE);
     for (const hem_step *step = exchange.in.first; step < exchange.in.end; step++)
         exchange.reduces |= step->move.reducer != NULL;
     if (exchange.out.bytes > 0 && exchange.in.bytes > 0 && exchange.out.first->move.dims == 0) {
@@ -126,7 +126,7 @@ hem_status hem_schedule_seal(hem_schedule *schedule)
     for (hem_step *next = schedule->steps.at; next <= last;) {
         const unsigned number = next->round;
         hem_round round = {.first = schedule->exchanges.count};
-        round.locals = take_stream(&next, last, number, -1, HEM_STEP_LOCAL);
+        round.locals = take_steps(&next, last, number, -1, HEM_STEP_LOCAL);
         while (next <= last && next->round == number) {
             const hem_exchange exchange = take_exchange(&next, last, number);
             HEM_PUSH(schedule->exchanges, exchange);

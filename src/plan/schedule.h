@@ -30,16 +30,16 @@ typedef struct {
 typedef struct {
     const hem_step *first, *end;
     size_t bytes;
-} hem_stream;
+} hem_steps;
 
 typedef struct {
     int peer;
-    hem_stream out, in;
+    hem_steps out, in;
     bool reduces, in_place;
 } hem_exchange;
 
 typedef struct {
-    hem_stream locals;
+    hem_steps locals;
     size_t first, end; /* its exchanges */
 } hem_round;
 

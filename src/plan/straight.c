@@ -1,7 +1,7 @@
 /* The fast path beside the executor. Where every transfer is one chunk on a shared lane, a round
-   needs no state: send all, move locally, receive all. So the program becomes one list of strokes.
-   Sending first cannot deadlock, because a lane always has room for one chunk once the peer has
-   read the earlier ones. */
+   needs no state: send all, move locally, receive all. So the program becomes one list of
+   instructions. Sending first cannot deadlock, because a lane always has room for one chunk once
+   the peer has read the earlier ones. */
 #include "plan/program.h"
 
 #include "lane/shared.h"
@@ -15,46 +15,49 @@ static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t 
     return (hem_address){&program->buffers[buffer], offset};
 }
 
-static void add_stroke(hem_program *program, const hem_stream *stream, const hem_passage *passage)
+static void add_instruction(hem_program *program, const hem_steps *steps,
+                            const hem_exchange_state *state)
 {
-    if (stream->first == stream->end)
+    if (steps->first == steps->end)
         return;
-    const hem_move *const move = &stream->first->move;
-    hem_stroke stroke = {.kind = stream->first->kind, .bytes = stream->bytes};
-    if (passage) {
-        stroke.lane = passage->lane;
-        stroke.signature = (stroke.kind == HEM_STEP_SEND ? passage->out : passage->in).signature;
+    const hem_move *const move = &steps->first->move;
+    hem_instruction instruction = {.kind = steps->first->kind, .bytes = steps->bytes};
+    if (state) {
+        instruction.lane = state->lane;
+        instruction.signature =
+            (instruction.kind == HEM_STEP_SEND ? state->out : state->in).signature;
     }
-    if (stream->end - stream->first > 1 || move->dims > 0 || (move->reducer && !passage)) {
-        stroke.steps = stream;
+    if (steps->end - steps->first > 1 || move->dims > 0 || (move->reducer && !state)) {
+        instruction.steps = steps;
     } else {
-        stroke.to = address_of(program, move->to.buffer, move->to.offset);
-        stroke.from = move->reducer ? address_of(program, move->with.buffer, move->with.offset)
-                                    : address_of(program, move->from.buffer, move->from.offset);
-        stroke.reducer = move->reducer;
-        stroke.source_first = move->source_first;
+        instruction.to = address_of(program, move->to.buffer, move->to.offset);
+        instruction.from = move->reducer
+                               ? address_of(program, move->with.buffer, move->with.offset)
+                               : address_of(program, move->from.buffer, move->from.offset);
+        instruction.reducer = move->reducer;
+        instruction.source_first = move->source_first;
     }
-    HEM_PUSH(program->strokes, stroke);
+    HEM_PUSH(program->instructions, instruction);
 }
 
 void hem_program_straighten(hem_program *program)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
-    program->strokes.count = 0;
+    program->instructions.count = 0;
     HEM_EACH (round, program->schedule.rounds) {
         for (size_t i = round->first; i < round->end; i++)
-            add_stroke(program, &exchanges[i].out, &program->passages.at[i]);
-        add_stroke(program, &round->locals, NULL);
+            add_instruction(program, &exchanges[i].out, &program->states.at[i]);
+        add_instruction(program, &round->locals, NULL);
         for (size_t i = round->first; i < round->end; i++)
-            add_stroke(program, &exchanges[i].in, &program->passages.at[i]);
+            add_instruction(program, &exchanges[i].in, &program->states.at[i]);
     }
 }
 
 static hem_motion look_for_room(void *arg)
 {
-    const hem_stroke *const stroke = arg;
-    return hem_shared_refresh((hem_shared_end *)stroke->lane, stroke->bytes) ? HEM_READY
-                                                                             : HEM_STILL;
+    const hem_instruction *const instruction = arg;
+    return hem_shared_refresh((hem_shared_end *)instruction->lane, instruction->bytes) ? HEM_READY
+                                                                                       : HEM_STILL;
 }
 
 static hem_motion look_for_chunk(void *arg)
@@ -62,10 +65,10 @@ static hem_motion look_for_chunk(void *arg)
     return hem_shared_has_chunk(arg) ? HEM_READY : HEM_STILL;
 }
 
-static void describe_room(const void *stroke, char *text, size_t bytes)
+static void describe_room(const void *instruction, char *text, size_t bytes)
 {
     snprintf(text, bytes, "rank %d to take its data",
-             ((const hem_stroke *)stroke)->lane->link->rank);
+             ((const hem_instruction *)instruction)->lane->link->rank);
 }
 
 static void describe_chunk(const void *lane, char *text, size_t bytes)
@@ -79,16 +82,16 @@ static hem_awaited awaited_for_chunk(const void *lane, unsigned turn)
     return (hem_awaited){.rank = ((const hem_lane_end *)lane)->link->rank};
 }
 
-static hem_awaited awaited_for_room(const void *stroke, unsigned turn)
+static hem_awaited awaited_for_room(const void *instruction, unsigned turn)
 {
-    return awaited_for_chunk(((const hem_stroke *)stroke)->lane, turn);
+    return awaited_for_chunk(((const hem_instruction *)instruction)->lane, turn);
 }
 
-__attribute__((noinline)) static hem_status await_room(hem_net *net, hem_stroke *stroke)
+__attribute__((noinline)) static hem_status await_room(hem_net *net, hem_instruction *instruction)
 {
     static const hem_condition room = {look_for_room, describe_room, awaited_for_room,
                                        .in_shared_memory = true};
-    return hem_wait_for(net, &room, stroke);
+    return hem_wait_for(net, &room, instruction);
 }
 
 __attribute__((noinline)) static hem_status await_chunk(hem_net *net, hem_lane_end *lane)
@@ -98,10 +101,10 @@ __attribute__((noinline)) static hem_status await_chunk(hem_net *net, hem_lane_e
     return hem_wait_for(net, &chunk, lane);
 }
 
-__attribute__((noinline)) static void run_steps(char *const *buffers, const hem_stream *stream,
+__attribute__((noinline)) static void run_steps(char *const *buffers, const hem_steps *steps,
                                                 const char *chunk)
 {
-    for (const hem_step *step = stream->first; step < stream->end; step++) {
+    for (const hem_step *step = steps->first; step < steps->end; step++) {
         const hem_job job = hem_step_job(step, buffers, chunk, 0, 0, step->move.bytes);
         hem_job_run(&job);
     }
@@ -120,55 +123,56 @@ static inline char *at(hem_address address)
     return *address.buffer + address.offset;
 }
 
-static inline hem_status send_chunk(const hem_program *program, hem_stroke *stroke)
+static inline hem_status send_chunk(const hem_program *program, hem_instruction *instruction)
 {
-    const size_t bytes = stroke->bytes;
-    if (!hem_shared_has_room((hem_shared_end *)stroke->lane, bytes))
-        HEM_TRY(await_room(program->team->net, stroke));
-    char *const chunk = hem_shared_room((hem_shared_end *)stroke->lane, bytes);
-    if (stroke->steps)
-        run_steps(program->buffers, stroke->steps, chunk);
+    const size_t bytes = instruction->bytes;
+    if (!hem_shared_has_room((hem_shared_end *)instruction->lane, bytes))
+        HEM_TRY(await_room(program->team->net, instruction));
+    char *const chunk = hem_shared_room((hem_shared_end *)instruction->lane, bytes);
+    if (instruction->steps)
+        run_steps(program->buffers, instruction->steps, chunk);
     else if (bytes > 0)
-        hem_shared_copy((hem_shared_end *)stroke->lane, chunk, at(stroke->from), bytes);
-    hem_shared_post(stroke->lane, bytes, stroke->signature);
+        hem_shared_copy((hem_shared_end *)instruction->lane, chunk, at(instruction->from), bytes);
+    hem_shared_post(instruction->lane, bytes, instruction->signature);
     return HEM_OK;
 }
 
-static inline hem_status receive_chunk(const hem_program *program, const hem_stroke *stroke)
+static inline hem_status receive_chunk(const hem_program *program,
+                                       const hem_instruction *instruction)
 {
-    hem_shared_end *const lane = (hem_shared_end *)stroke->lane;
-    const size_t bytes = stroke->bytes;
+    hem_shared_end *const lane = (hem_shared_end *)instruction->lane;
+    const size_t bytes = instruction->bytes;
     if (!hem_shared_has_chunk(lane))
-        HEM_TRY(await_chunk(program->team->net, stroke->lane));
+        HEM_TRY(await_chunk(program->team->net, instruction->lane));
     uint64_t signature;
     const char *const chunk = hem_shared_chunk(lane, bytes, &signature);
-    if (signature != stroke->signature) {
-        hem_program_report_mismatch(program, stroke->lane, stroke->signature, signature);
+    if (signature != instruction->signature) {
+        hem_program_report_mismatch(program, instruction->lane, instruction->signature, signature);
         return hem_net_collapse(program->team->net);
     }
-    if (stroke->steps)
-        run_steps(program->buffers, stroke->steps, fetched(chunk, bytes));
-    else if (stroke->reducer)
-        hem_reduce_pair(stroke->reducer, stroke->source_first, at(stroke->to), chunk,
-                        at(stroke->from), bytes);
+    if (instruction->steps)
+        run_steps(program->buffers, instruction->steps, fetched(chunk, bytes));
+    else if (instruction->reducer)
+        hem_reduce_pair(instruction->reducer, instruction->source_first, at(instruction->to), chunk,
+                        at(instruction->from), bytes);
     else if (bytes > 0)
-        hem_copy(at(stroke->to), chunk, bytes);
-    hem_shared_release(stroke->lane);
+        hem_copy(at(instruction->to), chunk, bytes);
+    hem_shared_release(instruction->lane);
     return HEM_OK;
 }
 
 hem_status hem_program_run_straight(const hem_program *program)
 {
-    hem_stroke *stroke = program->strokes.at;
-    for (size_t left = program->strokes.count; left > 0; left--, stroke++) {
-        if (stroke->kind == HEM_STEP_SEND)
-            HEM_TRY(send_chunk(program, stroke));
-        else if (stroke->kind == HEM_STEP_RECEIVE)
-            HEM_TRY(receive_chunk(program, stroke));
-        else if (stroke->steps)
-            run_steps(program->buffers, stroke->steps, "");
-        else if (stroke->bytes > 0)
-            hem_copy(at(stroke->to), at(stroke->from), stroke->bytes);
+    hem_instruction *instruction = program->instructions.at;
+    for (size_t left = program->instructions.count; left > 0; left--, instruction++) {
+        if (instruction->kind == HEM_STEP_SEND)
+            HEM_TRY(send_chunk(program, instruction));
+        else if (instruction->kind == HEM_STEP_RECEIVE)
+            HEM_TRY(receive_chunk(program, instruction));
+        else if (instruction->steps)
+            run_steps(program->buffers, instruction->steps, "");
+        else if (instruction->bytes > 0)
+            hem_copy(at(instruction->to), at(instruction->from), instruction->bytes);
     }
     return HEM_OK;
 }

@@ -1,24 +1,20 @@
 /* Put, get, flush and atomics, on UCP's own. Where the target is mapped, a put or a get is a copy:
    later versions of UCP would need the target's help for it. */
-#include "net/credit.h"
-#include "net/watch.h"
+#include "progress/await.h"
+#include "progress/credit.h"
+#include "progress/watch.h"
 #include "rma/window.h"
 
 #include <string.h>
 
 /* In shared memory an access ends at once, so a loop on a word that a peer is to change would
    neither serve others, nor give up its core, nor notice a death. */
-static hem_status complete(hem_post *post, const hem_link *link, hem_region_head *written)
+static hem_status complete(hem_post *post, const hem_link *link, bool stored)
 {
-    HEM_TRY(post->pending ? hem_post_await(post, HEM_SERVE) : hem_net_check(post->net));
-    if (written)
-        hem_link_notify(link, written);
-    return hem_net_test(post->net);
-}
-
-static char *mapped_at(hem_region_head *head, size_t offset)
-{
-    return head ? (char *)(head + 1) + offset : NULL;
+    HEM_TRY(post->pending ? hem_post_await(post, HEM_SERVE) : hem_net_check(hem_net_of(post->ucx)));
+    if (stored)
+        hem_link_notify(link);
+    return hem_net_test(hem_net_of(post->ucx));
 }
 
 /* In pieces, each of which shows that the transfer moves. One of the two buffers is NULL. */
@@ -31,8 +27,8 @@ static hem_status move_by_ucp(hem_remote place, const char *from, char *to, size
             hem_post_get(&post, place, to + done, piece);
         else
             hem_post_put(&post, place, from + done, piece);
-        place.link->writes += !to;
-        HEM_TRY(complete(&post, place.link, NULL));
+        hem_link_of(place.endpoint)->writes += !to;
+        HEM_TRY(complete(&post, hem_link_of(place.endpoint), false));
         place.address += piece;
     }
     return HEM_OK;
@@ -44,15 +40,16 @@ hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offs
     if (rank == HEM_NO_RANK)
         return HEM_OK;
     hem_remote place;
-    hem_region_head *head;
+    char *mapped;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
-    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    if (!head && bytes > 0)
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &mapped));
+    if (!mapped && bytes > 0)
         return move_by_ucp(place, data, NULL, bytes);
     if (bytes > 0)
-        memmove(mapped_at(head, offset), data, bytes);
-    return complete(&(hem_post){.net = team->net}, place.link, head);
+        memmove(mapped, data, bytes);
+    return complete(&(hem_post){.ucx = &team->net->ucx}, hem_link_of(place.endpoint),
+                    mapped != NULL);
 }
 
 hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
@@ -61,15 +58,15 @@ hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offs
     if (rank == HEM_NO_RANK)
         return HEM_OK;
     hem_remote place;
-    hem_region_head *head;
+    char *mapped;
     HEM_TRY(hem_need_buffer(data, bytes, "data"));
     HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
-    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &head));
-    if (!head && bytes > 0)
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &mapped));
+    if (!mapped && bytes > 0)
         return move_by_ucp(place, NULL, data, bytes);
     if (bytes > 0)
-        memmove(data, mapped_at(head, offset), bytes);
-    return complete(&(hem_post){.net = team->net}, place.link, NULL);
+        memmove(data, mapped, bytes);
+    return complete(&(hem_post){.ucx = &team->net->ucx}, hem_link_of(place.endpoint), false);
 }
 
 static hem_status flush_link(hem_link *link)
@@ -78,7 +75,7 @@ static hem_status flush_link(hem_link *link)
         return HEM_OK;
     const uint64_t writes = link->writes;
     hem_post post;
-    hem_post_flush_link(&post, link);
+    hem_post_flush_endpoint(&post, &link->endpoint);
     HEM_TRY(hem_post_await(&post, HEM_SERVE));
     link->flushed = HEM_GREATER(link->flushed, writes);
     return HEM_OK;
@@ -111,7 +108,7 @@ static hem_status throttle(hem_link *link)
         return HEM_NO_MEMORY("a flush");
     link->throttled = link->writes;
     if (!link->throttle->pending)
-        hem_post_flush_link(link->throttle, link);
+        hem_post_flush_endpoint(link->throttle, &link->endpoint);
     return hem_credit_await_briefly(link->throttle);
 }
 
@@ -134,26 +131,26 @@ hem_status hem_rma_atomic(hem_team *team, const void *memory, int rank, size_t o
         return HEM_FAIL(HEM_ERR_ARGUMENT, "offset is %zu: give a multiple of %zu", offset,
                         atomic.bytes);
     hem_remote place;
-    hem_region_head *head;
-    HEM_TRY(hem_window_reach(team, memory, rank, offset, atomic.bytes, &place, &head));
+    char *mapped;
+    HEM_TRY(hem_window_reach(team, memory, rank, offset, atomic.bytes, &place, &mapped));
     const bool compares = atomic.operation == UCP_ATOMIC_OP_CSWAP;
     const bool replies = atomic.old || atomic.operation != UCP_ATOMIC_OP_ADD;
     const word operand = word_of(compares ? atomic.expected : atomic.value, atomic.bytes);
     word reply = word_of(atomic.value, atomic.bytes);
-    hem_post post = {.net = team->net};
+    hem_post post = {.ucx = &team->net->ucx};
     bool queued = false;
-    if (team->windows->software_atomics || (head && !team->windows->adapter_atomics)) {
+    if (team->windows->software_atomics || (mapped && !team->windows->adapter_atomics)) {
         uint64_t old;
-        HEM_TRY(hem_software_atomic(place, mapped_at(head, offset), atomic, &old));
+        HEM_TRY(hem_software_atomic(place, mapped, atomic, &old));
         reply = word_of(old, atomic.bytes);
     } else {
         hem_post_atomic(&post, place, atomic.bytes, atomic.operation, &operand,
                         replies ? &reply : NULL);
-        place.link->writes += !replies;
+        hem_link_of(place.endpoint)->writes += !replies;
         queued = !replies;
     }
-    HEM_TRY(complete(&post, place.link, head));
-    HEM_TRY(queued ? throttle(place.link) : HEM_OK);
+    HEM_TRY(complete(&post, hem_link_of(place.endpoint), mapped != NULL));
+    HEM_TRY(queued ? throttle(hem_link_of(place.endpoint)) : HEM_OK);
     if (atomic.old)
         memcpy(atomic.old, &reply, atomic.bytes);
     return HEM_OK;

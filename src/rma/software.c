@@ -1,7 +1,8 @@
 /* From 1.16, UCP has no atomics on an endpoint that reports its peer's death. These stand in: the
    processor's own, by the caller where the word is mapped, and otherwise by its owner. */
-#include "net/wait.h"
+#include "progress/wait.h"
 #include "rma/window.h"
+#include "ucx/worker.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,14 +14,14 @@ typedef struct {
     int owner;
     bool answered;
     uint64_t old;
-} errand;
+} pending_atomic;
 
 /* It comes back with the old word in `value`. Each pointer means something on one side only. */
 typedef struct {
-    errand *errand;
+    pending_atomic *pending;
     uint64_t address, expected, value;
     uint32_t operation, bytes;
-} note;
+} atomic_header;
 
 /* Sequentially consistent: a word may announce anything that its writer did before. */
 #define APPLY(type, word, asked)                                                                   \
@@ -35,37 +36,37 @@ typedef struct {
         return old;                                                                                \
     } while (0)
 
-static uint64_t apply(void *word, const note *asked)
+static uint64_t apply(void *word, const atomic_header *asked)
 {
     if (asked->bytes == sizeof(uint32_t))
         APPLY(uint32_t, word, asked);
     APPLY(uint64_t, word, asked);
 }
 
-/* A note that cannot leave shows as a failure of its endpoint. */
-static void send_note(ucp_ep_h endpoint, const note *text, uint32_t flags)
+/* A header that cannot leave shows as a failure of its endpoint. */
+static void send_header(ucp_ep_h endpoint, const atomic_header *fields, uint32_t flags)
 {
     const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                         .flags = flags | COPY_HEADER | UCP_AM_SEND_FLAG_EAGER};
     void *const request =
-        ucp_am_send_nbx(endpoint, HEM_UCP_AM_ATOMIC, text, sizeof *text, NULL, 0, &params);
+        ucp_am_send_nbx(endpoint, HEM_UCP_AM_ATOMIC, fields, sizeof *fields, NULL, 0, &params);
     if (UCS_PTR_IS_PTR(request))
         ucp_request_free(request);
 }
 
-static ucs_status_t on_note(void *arg, const void *header, size_t header_bytes, void *data,
-                            size_t bytes, const ucp_am_recv_param_t *param)
+static ucs_status_t on_header(void *arg, const void *header, size_t header_bytes, void *data,
+                              size_t bytes, const ucp_am_recv_param_t *param)
 {
     (void)arg, (void)header_bytes, (void)data, (void)bytes;
-    note text;
-    memcpy(&text, header, sizeof text);
-    if (!text.address) {
-        text.errand->old = text.value;
-        text.errand->answered = true;
+    atomic_header fields;
+    memcpy(&fields, header, sizeof fields);
+    if (!fields.address) {
+        fields.pending->old = fields.value;
+        fields.pending->answered = true;
     } else if (param->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) {
-        text.value = apply((void *)text.address, &text); // NOLINT(performance-no-int-to-ptr)
-        text.address = 0;
-        send_note(param->reply_ep, &text, 0);
+        fields.value = apply((void *)fields.address, &fields); // NOLINT(performance-no-int-to-ptr)
+        fields.address = 0;
+        send_header(param->reply_ep, &fields, 0);
     }
     return UCS_OK;
 }
@@ -76,39 +77,39 @@ hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
     ucp_get_version(&major, &minor, &release);
     windows->software_atomics = major > 1 || minor >= 16;
     for (int rank = 0; rank < net->options.size; rank++)
-        windows->adapter_atomics |= !hem_shares_node(net, rank);
+        windows->adapter_atomics |= !hem_shares_node(&net->node, rank);
     windows->adapter_atomics &= access("/dev/infiniband", F_OK) == 0;
-    return hem_net_set_handler(net, HEM_UCP_AM_ATOMIC, on_note, NULL);
+    return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_ATOMIC, on_header, NULL);
 }
 
 static hem_motion look(void *arg)
 {
-    return ((const errand *)arg)->answered ? HEM_READY : HEM_STILL;
+    return ((const pending_atomic *)arg)->answered ? HEM_READY : HEM_STILL;
 }
 
 static void describe(const void *arg, char *text, size_t bytes)
 {
-    snprintf(text, bytes, "rank %d to " HEM_SERVE, ((const errand *)arg)->owner);
+    snprintf(text, bytes, "rank %d to " HEM_SERVE, ((const pending_atomic *)arg)->owner);
 }
 
 static hem_awaited awaited(const void *arg, unsigned turn)
 {
     (void)turn;
-    return (hem_awaited){.rank = ((const errand *)arg)->owner, .served = true};
+    return (hem_awaited){.rank = ((const pending_atomic *)arg)->owner, .served = true};
 }
 
 hem_status hem_software_atomic(hem_remote place, void *mapped, hem_atomic atomic, uint64_t *old)
 {
     static const hem_condition answered = {.look = look, .describe = describe, .awaited = awaited};
-    errand mine = {.owner = place.link->rank};
-    const note asked = {&mine,        place.address,    atomic.expected,
-                        atomic.value, atomic.operation, (uint32_t)atomic.bytes};
+    pending_atomic mine = {.owner = place.endpoint->rank};
+    const atomic_header asked = {&mine,        place.address,    atomic.expected,
+                                 atomic.value, atomic.operation, (uint32_t)atomic.bytes};
     if (mapped) {
         *old = apply(mapped, &asked);
         return HEM_OK;
     }
-    send_note(place.link->endpoint, &asked, UCP_AM_SEND_FLAG_REPLY);
-    HEM_TRY(hem_wait_for(place.link->net, &answered, &mine));
+    send_header(place.endpoint->ep, &asked, UCP_AM_SEND_FLAG_REPLY);
+    HEM_TRY(hem_wait_for(hem_net_of(place.endpoint->ucx), &answered, &mine));
     *old = mine.old;
     return HEM_OK;
 }

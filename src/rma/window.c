@@ -1,6 +1,6 @@
 #include "rma/window.h"
 
-#include "net/fault.h"
+#include "progress/fault.h"
 #include "team/setup.h"
 
 #include <string.h>
@@ -48,8 +48,8 @@ static void release(hem_owned *owned)
     const bool known = window->parts.count == (size_t)team->size * window->part_stride;
     for (int rank = 0; known && window->parts.at && rank < team->size; rank++)
         if (part_of(window, rank)->mapping.rkey)
-            hem_link_unmap(team->net->peers[hem_world_rank(team, rank)].link,
-                           part_of(window, rank)->mapping.serial);
+            hem_endpoint_unmap(&team->net->peers[hem_world_rank(team, rank)].link->endpoint,
+                               part_of(window, rank)->mapping.serial);
     hem_windows *const windows = team->windows;
     for (size_t i = position_of(windows, window->memory) + 1; i < windows->by_address.count; i++)
         windows->by_address.at[i - 1] = windows->by_address.at[i];
@@ -57,7 +57,7 @@ static void release(hem_owned *owned)
     hem_list_remove(&owned->node);
     if (window->on_gpu)
         team->net->gpu.driver->release(team->net->gpu.queue, window->memory, false);
-    hem_region_free(team->net, window->region);
+    hem_region_free(&team->net->ucx, window->region);
     free(window->parts.at);
     free(window);
 }
@@ -67,8 +67,7 @@ static hem_status allocate(hem_window *window, size_t bytes)
 {
     hem_net *const net = window->team->net;
     const size_t host_bytes = window->on_gpu ? 0 : bytes;
-    if (!(window->region =
-              hem_region_create(net, sizeof(hem_region_head) + HEM_GREATER(host_bytes, 1))))
+    if (!(window->region = hem_region_create(&net->ucx, HEM_GREATER(host_bytes, 1))))
         return HEM_FAIL(HEM_ERR_MEMORY,
                         "%zu bytes are more than this node has for this rank, or can register: ask "
                         "for less, or "
@@ -76,10 +75,10 @@ static hem_status allocate(hem_window *window, size_t bytes)
                         bytes);
     window->memory = window->on_gpu
                          ? net->gpu.driver->allocate(net->gpu.queue, HEM_GREATER(bytes, 1), false)
-                         : memset(window->region->base + sizeof(hem_region_head), 0, bytes);
+                         : memset(window->region->base, 0, bytes);
     if (window->memory)
         return HEM_OK;
-    hem_region_free(net, window->region);
+    hem_region_free(&net->ucx, window->region);
     return HEM_FAIL(HEM_ERR_MEMORY, "the GPU has no room for %zu bytes: ask for less", bytes);
 }
 
@@ -166,7 +165,7 @@ hem_status hem_window_free(hem_team *team, const void *memory)
 }
 
 hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
-                            size_t bytes, hem_remote *place, hem_region_head **head)
+                            size_t bytes, hem_remote *place, char **mapped)
 {
     hem_window *window;
     HEM_TRY(find(team, memory, &window));
@@ -181,15 +180,17 @@ hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t
                         "%zu bytes at offset %zu lie outside the %zu that rank %d has allocated: "
                         "stay within them",
                         bytes, offset, part->bytes, hem_world_rank(team, rank));
-    HEM_TRY(hem_team_link(team, rank, &place->link));
+    hem_link *link;
+    HEM_TRY(hem_team_link(team, rank, &link));
+    place->endpoint = &link->endpoint;
     if (!part->mapping.rkey) {
-        part->mapping = hem_link_map(place->link, &part->key);
+        part->mapping = hem_endpoint_map(place->endpoint, &part->key);
         HEM_TRY(hem_net_check(team->net));
     }
     if (!part->mapping.rkey)
         return HEM_NO_MEMORY("mapping a peer's allocation");
-    place->address = part->key.address + sizeof(hem_region_head) + offset;
+    place->address = part->key.address + offset;
     place->rkey = part->mapping.rkey;
-    *head = (void *)part->mapping.base;
+    *mapped = part->mapping.base ? part->mapping.base + offset : NULL;
     return HEM_OK;
 }

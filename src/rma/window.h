@@ -2,9 +2,9 @@
 #ifndef HEM_RMA_WINDOW_H
 #define HEM_RMA_WINDOW_H
 
-#include "net/post.h"
-#include "net/region.h"
 #include "team/team.h"
+#include "ucx/post.h"
+#include "ucx/region.h"
 
 /* What is known of one rank's part. The key is cut short after the longest of the team. */
 typedef struct {
@@ -40,9 +40,9 @@ hem_status hem_window_make(hem_team *team, hem_status mine, size_t bytes, hem_me
                            void **memory);
 hem_status hem_window_free(hem_team *team, const void *memory);
 
-/* Checks the access, and finds its place. *head is the target's if it is mapped here, else NULL. */
+/* Checks the access, and finds its place. *mapped is its address here, or NULL. */
 hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
-                            size_t bytes, hem_remote *place, hem_region_head **head);
+                            size_t bytes, hem_remote *place, char **mapped);
 
 hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
                        const void *data, size_t bytes);

@@ -1,6 +1,7 @@
 #include "team/setup.h"
 
-#include "net/watch.h"
+#include "progress/wait.h"
+#include "progress/watch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,7 +20,7 @@ static hem_motion look(void *arg)
     if (wait->post)
         return wait->post->pending ? HEM_STILL : HEM_READY;
     const uint64_t tag = hem_team_tag(wait->team, HEM_TAG_SETUP, wait->peer, 0);
-    return ucp_tag_probe_nb(wait->team->net->worker, tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
+    return ucp_tag_probe_nb(wait->team->net->ucx.worker, tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
                ? HEM_READY
                : HEM_STILL;
 }
@@ -43,32 +44,32 @@ static hem_status await(waiting *wait)
     return hem_wait_for(wait->team->net, &condition, wait);
 }
 
-static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *letter)
+static hem_status take_answer(hem_team *team, hem_call call, const hem_sendrecv_op *op)
 {
     hem_net *const net = team->net;
-    waiting wait = {.team = team, .peer = letter->from};
+    waiting wait = {.team = team, .peer = op->from};
     HEM_TRY(await(&wait));
     const hem_call theirs = (hem_call)(wait.found.sender_tag & HEM_TAG_VALUE_MASK);
     const size_t bytes = wait.found.length;
-    if (theirs != call || (letter->answer && bytes != letter->bytes)) {
+    if (theirs != call || (op->answer && bytes != op->bytes)) {
         hem_net_fail(net, HEM_ERR_MISMATCH,
                      "rank %d is in %s and rank %d in %s: every rank must make the same collective "
                      "calls in the same order",
-                     net->options.rank, hem_call_name(call), hem_world_rank(team, letter->from),
+                     net->options.rank, hem_call_name(call), hem_world_rank(team, op->from),
                      hem_call_name(theirs));
         return hem_net_collapse(net);
     }
-    char *into = letter->answer;
-    if (!into && HEM_RESERVE(*letter->more, bytes + 1)) {
-        into = letter->more->at + letter->more->count;
-        letter->more->count += bytes;
+    char *into = op->answer;
+    if (!into && HEM_RESERVE(*op->more, bytes + 1)) {
+        into = op->more->at + op->more->count;
+        op->more->count += bytes;
     }
-    if (!into && !letter->may_drop)
+    if (!into && !op->may_drop)
         return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
     hem_post post;
-    hem_post_receive(&post, net, into, into ? bytes : 0, wait.found.sender_tag, UINT64_MAX);
+    hem_post_receive(&post, &net->ucx, into, into ? bytes : 0, wait.found.sender_tag, UINT64_MAX);
     wait.post = &post;
-    const int source = hem_world_rank(team, letter->from);
+    const int source = hem_world_rank(team, op->from);
     if (bytes > HEM_LONG_TRANSFER)
         hem_watch_begin_arrival(net, source, HEM_ACCEPTED);
     HEM_TRY(await(&wait));
@@ -77,29 +78,29 @@ static hem_status take_answer(hem_team *team, hem_call call, const hem_letter *l
     return HEM_OK;
 }
 
-hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, size_t count)
+hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count)
 {
     HEM_TRY(hem_net_check(team->net));
     const uint64_t tag = hem_team_tag(team, HEM_TAG_SETUP, team->rank, call);
-    for (hem_letter *letter = letters; letter < letters + count; letter++) {
+    for (hem_sendrecv_op *op = ops; op < ops + count; op++) {
         hem_link *link;
         /* The link to the rank that is waited for is what notices its death. */
-        HEM_TRY(hem_team_link(team, letter->from, &link));
-        HEM_TRY(hem_team_link(team, letter->to, &link));
-        hem_post_send(&letter->post, link, letter->data, letter->bytes, tag);
+        HEM_TRY(hem_team_link(team, op->from, &link));
+        HEM_TRY(hem_team_link(team, op->to, &link));
+        hem_post_send(&op->post, &link->endpoint, op->data, op->bytes, tag);
     }
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(take_answer(team, call, &letters[i]));
+        HEM_TRY(take_answer(team, call, &ops[i]));
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(await(&(waiting){.team = team, .peer = letters[i].to, .post = &letters[i].post}));
+        HEM_TRY(await(&(waiting){.team = team, .peer = ops[i].to, .post = &ops[i].post}));
     return HEM_OK;
 }
 
-static hem_status shift(hem_team *team, hem_call call, int distance, hem_letter letter)
+static hem_status shift(hem_team *team, hem_call call, int distance, hem_sendrecv_op op)
 {
-    letter.to = (team->rank + distance) % team->size;
-    letter.from = (team->rank + team->size - distance) % team->size;
-    return hem_team_swap(team, call, &letter, 1);
+    op.to = (team->rank + distance) % team->size;
+    op.from = (team->rank + team->size - distance) % team->size;
+    return hem_team_sendrecv(team, call, &op, 1);
 }
 
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
@@ -107,7 +108,7 @@ hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spar
 {
     for (int distance = 1; distance < team->size; distance *= 2) {
         HEM_TRY(shift(team, call, distance,
-                      (hem_letter){.data = state, .bytes = bytes, .answer = spare}));
+                      (hem_sendrecv_op){.data = state, .bytes = bytes, .answer = spare}));
         merge(state, spare);
     }
     return HEM_OK;
@@ -122,9 +123,9 @@ hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, s
     all->count = bytes;
     for (int distance = 1; distance < team->size; distance *= 2) {
         const size_t more = (size_t)HEM_LESSER(distance, team->size - distance) * bytes;
-        HEM_TRY(
-            shift(team, call, distance,
-                  (hem_letter){.data = all->at, .bytes = more, .answer = all->at + all->count}));
+        HEM_TRY(shift(
+            team, call, distance,
+            (hem_sendrecv_op){.data = all->at, .bytes = more, .answer = all->at + all->count}));
         all->count += more;
     }
     return HEM_OK;
@@ -198,10 +199,10 @@ hem_status hem_team_compare(hem_team *team, hem_call call, hem_status mine, hem_
     if (mine == HEM_OK && facts->failed)
         mine = HEM_NO_MEMORY("the arguments to compare");
     hem_bytes answer = {0};
-    const hem_letter letter = {.data = facts->at,
-                               .bytes = mine == HEM_OK ? facts->count * sizeof *facts->at : 0,
-                               .more = &answer};
-    const hem_status swapped = team->size > 1 ? shift(team, call, 1, letter) : HEM_OK;
+    const hem_sendrecv_op op = {.data = facts->at,
+                                .bytes = mine == HEM_OK ? facts->count * sizeof *facts->at : 0,
+                                .more = &answer};
+    const hem_status swapped = team->size > 1 ? shift(team, call, 1, op) : HEM_OK;
     if (swapped == HEM_OK && mine == HEM_OK)
         mine = find_difference(team, facts, &answer);
     free(answer.at);
@@ -233,14 +234,14 @@ hem_status hem_team_route(hem_team *team, hem_call call, void **records, size_t 
     hem_status status = HEM_OK;
     for (int distance = 1; status == HEM_OK && distance < team->size; distance *= 2) {
         leaving.count = 0;
-        /* A rank that has failed goes on with no records, since the others wait for its letters. */
+        /* A rank that has failed goes on with no records, since the others wait for its ops. */
         kept.failed = kept.failed || !HEM_RESERVE(leaving, kept.count);
         if (kept.failed)
             kept.count = 0;
         sort_out(team, distance, record_bytes, &kept, &leaving);
         status =
             shift(team, call, distance,
-                  (hem_letter){
+                  (hem_sendrecv_op){
                       .data = leaving.at, .bytes = leaving.count, .more = &kept, .may_drop = true});
     }
     free(leaving.at);

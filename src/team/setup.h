@@ -3,9 +3,9 @@
 #ifndef HEM_TEAM_SETUP_H
 #define HEM_TEAM_SETUP_H
 
-#include "net/post.h"
 #include "team/call.h"
 #include "team/team.h"
+#include "ucx/post.h"
 
 typedef struct {
     int to, from;
@@ -15,10 +15,10 @@ typedef struct {
     hem_bytes *more; /* an answer of any length is appended to this */
     bool may_drop;   /* it, if there is no room, which more->failed then tells */
     hem_post post;
-} hem_letter;
+} hem_sendrecv_op;
 
-/* Sends every letter and takes one answer for each. Only the ranks named take part. */
-hem_status hem_team_swap(hem_team *team, hem_call call, hem_letter *letters, size_t count);
+/* Sends every message and receives one for each. Only the ranks named take part. */
+hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count);
 
 /* Leaves every rank with the merge of all ranks' states. A state may be merged in more than once.
  */

@@ -3,7 +3,7 @@
 #define HEM_TEAM_TEAM_H
 
 #include "base/need.h"
-#include "net/net.h"
+#include "progress/collapse.h"
 
 /* Something made from a team that goes with it unless the user frees it first. */
 typedef struct hem_owned {
@@ -47,8 +47,7 @@ struct hem_team {
     struct hem_cached *repeatable[HEM_ALLTOALLV + 1];
 };
 
-/* Collective, also where `mine` is a failure. */
-hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, hem_team **part);
+void hem_team_flip_id(hem_team_ids *ids, unsigned id);
 void hem_team_release_owned(hem_team *team);
 /* Of a team that is not the world. */
 void hem_team_destroy(hem_team *team);

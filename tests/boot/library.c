@@ -59,7 +59,7 @@ static int gather_company(const void *mine, void *all, size_t bytes, void *arg)
     ranks->calls++;
     for (int rank = 0; rank < ranks->count; rank++) {
         char *const block = memcpy((char *)all + (size_t)rank * bytes, mine, bytes);
-        if (rank != ranks->place && bytes > sizeof(int))
+        if (rank != ranks->place && ranks->calls == 1)
             memcpy(block, (int32_t[]){rank, ranks->others_size}, 2 * sizeof(int32_t));
     }
     return ranks->answer;
@@ -68,7 +68,6 @@ static int gather_company(const void *mine, void *all, size_t bytes, void *arg)
 START_TEST(the_callback_comes_before_the_launcher)
 {
     setenv("PMI_FD", "nonsense", 1);
-    static int all[1 << 20];
     company ranks = {.place = 5, .count = 1 << 20, .others_size = 1 << 20};
     const int mine = 42;
     const hem_options options = {
@@ -76,10 +75,14 @@ START_TEST(the_callback_comes_before_the_launcher)
     hem_boot boot;
     ck_assert_int_eq(hem_boot_open(&options, &boot), HEM_OK);
     ck_assert(boot.rank == 5 && boot.size == 1 << 20);
-    ck_assert_int_eq(boot.allgather(&mine, all, sizeof mine, &options), HEM_OK);
-    ck_assert_int_eq(all[5], 42);
+    int got = 0;
+    ck_assert_int_eq(hem_boot_publish(&boot, &mine, sizeof mine, true), HEM_OK);
+    ck_assert_int_eq(hem_boot_fetch(&boot, 5, &got, &(size_t){sizeof got}), HEM_OK);
+    ck_assert_int_eq(got, 42);
+    ck_assert_int_eq(hem_boot_fetch(&boot, 5, &got, &(size_t){1}), HEM_ERR_BOOTSTRAP);
     ranks.answer = -7;
-    ck_assert_int_eq(boot.allgather(&mine, all, sizeof mine, &options), HEM_ERR_BOOTSTRAP);
+    ck_assert_int_eq(hem_boot_publish(&boot, &mine, sizeof mine, true), HEM_ERR_BOOTSTRAP);
+    hem_boot_release(&boot);
     ck_assert_ptr_nonnull(strstr(hem_last_error(), "returned -7 on rank 5"));
 }
 END_TEST
@@ -117,15 +120,14 @@ static const struct {
     const char *replies[8];
     hem_status status;
     const char *text;
-} launchers[] = {
-    {{FENCED, "rc=0 val", "ue=2a cmd=get_result\n"}, HEM_OK, ""},
-    {{NULL}, HEM_ERR_BOOTSTRAP, "lost its connection"},
-    {{WELCOME, "cmd=put_"}, HEM_ERR_TIMEOUT, "has waited"},
-    {{endless}, HEM_ERR_BOOTSTRAP, "a shorter line"},
-    {{"hello\n"}, HEM_ERR_BOOTSTRAP, "got \"hello\""},
-    {{"cmd=response_to_init\n", "cmd=my_kvsname\n"}, HEM_ERR_BOOTSTRAP, "its store"},
-    {{FENCED, "cmd=get_result rc=-1 value=2a\n"}, HEM_ERR_BOOTSTRAP, "rc=-1"},
-    {{FENCED, "cmd=get_result value=2a2a\n"}, HEM_ERR_BOOTSTRAP, "as long as its own"}};
+} launchers[] = {{{FENCED, "rc=0 val", "ue=2a cmd=get_result\n"}, HEM_OK, ""},
+                 {{NULL}, HEM_ERR_BOOTSTRAP, "lost its connection"},
+                 {{WELCOME, "cmd=put_"}, HEM_ERR_TIMEOUT, "has waited"},
+                 {{endless}, HEM_ERR_BOOTSTRAP, "a shorter line"},
+                 {{"hello\n"}, HEM_ERR_BOOTSTRAP, "got \"hello\""},
+                 {{"cmd=response_to_init\n", "cmd=my_kvsname\n"}, HEM_ERR_BOOTSTRAP, "its store"},
+                 {{FENCED, "cmd=get_result rc=-1 value=2a\n"}, HEM_ERR_BOOTSTRAP, "rc=-1"},
+                 {{FENCED, "cmd=get_result value=2a2a\n"}, HEM_ERR_BOOTSTRAP, "like its own"}};
 
 /* A socket that keeps the replies apart lets all of them be written in advance. */
 static int mock_launcher(const char *const *replies)
@@ -159,7 +161,9 @@ START_TEST(a_launchers_faults_are_reported)
     char all = 0;
     hem_status status = hem_boot_open(&options, &boot);
     if (status == HEM_OK)
-        status = boot.allgather("*", &all, 1, &options);
+        status = hem_boot_publish(&boot, "*", 1, true);
+    if (status == HEM_OK)
+        status = hem_boot_fetch(&boot, 0, &all, &(size_t){1});
     ck_assert_int_eq(status, launchers[_i].status);
     ck_assert_ptr_nonnull(strstr(hem_last_error(), launchers[_i].text));
     ck_assert_int_eq(all, status == HEM_OK ? '*' : 0);

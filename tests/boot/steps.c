@@ -29,16 +29,21 @@ static void gather(size_t bytes)
 {
     static size_t round;
     check(hem_boot_open(&options, &boot));
-    const size_t ranks = (size_t)boot.size;
-    unsigned char *all = calloc(ranks + 1, bytes), *mine = all + ranks * bytes;
-    check(all ? HEM_OK : HEM_NO_MEMORY("the test"));
-    for (size_t i = 0; i < bytes; i++)
-        mine[i] = byte_of(round, (size_t)boot.rank, i);
-    hem_status status = boot.allgather(mine, all, bytes, &options);
-    for (size_t i = 0; status == HEM_OK && i < ranks * bytes; i++)
-        if (all[i] != byte_of(round, i / bytes, i % bytes))
-            status = HEM_FAIL(HEM_ERR_MISMATCH, "byte %zu of round %zu is wrong", i, round);
-    free(all);
+    /* Each rank's record has a length of its own. */
+    unsigned char *const record = malloc(bytes + (size_t)boot.size);
+    check(record ? HEM_OK : HEM_NO_MEMORY("the test"));
+    for (size_t i = 0; i < bytes + (size_t)boot.rank; i++)
+        record[i] = byte_of(round, (size_t)boot.rank, i);
+    hem_status status = hem_boot_publish(&boot, record, bytes + (size_t)boot.rank, round % 2 == 0);
+    for (size_t rank = 0; status == HEM_OK && bytes > 0 && rank < (size_t)boot.size; rank++) {
+        size_t length = bytes + (size_t)boot.size;
+        status = hem_boot_fetch(&boot, (int)rank, record, &length);
+        for (size_t i = 0; status == HEM_OK && i < bytes + rank; i++)
+            if (length != bytes + rank || record[i] != byte_of(round, rank, i))
+                status = HEM_FAIL(HEM_ERR_MISMATCH, "byte %zu of round %zu is wrong", i, round);
+    }
+    hem_boot_release(&boot);
+    free(record);
     check(status);
     round++;
 }

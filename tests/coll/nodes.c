@@ -5,17 +5,19 @@
 
 void nodes_pretend(hem_team *new_world, node_shape shape)
 {
-    for (int rank = 0; rank < new_world->size; rank++) {
+    for (int rank = 0; shape != REAL_NODES && rank < new_world->size; rank++) {
         const int nodes[] = {[REAL_NODES] = 0,
                              [EVEN_NODES] = rank / 2,
                              [UNEVEN_NODES] = (rank > 0) + (rank > 3),
                              [ROUND_ROBIN_NODES] = rank % (new_world->size > 6 ? 3 : 2)};
-        new_world->net->peers[rank].node += (uint64_t)nodes[shape];
+        /* All ranks write the same into the table that they share. */
+        uint64_t *const node = &new_world->net->node.ranks[rank].at.node;
+        *node = *node / 8 * 8 + (uint64_t)nodes[shape];
     }
 }
 
 bool nodes_same(const hem_team *team, int rank, int other)
 {
-    return team->net->peers[hem_world_rank(team, rank)].node ==
-           team->net->peers[hem_world_rank(team, other)].node;
+    return team->net->node.ranks[hem_world_rank(team, rank)].at.node ==
+           team->net->node.ranks[hem_world_rank(team, other)].at.node;
 }

@@ -46,10 +46,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     hem_set_error("%s", "");
     hem_status status = hem_pmi1.connect(&job);
     if (status == HEM_OK)
-        status = hem_pmi1.allgather(&job, "hi", block, sizeof block);
+        status = hem_pmi1.publish(&job, "hi", sizeof block, true);
+    size_t length = sizeof block;
+    if (status == HEM_OK)
+        status = hem_pmi1.fetch(&job, job.round, 0, block, &length);
     if (status == HEM_OK) {
         char value[16];
-        snprintf(value, sizeof value, "value=%02x%02x", block[0], block[1]);
+        REQUIRE(length >= 1 && length <= sizeof block);
+        snprintf(value, sizeof value, "value=%02x", block[0]);
         REQUIRE(count >= 5 && strstr(replies[4], "cmd=get_result") && strstr(replies[4], value));
     } else {
         REQUIRE((status == HEM_ERR_BOOTSTRAP || status == HEM_ERR_PEER) && *hem_last_error());

@@ -1,7 +1,7 @@
 #include "support/device.h"
 
 #include "base/clock.h"
-#include "mem/task.h"
+#include "gpu/task.h"
 #include "support/job.h"
 #include "team/team.h"
 

@@ -2,7 +2,7 @@
    region at an address of its own, where the sanitizer would find nothing shared, so here it gets
    the owner's. The sanitizer must then be told what UCX does unseen: a set-up message, which is
    always probed for, orders what its sender did before. */
-#include "net/sysv.h"
+#include "node/sysv.h"
 
 #include <stdatomic.h>
 #include <ucp/api/ucp.h>

@@ -1,0 +1,133 @@
+#include "base/interpose.h"
+
+#include "base/imports.h"
+#include "base/vec.h"
+
+#include <fcntl.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+static _Thread_local bool is_unnamed;
+
+void hem_interpose_unnamed_shm(bool on)
+{
+    is_unnamed = on;
+}
+
+static int above_standard(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+static int wrap_socket(int domain, int type, int protocol)
+{
+    return above_standard(socket(domain, type | SOCK_CLOEXEC, protocol));
+}
+
+static int wrap_accept(int listener, struct sockaddr *address, socklen_t *bytes)
+{
+    return above_standard(accept4(listener, address, bytes, SOCK_CLOEXEC));
+}
+
+static int wrap_epoll_create(int size)
+{
+    (void)size;
+    return above_standard(epoll_create1(EPOLL_CLOEXEC));
+}
+
+static int wrap_timerfd_create(int clock, int flags)
+{
+    return above_standard(timerfd_create(clock, flags | TFD_CLOEXEC));
+}
+
+/* Pipes are made only under hem_env_save, which keeps them above 2. */
+static int wrap_pipe(int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC);
+}
+
+static int wrap_open(const char *path, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    const bool creates = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+    const mode_t mode = creates ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return above_standard(open(path, flags | O_CLOEXEC, mode));
+}
+
+static int wrap_shm_open(const char *name, int flags, mode_t mode)
+{
+    return is_unnamed ? wrap_open("/dev/shm", O_TMPFILE | O_RDWR, mode)
+                      : above_standard(shm_open(name, flags, mode));
+}
+
+static int wrap_shm_unlink(const char *name)
+{
+    return is_unnamed ? 0 : shm_unlink(name);
+}
+
+/* A thread inherits both from the one that starts it. */
+static int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                               void *(*run)(void *), void *arg)
+{
+    sigset_t all, before;
+    fenv_t arithmetic;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    feholdexcept(&arithmetic);
+    const int failure = pthread_create(thread, attributes, run, arg);
+    fesetenv(&arithmetic);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+/* UCP weighs transports and protocols when it first meets a peer or a kind of transfer, inside any
+   send or progress, and may divide by zero. These two are internal, and their parameters vary from
+   version to version, but all are integers or pointers, which eight words pass on unharmed. */
+#define WITHOUT_TRAPS(name)                                                                        \
+    __attribute__((weak)) word name(word, word, word, word, word, word, word, word);               \
+    static word wrap_##name(word a, word b, word c, word d, word e, word f, word g, word h)        \
+    {                                                                                              \
+        fenv_t arithmetic;                                                                         \
+        feholdexcept(&arithmetic);                                                                 \
+        const word result = name(a, b, c, d, e, f, g, h);                                          \
+        fesetenv(&arithmetic);                                                                     \
+        return result;                                                                             \
+    }
+typedef uintptr_t word;
+WITHOUT_TRAPS(ucp_wireup_init_lanes)
+WITHOUT_TRAPS(ucp_proto_select_lookup_slow)
+
+#define STAND_IN(name)                                                                             \
+    {                                                                                              \
+#name, (void (*)(void))wrap_##name                                                         \
+    }
+
+void hem_interpose(void)
+{
+    static const hem_import stand_ins[] = {STAND_IN(socket),
+                                           STAND_IN(accept),
+                                           STAND_IN(epoll_create),
+                                           STAND_IN(timerfd_create),
+                                           STAND_IN(pipe),
+                                           STAND_IN(open),
+                                           STAND_IN(shm_open),
+                                           STAND_IN(shm_unlink),
+                                           STAND_IN(pthread_create),
+                                           STAND_IN(ucp_wireup_init_lanes),
+                                           STAND_IN(ucp_proto_select_lookup_slow)};
+    hem_imports_rebind("*/lib@(ucp|ucs|uct|pmix)[.-]*([!/])", stand_ins, HEM_LENGTH(stand_ins));
+}

@@ -1,0 +1,112 @@
+/* What the ranks of one node share: one segment, which holds where every rank of the job is and its
+   UCX address, which of the node's ranks sleep, and the cause of a failure. A node is a kernel and
+   an IPC namespace. Ranks here are the world's.
+
+   A rank that cannot have the segment keeps one of its own, which tells it nothing of the others.
+ */
+#ifndef HEM_NODE_NODE_H
+#define HEM_NODE_NODE_H
+
+#include "base/error.h"
+#include "boot/boot.h"
+
+#include <stdatomic.h>
+
+enum { HEM_MOST_INTERFACES = 12, HEM_LONGEST_ADDRESS = 4096, HEM_OFF_NODE = -1 };
+
+/* Each network interface's first IPv4 address, and then zeros. */
+typedef struct {
+    uint32_t of[HEM_MOST_INTERFACES];
+} hem_host_addresses;
+
+/* What a rank tells the job before it opens UCX. */
+typedef struct {
+    /* Equal for ranks that share a kernel and their IPC, network or PID namespace. */
+    uint64_t node, host, pids;
+    int32_t pid, beacon; /* see node/liveness.h */
+    hem_host_addresses addresses;
+    /* Settings that the others must know. */
+    uint64_t buffer_limit;
+    uint32_t lane, sets_rendezvous;
+} hem_location;
+
+/* One for each rank of the job. */
+typedef struct {
+    hem_location at;
+    int32_t local;            /* its number on this node, or HEM_OFF_NODE */
+    _Atomic uint64_t address; /* its offset in the segment; 0 until it has been fetched */
+} hem_rank_entry;
+
+/* One for each rank of the node, alone in its pair of cache lines. A store into shared memory wakes
+   nobody, so a rank about to sleep raises the flag, and a peer that has stored something and finds
+   it raised sends a message. */
+typedef struct {
+    _Alignas(128) atomic_bool asleep;
+    int rank;
+} hem_local_rank;
+
+/* The entries, the local ranks and the addresses follow. */
+typedef struct {
+    _Alignas(128) int local_size;
+    atomic_int attached;       /* ranks; the launcher's barriers order it */
+    _Atomic uint64_t used;     /* bytes; orders nothing */
+    _Atomic double checked_at; /* for deaths; orders nothing */
+    /* Why the world broke. Messages alone will not do: UCX holds them back while the peer computes
+       or its queue is full, and they are lost with the sender's worker. */
+    _Alignas(128) atomic_bool cause_taken; /* orders nothing; it picks one writer */
+    atomic_int cause;                      /* its release and acquire order the text before it */
+    char cause_text[HEM_TEXT_BYTES];
+} hem_segment;
+
+/* This rank's view. All zero is a closed one. */
+typedef struct {
+    int rank, size;
+    hem_segment *segment;
+    hem_rank_entry *ranks;
+    hem_local_rank *locals;
+    void *unshared; /* the allocation, if the segment is this rank's own */
+    void *beacon;
+    hem_boot boot;
+} hem_node;
+
+/* The bytes of a segment, and a view of one whose local_size is set. */
+size_t hem_segment_bytes(int size, int local_size);
+void hem_node_view(hem_node *node, hem_segment *segment);
+void hem_node_close(hem_node *node);
+
+/* Keeps a rank's address for the whole node. Without room it does nothing. */
+void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t bytes);
+/* From the segment, or else from the launcher by way of `room`. */
+hem_status hem_node_address(hem_node *node, int rank, char room[HEM_LONGEST_ADDRESS],
+                            const void **address);
+
+/* From any thread, or a signal handler. Only the first has an effect. */
+void hem_node_write_cause(const hem_node *node, hem_status status, const char *text);
+/* HEM_OK while there is none. */
+hem_status hem_node_read_cause(const hem_node *node, const char **text);
+
+/* True if all the node's ranks have the one segment. */
+static inline bool hem_node_is_whole(const hem_node *node)
+{
+    return atomic_load_explicit(&node->segment->attached, memory_order_relaxed) ==
+           node->segment->local_size;
+}
+
+static inline bool hem_shares_host(const hem_node *node, int rank)
+{
+    return node->ranks[rank].at.host == node->ranks[node->rank].at.host;
+}
+
+static inline bool hem_shares_node(const hem_node *node, int rank)
+{
+    return node->ranks[rank].at.node == node->ranks[node->rank].at.node;
+}
+
+/* NULL for a rank on another node. */
+static inline atomic_bool *hem_sleep_flag(const hem_node *node, int rank)
+{
+    const int local = node->ranks[rank].local;
+    return local == HEM_OFF_NODE ? NULL : &node->locals[local].asleep;
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "progress/await.h"
+
+#include "base/clock.h"
+#include "progress/credit.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const hem_post *post;
+    const char *what;
+    bool served;
+} waiting;
+
+static hem_motion look(void *arg)
+{
+    return ((const waiting *)arg)->post->pending ? HEM_STILL : HEM_READY;
+}
+
+static void describe(const void *arg, char *text, size_t bytes)
+{
+    const waiting *const wait = arg;
+    snprintf(text, bytes, "rank %d to %s", wait->post->peer, wait->what);
+}
+
+static hem_awaited awaited(const void *arg, unsigned turn)
+{
+    (void)turn;
+    const waiting *const wait = arg;
+    return (hem_awaited){.rank = wait->post->peer, .served = wait->served, .sends = !wait->served};
+}
+
+static hem_status await(waiting wait)
+{
+    static const hem_condition ended = {.look = look, .describe = describe, .awaited = awaited};
+    return hem_wait_for(hem_net_of(wait.post->ucx), &ended, &wait);
+}
+
+hem_status hem_post_await(hem_post *post, const char *what)
+{
+    return await((waiting){post, what, true});
+}
+
+hem_status hem_post_await_bytes(hem_post *post)
+{
+    return await((waiting){post, "send bytes of a stream", false});
+}
+
+static hem_motion look_room(void *arg)
+{
+    hem_account *const account = arg;
+    if (account->room > 0)
+        return HEM_READY;
+    hem_credit_starve(account);
+    return HEM_STILL;
+}
+
+static void describe_room(const void *arg, char *text, size_t bytes)
+{
+    const hem_account *const account = arg;
+    snprintf(text, bytes, "rank %d to %s", account->link->rank,
+             account == &account->link->accounts[HEM_STREAM] ? "receive earlier bytes of a stream"
+                                                             : "handle earlier active messages");
+}
+
+static hem_awaited awaited_room(const void *account, unsigned turn)
+{
+    (void)turn;
+    return (hem_awaited){.rank = ((const hem_account *)account)->link->rank, .served = true};
+}
+
+hem_status hem_credit_await(hem_link *link, hem_traffic traffic)
+{
+    static const hem_condition room = {
+        .look = look_room, .describe = describe_room, .awaited = awaited_room};
+    return hem_wait_for(link->net, &room, &link->accounts[traffic]);
+}
+
+typedef struct {
+    const hem_post *post;
+    double looked_at, waited;
+} brief_wait;
+
+static hem_motion look_briefly(void *arg)
+{
+    brief_wait *const wait = arg;
+    wait->waited += hem_time_awake(&wait->looked_at, hem_now());
+    return wait->post->pending &&
+                   wait->waited < hem_credit_patience(hem_net_of(wait->post->ucx), HEM_LOAN_SECONDS)
+               ? HEM_STILL
+               : HEM_READY;
+}
+
+static void describe_briefly(const void *wait, char *text, size_t bytes)
+{
+    snprintf(text, bytes, "rank %d to serve earlier accesses",
+             ((const brief_wait *)wait)->post->peer);
+}
+
+static hem_awaited awaited_briefly(const void *wait, unsigned turn)
+{
+    (void)turn;
+    return (hem_awaited){.rank = ((const brief_wait *)wait)->post->peer, .served = true};
+}
+
+hem_status hem_credit_await_briefly(hem_post *post)
+{
+    static const hem_condition ended = {look_briefly, describe_briefly, .awaited = awaited_briefly};
+    HEM_TRY(hem_wait_for(hem_net_of(post->ucx), &ended, &(brief_wait){post, hem_now(), 0}));
+    if (post->pending)
+        hem_credit_warn(hem_net_of(post->ucx), post->peer);
+    return HEM_OK;
+}

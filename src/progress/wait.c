@@ -1,0 +1,214 @@
+/* The slow side of the wait loop. */
+#include "progress/wait.h"
+
+#include "base/clock.h"
+#include "node/liveness.h"
+#include "progress/credit.h"
+#include "progress/threads.h"
+#include "progress/watch.h"
+#include "ucx/worker.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+enum { SPINS_WITH_OWN_CORE = 1024, SPINS_WITH_THE_LOCK = 8, YIELDS_PER_COUNT = 16 };
+static const double YIELD_SECONDS = 0.002, BACKGROUND_YIELD_SECONDS = 0.0001;
+static const double PEER_CHECK_SECONDS = 0.1;
+/* A sleep lasts at most this share of the wait so far, which bounds what a lost wake-up costs. */
+static const double SLEEP_SHARE = 0.125;
+static const double LONGEST_SLEEP = 0.05, LONGEST_NAP = 0.001, LONGEST_FIRST_SLEEP = 0.0001;
+
+static ucs_status_t on_wake_message(void *arg, const void *header, size_t header_bytes, void *data,
+                                    size_t bytes, const ucp_am_recv_param_t *param)
+{
+    (void)arg, (void)header, (void)header_bytes, (void)data, (void)bytes, (void)param;
+    return UCS_OK;
+}
+
+hem_status hem_wait_attach(hem_net *net)
+{
+    net->pace.spins = net->options.threads ? SPINS_WITH_THE_LOCK : 0;
+    return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_WAKE, on_wake_message, NULL);
+}
+
+static void send_nothing(const hem_link *link, uint32_t flags)
+{
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = flags | UCP_AM_SEND_FLAG_EAGER};
+    void *const request =
+        ucp_am_send_nbx(link->endpoint.ep, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+}
+
+void hem_link_wake(const hem_link *link)
+{
+    /* The exchange orders nothing; it only picks one waker among several. */
+    if (atomic_exchange_explicit(link->asleep, false, memory_order_relaxed))
+        send_nothing(link, 0);
+}
+
+void hem_net_greet(const hem_net *net)
+{
+    HEM_LIST_EACH (node, &net->links)
+        send_nothing(HEM_CONTAINER(node, hem_link, node), UCP_AM_SEND_FLAG_REPLY);
+}
+
+/* Spinning pays only while nobody else wants the core. A yield that lets another thread run counts
+   as an involuntary switch, so the count tells, whatever the binding or the container's share. */
+static void yield(hem_net *net)
+{
+    hem_pace *const pace = &net->pace;
+    if (net->options.threads) {
+        hem_threads_yield(net);
+        return;
+    }
+    sched_yield();
+    struct rusage usage;
+    if (++pace->yields % YIELDS_PER_COUNT != 0 || getrusage(RUSAGE_THREAD, &usage) != 0)
+        return;
+    const bool crowded = usage.ru_nivcsw - pace->switches > YIELDS_PER_COUNT / 4;
+    pace->spins = crowded ? 0 : SPINS_WITH_OWN_CORE;
+    pace->switches = usage.ru_nivcsw;
+}
+
+/* Returns what to sleep on, or -1 if only the timeout will end a sleep; *busy if there is work. */
+static int arm(hem_net *net, bool *busy)
+{
+    /* If the flag was down, the caller must look once more. Sequentially consistent: the flag is
+       out before that look reads the peers' stores. */
+    *busy = !atomic_exchange(hem_sleep_flag(&net->node, net->options.rank), true);
+    net->pace.just_raised |= *busy;
+    if (*busy)
+        return -1;
+    /* The first attempt may only clear an old signal. UCX also stays busy for as long as a send is
+       queued behind a full peer. */
+    ucs_status_t armed = ucp_worker_arm(net->ucx.worker);
+    if (armed != UCS_OK)
+        armed = ucp_worker_arm(net->ucx.worker);
+    /* On verbs, what arrived just before the arming raises no event. */
+    *busy = ucp_worker_progress(net->ucx.worker) != 0;
+    net->watch.events += *busy;
+    return armed == UCS_OK ? net->ucx.event_fd : -1;
+}
+
+/* Without the node's segment, a peer that stores cannot see that this rank sleeps. */
+static bool may_not_be_woken(const hem_net *net)
+{
+    return net->ucx.has_mapped && !hem_node_is_whole(&net->node);
+}
+
+/* Just before a sleep. See hem_link_notify. */
+static bool is_first_sleep(hem_net *net)
+{
+    const bool first = net->pace.just_raised;
+    net->pace.just_raised = false;
+    return first;
+}
+
+static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
+                     int event_fd, double seconds)
+{
+    const struct timespec longest = {.tv_nsec = (long)(seconds * 1e9)};
+    if (!net->options.threads)
+        ppoll(&(struct pollfd){.fd = event_fd, .events = POLLIN}, 1, &longest, NULL);
+    else if (hem_threads_sleep(net, condition, arg, event_fd, &longest))
+        *waiter = (hem_waiter){0};
+}
+
+/* While other threads make calls, they poll and will rouse this one. Asking peers for wake-ups
+   would then only slow their traffic. */
+static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
+                 double idle_seconds)
+{
+    const bool others_call = waiter->calls_seen != net->gate.calls && net->options.threads;
+    const bool in_the_way = others_call && condition->background && hem_list_empty(&net->hooks);
+    waiter->calls_seen = net->gate.calls;
+    if (!in_the_way &&
+        idle_seconds < (condition->background ? BACKGROUND_YIELD_SECONDS : YIELD_SECONDS)) {
+        yield(net);
+        return;
+    }
+    if (others_call) {
+        sleep_on(net, waiter, condition, arg, -1, LONGEST_NAP);
+        return;
+    }
+    bool busy;
+    const int event_fd = arm(net, &busy);
+    if (busy)
+        return;
+    const double longest = is_first_sleep(net) ? LONGEST_FIRST_SLEEP
+                           : (net->options.idle && !condition->background) || may_not_be_woken(net)
+                               ? LONGEST_NAP
+                               : LONGEST_SLEEP;
+    sleep_on(net, waiter, condition, arg, event_fd,
+             HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
+}
+
+static void watch_peers(hem_net *net, double now)
+{
+    hem_net_heed_abort(net);
+    hem_net_heed_node(net);
+    hem_net_heed_shortage(net);
+    if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
+        return;
+    net->peers_checked_at = now;
+    hem_net_check_peers(net, hem_node_takes_watch(&net->node, now, PEER_CHECK_SECONDS));
+}
+
+hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
+                           void *arg)
+{
+    const double now = hem_now();
+    if (!waiter->timed)
+        *waiter = (hem_waiter){.polls = waiter->polls,
+                               .idle_polls = waiter->idle_polls,
+                               .timed = true,
+                               .calls_seen = net->gate.calls,
+                               .began_at = now,
+                               .looked_at = now,
+                               .idle_since = now};
+    if (waiter->idle_polls <= net->pace.spins + 1)
+        waiter->idle_since = now;
+    watch_peers(net, now);
+    if (!condition->background && net->fault.status == HEM_OK)
+        hem_watch_wait(net, waiter, condition, arg, now);
+    HEM_TRY(hem_net_check(net));
+    if (net->options.idle && !condition->background)
+        net->options.idle(net->options.idle_arg);
+    if (waiter->idle_polls > net->pace.spins)
+        rest(net, waiter, condition, arg, now - waiter->idle_since);
+    else if (net->options.threads)
+        yield(net);
+    return hem_net_check(net);
+}
+
+hem_status hem_net_test(hem_net *net)
+{
+    const bool moved = hem_net_poll(net);
+    const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
+    hem_credit_answer_test(net);
+    /* By the clock and not by the count, since the caller may compute between tests. */
+    if (!moved)
+        watch_peers(net, hem_now());
+    if (!moved && (++net->pace.tests % HEM_POLLS_PER_CHECK == 0 || wanted))
+        yield(net);
+    return hem_net_check(net);
+}
+
+hem_status hem_net_arm(hem_net *net, double *seconds)
+{
+    bool busy = hem_net_poll(net);
+    hem_credit_answer_test(net);
+    watch_peers(net, hem_now());
+    HEM_TRY(hem_net_check(net));
+    const bool armed = !busy && arm(net, &busy) >= 0;
+    /* Nothing raises an event when a kernel ends. */
+    const bool gpu_may_work = !hem_list_empty(&net->hooks) && !hem_list_empty(&net->gpu.engines);
+    *seconds = busy ? 0
+               : !is_first_sleep(net) && armed && !gpu_may_work && !may_not_be_woken(net)
+                   ? LONGEST_SLEEP
+                   : LONGEST_NAP;
+    return hem_net_check(net);
+}

@@ -1,0 +1,76 @@
+/* The one wait loop: it spins briefly, then yields, then sleeps. Meanwhile it advances UCX and
+   every hook, calls the host's idle function, and watches the peers and the deadline. */
+#ifndef HEM_PROGRESS_WAIT_H
+#define HEM_PROGRESS_WAIT_H
+
+#include "base/cpu.h"
+#include "progress/collapse.h"
+
+hem_status hem_wait_attach(hem_net *net);
+hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
+                           void *arg);
+/* One turn of the loop for a caller who does not wait, but may be looping itself. */
+hem_status hem_net_test(hem_net *net);
+/* The same for one who will sleep on event_fd, for at most *seconds. */
+hem_status hem_net_arm(hem_net *net, double *seconds);
+/* Starts every link's handshake now. UCX 1.22 would leave it to the first keepalive, and hold back
+   all that follows until the peer has answered, last words included. */
+void hem_net_greet(const hem_net *net);
+HEM_COLD void hem_link_wake(const hem_link *link);
+
+static inline bool hem_net_poll(hem_net *net)
+{
+    const unsigned events = ucp_worker_progress(net->ucx.worker);
+    bool moved = events != 0;
+    net->watch.events += events;
+    if (moved && atomic_load_explicit(&hem_ucx_ever_starved, memory_order_relaxed))
+        hem_net_heed_shortage(net);
+    HEM_LIST_EACH (node, &net->hooks) {
+        hem_hook *const hook = HEM_CONTAINER(node, hem_hook, node);
+        if (net->fault.status == HEM_OK)
+            moved |= hook->poll(hook);
+    }
+    return moved;
+}
+
+/* Call after storing into a peer's region. No fence orders that store before this load: it would
+   cost every exchange a cache miss. So a flag that goes up just then may be missed while the owner
+   misses the store, and for that reason the owner's first sleep is brief. */
+static inline void hem_link_notify(const hem_link *link)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(link->asleep, memory_order_relaxed))
+        hem_link_wake(link);
+}
+
+enum { HEM_LOOKS_PER_POLL = 16, HEM_LOOKS_PER_IDLE = 64, HEM_POLLS_PER_CHECK = 256 };
+
+/* On failure the world has collapsed. */
+__attribute__((always_inline)) static inline hem_status
+hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
+{
+    hem_waiter waiter;
+    waiter.polls = waiter.idle_polls = 0;
+    waiter.timed = false;
+    for (unsigned looks = 1;; looks++) {
+        const hem_motion motion = condition->look(arg);
+        HEM_TRY(hem_net_check(net));
+        if (motion == HEM_READY)
+            return HEM_OK;
+        if (motion == HEM_MOVED) {
+            waiter.timed = false;
+            waiter.idle_polls = 0;
+        }
+        if (looks % HEM_LOOKS_PER_IDLE == 0 && net->options.idle && !condition->background)
+            net->options.idle(net->options.idle_arg);
+        if (condition->in_shared_memory && net->pace.spins > 0 && looks % HEM_LOOKS_PER_POLL != 0) {
+            hem_pause();
+            continue;
+        }
+        waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;
+        if (waiter.idle_polls > net->pace.spins || ++waiter.polls % HEM_POLLS_PER_CHECK == 0)
+            HEM_TRY(hem_wait_slowly(net, &waiter, condition, arg));
+    }
+}
+
+#endif

@@ -1,0 +1,228 @@
+#include "ucx/worker.h"
+
+#include "base/environment.h"
+#include "base/log.h"
+#include "ucx/loading.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* UCX aborts the process if it runs out while it opens a worker. That takes about 16, and a few
+   more for each network device. */
+enum { LEAST_DESCRIPTORS = 64 };
+
+#define SHARED_MEMORY_REMEDY                                                                       \
+    "allow each rank 8 MB or more in /dev/shm (see df) or, better, in System V memory (see ipcs "  \
+    "-l)"
+
+hem_status hem_need_descriptors(int wanted)
+{
+    int found = 0;
+    for (int fd = getdtablesize() - 1; fd >= 0 && found < wanted; fd--)
+        found += fcntl(fd, F_GETFD) < 0;
+    if (found < wanted)
+        return HEM_FAIL(HEM_ERR_MEMORY,
+                        "%d of this process's %d file descriptors are free, and UCX needs %d: "
+                        "raise ulimit -n, or close some files",
+                        found, getdtablesize(), wanted);
+    return HEM_OK;
+}
+
+/* UCX's statuses do not tell, but its words name /dev/shm, shmget or its mm_ transports. */
+static bool lacks_shared_memory(const hem_ucx *ucx)
+{
+    return strstr(ucx->complaint, "shm") || strstr(ucx->complaint, "mm_");
+}
+
+hem_status hem_worker_refused(const hem_ucx *ucx, const char *what, ucs_status_t answer)
+{
+    return HEM_FAIL(
+        answer == UCS_ERR_NO_MEMORY ? HEM_ERR_MEMORY : HEM_ERR_TRANSPORT, "UCX cannot %s (%s): %s",
+        what, ucx->complaint[0] ? ucx->complaint : ucs_status_string(answer),
+        lacks_shared_memory(ucx)              ? SHARED_MEMORY_REMEDY ", or unset UCX_TLS"
+        : strstr(ucx->complaint, "too large") ? "its posix transport needs files of 8 MB, so raise "
+                                                "ulimit -f, or take posix out of UCX_TLS"
+        : strstr(ucx->complaint, "ibv_")
+            ? "RDMA devices need locked memory, so check that ulimit -l is unlimited"
+            : "compare the UCX_* variables with what ucx_dev_query lists");
+}
+
+void hem_worker_tell_shortage(hem_ucx *ucx, const char *consequence)
+{
+    if (!ucx->told_shortage)
+        hem_log(ucx->options, "shared memory is short (%s), so %s: " SHARED_MEMORY_REMEDY,
+                ucx->complaint[0] ? ucx->complaint : "on this rank or its peer", consequence);
+    ucx->told_shortage = true;
+}
+
+/* The user's own value wins. */
+static void suggest(ucp_config_t *config, const char *variable, const char *value)
+{
+    if (!getenv(variable))
+        ucp_config_modify(config, variable + strlen("UCX_"), value);
+}
+
+/* An older UCX warns of a key that it lacks. */
+static void suit_recent_ucx(ucp_config_t *config)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    if (major == 1 && minor < 22)
+        return;
+    /* At debug level it prints these past the log handler, on standard output. */
+    suggest(config, "UCX_PROTO_INFO", "n");
+    suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
+    /* It makes corrupt addresses if the free room in /dev/shm crosses this mark meanwhile. */
+    suggest(config, "UCX_POSIX_SHM_MIN_SIZE", "0");
+    /* It makes a system call for each segment, which must fit the receiver's: by default 64k. */
+    if (!getenv("UCX_TCP_RX_SEG_SIZE"))
+        suggest(config, "UCX_TCP_TX_SEG_SIZE", "64k");
+}
+
+/* A rendezvous lets an adapter or a GPU move the data. Without either, its round trip saves a copy
+   at best. */
+static bool may_have_dma(void)
+{
+    return access("/dev/infiniband", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0;
+}
+
+static void configure(const hem_ucx *ucx, ucp_config_t *config, const char *transports)
+{
+    /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
+    suggest(config, "UCX_MM_ERROR_HANDLING", "y");
+    suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
+    /* With /dev/shm full, UCX would take private memory for its shared buffers, and crash. */
+    suggest(config, "UCX_MM_ALLOC", "md");
+    suit_recent_ucx(config);
+    if (!may_have_dma())
+        suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */
+    suggest(config, "UCX_NET_DEVICES", ucx->devices);
+    if (transports[0])
+        ucp_config_modify(config, "TLS", transports);
+}
+
+/* The value of UCX_TLS, which a site may also give in ucx.conf; "" if it cannot be had. */
+static const char *read_given_transports(char *text, size_t bytes)
+{
+    ucp_config_t *config;
+    if (ucp_config_read(NULL, NULL, &config) != UCS_OK)
+        return "";
+    FILE *const file = fmemopen(text, bytes - 1, "w");
+    if (file) {
+        ucp_config_print(config, file, NULL, UCS_CONFIG_PRINT_CONFIG);
+        fclose(file);
+    }
+    ucp_config_release(config);
+    char *const line = strstr(text, "\nUCX_TLS=");
+    char *const end = line ? strchr(line + 1, '\n') : NULL;
+    if (!end)
+        return "";
+    *end = '\0';
+    return strchr(line, '=') + 1;
+}
+
+static hem_status open_context(hem_ucx *ucx, const char *transports)
+{
+    ucp_config_t *config;
+    ucs_status_t answer = ucp_config_read(NULL, NULL, &config);
+    if (answer != UCS_OK)
+        return hem_worker_refused(ucx, "read its settings", answer);
+    const ucp_params_t params = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM | UCP_FEATURE_RMA |
+                    UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP,
+        .estimated_num_eps = (size_t)ucx->options->size};
+    configure(ucx, config, transports);
+    answer = ucp_init(&params, config, &ucx->context);
+    ucp_config_release(config);
+    if (answer == UCS_ERR_NO_DEVICE && getenv("UCX_TLS"))
+        return hem_devices_refuse_transports(getenv("UCX_TLS"));
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(ucx, "start", answer);
+}
+
+static hem_status open_with(hem_ucx *ucx, const char *transports)
+{
+    if (ucx->context)
+        ucp_cleanup(ucx->context);
+    ucx->context = NULL;
+    HEM_TRY(open_context(ucx, transports));
+    const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    hem_keep_ucx_error(ucx->complaint);
+    ucs_status_t answer = ucp_worker_create(ucx->context, &params, &ucx->worker);
+    hem_keep_ucx_error(NULL);
+    if (answer == UCS_OK)
+        answer = ucp_worker_get_efd(ucx->worker, &ucx->event_fd);
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(ucx, "open a worker", answer);
+}
+
+/* One transport that finds no room fails the whole worker, although another would do. */
+static hem_status retreat(hem_ucx *ucx, hem_status status)
+{
+    static const struct {
+        const char *transports, *consequence;
+    } retreats[] = {
+        {"^sysv",
+         "this rank does without System V memory, and reaches ranks that use it by the network"},
+        {"^posix,sysv", "this rank uses the network inside its node, which is slower"}};
+    for (size_t i = 0; !ucx->worker && i < HEM_LENGTH(retreats); i++) {
+        hem_hush_ucx(true);
+        status = HEM_IN_PLAIN_ENV(open_with(ucx, retreats[i].transports));
+        hem_hush_ucx(false);
+        if (status == HEM_OK)
+            hem_worker_tell_shortage(ucx, retreats[i].consequence);
+    }
+    return status;
+}
+
+hem_status hem_worker_open(hem_ucx *ucx, const hem_interfaces *interfaces)
+{
+    HEM_TRY(hem_need_descriptors(LEAST_DESCRIPTORS));
+    HEM_TRY(hem_devices_choose(interfaces, &ucx->devices));
+    char settings[4 * HEM_TEXT_BYTES] = "", transports[HEM_TEXT_BYTES];
+    hem_hush_ucx(true); /* it will read them again, and can complain then */
+    const char *const given = HEM_IN_PLAIN_ENV(read_given_transports(settings, sizeof settings));
+    hem_hush_ucx(false);
+    HEM_TRY(hem_devices_choose_transports(given, transports));
+    ucx->spare_fd = HEM_IN_PLAIN_ENV(eventfd(0, EFD_CLOEXEC));
+    hem_status status = HEM_IN_PLAIN_ENV(open_with(ucx, transports));
+    if (status != HEM_OK && !ucx->worker && lacks_shared_memory(ucx) && strcmp(given, "all") == 0)
+        status = retreat(ucx, status);
+    (void)hem_ucx_starved(); /* what UCX lacked so far is no concern of the new world's */
+    return status;
+}
+
+void hem_worker_free_spare(hem_ucx *ucx)
+{
+    if (ucx->spare_fd >= 0)
+        close(ucx->spare_fd);
+    ucx->spare_fd = -1;
+}
+
+hem_status hem_ucx_set_handler(hem_ucx *ucx, unsigned id, ucp_am_recv_callback_t handler, void *arg)
+{
+    const ucp_am_handler_param_t params = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
+        .id = id,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = handler,
+        .arg = arg};
+    const ucs_status_t answer = ucp_worker_set_am_recv_handler(ucx->worker, &params);
+    return answer == UCS_OK ? HEM_OK : hem_worker_refused(ucx, "set a message handler", answer);
+}
+
+const char *hem_ucx_version(void)
+{
+    return ucp_get_version_string();
+}
+
+bool hem_ucx_reaches_gpu(const hem_ucx *ucx)
+{
+    ucp_context_attr_t about = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return ucp_context_query(ucx->context, &about) == UCS_OK &&
+           (about.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA));
+}

@@ -1,6 +1,7 @@
 /* Active messages, and the calls that let their handlers run. */
 #include "api/enter.h"
 #include "msg/am.h"
+#include "msg/tag.h"
 
 #include <stdio.h>
 
@@ -48,6 +49,7 @@ hem_status hem_progress(hem_team *team)
 typedef struct {
     bool (*done)(void *arg);
     void *arg;
+    const hem_team *team;
 } predicate;
 
 static hem_motion look(void *arg)
@@ -62,9 +64,16 @@ static void describe(const void *arg, char *text, size_t bytes)
     snprintf(text, bytes, "the caller's own condition, which other ranks must bring about");
 }
 
+static hem_awaited awaited(const void *wanted, unsigned turn)
+{
+    (void)turn;
+    const hem_team *const world = ((const predicate *)wanted)->team->world;
+    return (hem_awaited){.rank = hem_any_source(world).rank, .others = true};
+}
+
 static hem_status progress_until(hem_team *team, predicate wanted)
 {
-    static const hem_condition condition = {.look = look, .describe = describe};
+    static const hem_condition condition = {look, describe, awaited, .optional = true};
     if (!wanted.done)
         return hem_need(NULL, "done");
     return hem_wait_for(team->net, &condition, &wanted);
@@ -72,7 +81,7 @@ static hem_status progress_until(hem_team *team, predicate wanted)
 
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg)
 {
-    HEM_RETURN(team, HEM_WAITS, progress_until(team, (predicate){done, arg}));
+    HEM_RETURN(team, HEM_WAITS, progress_until(team, (predicate){done, arg, team}));
 }
 
 static hem_status arm(hem_team *team, int *descriptor, int *milliseconds)

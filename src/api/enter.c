@@ -35,6 +35,7 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kin
     hem_net *const net = team->net;
     hem_gate_lock(&net->gate);
     team->callers += net->options.threads;
+    net->callers += net->options.threads;
     hem_net_heed_abort(net);
     if (net->fault.status != HEM_OK) {
         const hem_status status = hem_net_collapse(net);
@@ -65,6 +66,7 @@ hem_status hem_leave_guarded(hem_team *team, const char *call, hem_call_kind kin
     if (kind == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
         team->joined = false;
     team->callers -= net->options.threads;
+    net->callers -= net->options.threads;
     hem_gate_leave(&net->gate, net->in_handler);
     hem_net_unlock(net);
     return hem_conclude(&net->options, call, status);

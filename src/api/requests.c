@@ -58,7 +58,7 @@ hem_status hem_test(hem_request **request, bool *done, hem_message *got)
         team ? hem_enter(team, __func__, HEM_WAITS) : nothing(request, __func__, got);
     if (team) {
         if (status == HEM_OK && (*request)->post.pending)
-            status = hem_net_test(team->net);
+            status = hem_request_test(*request);
         status = status != HEM_OK || !(*request)->post.pending
                      ? end(team, request, __func__, status, got)
                      : hem_leave(team, __func__, HEM_WAITS, HEM_OK);

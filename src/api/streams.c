@@ -29,7 +29,8 @@ static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, in
     for (size_t done = 0; link && done < bytes; done += PIECE_BYTES) {
         const size_t piece = HEM_LESSER(bytes - done, PIECE_BYTES);
         hem_post post;
-        HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK : hem_credit_await(link, HEM_STREAM));
+        HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK
+                                               : hem_credit_await(link, HEM_STREAM, piece));
         hem_credit_spend_on_stream(link, piece);
         hem_post_stream_send(&post, &link->endpoint, data + done, piece);
         HEM_TRY(hem_post_await(&post, "take bytes of a stream"));

@@ -67,8 +67,10 @@ hem_lane_end *hem_ipc_open(hem_lane_end *inner, size_t chunk_bytes, char *mine, 
     ipc_end *const lane = malloc(sizeof *lane);
     if (!lane)
         return NULL;
-    *lane = (ipc_end){
-        {&ops, chunk_bytes, inner->link, inner->lanes}, (hem_shared_end *)inner, mine, theirs};
+    *lane = (ipc_end){{&ops, chunk_bytes, inner->link, inner->lanes, inner->standing},
+                      (hem_shared_end *)inner,
+                      mine,
+                      theirs};
     lane->inner->receipt_mask = 0;
     hem_link_note_gpu_route(inner->link, HEM_GPU_IPC);
     return &lane->end;

@@ -41,6 +41,7 @@ struct hem_lane_end {
     size_t chunk_bytes; /* a multiple of 64, the same at both ends */
     hem_link *link;
     struct hem_lanes *lanes;
+    bool standing; /* it is no plan's */
 };
 
 /* What a world's lanes have in common. */
@@ -69,6 +70,11 @@ hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem
                           size_t count);
 /* Local. The lane must be drained, or the world broken. */
 void hem_lane_close(hem_lane_spec *lane);
+
+static inline hem_awaited hem_lane_awaited(const hem_lane_end *end)
+{
+    return (hem_awaited){.rank = end->link->rank, .in_plan = !end->standing};
+}
 
 static inline bool hem_lane_always_drained(hem_lane_end *end)
 {

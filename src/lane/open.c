@@ -135,6 +135,7 @@ static bool should_be_shared(const hem_net *net, const handshake *shake)
 
 static hem_status conclude(hem_net *net, handshake *shake, hem_lane_spec *spec)
 {
+    shake->ucp->end.standing = spec->longest == HEM_STANDING;
     hem_lane_end base = shake->ucp->end;
     if (!shake->by_me.region || !shake->by_them.region) {
         if (should_be_shared(net, shake))

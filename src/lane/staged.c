@@ -157,7 +157,7 @@ hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t lo
     staged_end *const lane = chunks ? malloc(sizeof *lane) : NULL;
     if (!lane)
         return NULL;
-    *lane = (staged_end){.end = {&ops, chunk_bytes, inner->link, inner->lanes},
+    *lane = (staged_end){.end = {&ops, chunk_bytes, inner->link, inner->lanes, inner->standing},
                          .inner = inner,
                          .out.chunks = chunks,
                          .in.chunks = chunks + HEM_GPU_TURNS * chunk_bytes};

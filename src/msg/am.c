@@ -12,8 +12,6 @@
 #include <string.h>
 
 enum { ALIGNMENT = 8, PREFETCH_BYTES = 1024, SHORT_PAYLOAD = 8192, LONG_HEADER = UINT8_MAX };
-/* Whoever is to take this rank's answers may be waiting for a rank that is paused. */
-static const double LONGEST_PAUSE = 3;
 
 /* Small, so that a short message shares one cache line with it in UCX's queue. */
 typedef struct {
@@ -72,26 +70,26 @@ static size_t cost_of(size_t header_bytes, size_t payload_bytes)
     return sizeof(hem_bounce) + HEM_SHORT_COST + header_bytes + payload_bytes;
 }
 
-static void pause_source(hem_mailbox *mailbox, hem_link *link)
+static bool is_backed_up(const hem_link *link, size_t parts)
 {
-    if (hem_list_empty(&mailbox->resumer.node)) {
-        mailbox->looked_at = hem_now();
-        mailbox->stuck_for = 0;
-    }
-    link->am_paused = true;
-    hem_hook_add(mailbox->net, &mailbox->resumer);
+    return link->copies.bytes > ((size_t)link->net->credit.window + link->copies.extra) / parts;
 }
 
-static bool is_backed_up(const hem_mailbox *mailbox, size_t parts)
+/* A handler's sends never wait, so it is the rank which causes them that has to. */
+static void pause_source(hem_mailbox *mailbox, hem_link *source, hem_link *backed_up)
 {
-    return mailbox->outgoing_bytes > mailbox->allowance / parts;
+    if (hem_list_empty(&mailbox->resumer.node))
+        mailbox->looked_at = hem_now();
+    source->copies.paused_for = backed_up;
+    source->copies.stuck_for = 0;
+    hem_hook_add(mailbox->net, &mailbox->resumer);
 }
 
 static const hem_handlers *find_handler(const hem_mailbox *mailbox, const envelope *sealed)
 {
     const hem_handlers *const handlers = mailbox->handlers[sealed->team];
     return handlers && handlers->of[sealed->id].run &&
-                   !mailbox->net->peers[sealed->world_source].link->am_paused
+                   !mailbox->net->peers[sealed->world_source].link->copies.paused_for
                ? handlers
                : NULL;
 }
@@ -110,14 +108,13 @@ static inline void run_handler(const hem_handlers *handlers, const envelope *sea
     handlers->team->unreceived--;
     hem_net *const net = handlers->team->net;
     hem_mailbox *const mailbox = handlers->team->mailbox;
-    const size_t outgoing_bytes = mailbox->outgoing_bytes;
     hem_credit_take(net, sealed->world_source, HEM_ACTIVE, cost_of(header_bytes, payload_bytes));
     atomic_store_explicit(&net->handler_thread, pthread_self(), memory_order_relaxed);
     handlers->of[sealed->id].run(&view, handlers->of[sealed->id].arg);
     atomic_store_explicit(&net->handler_thread, (pthread_t){0}, memory_order_relaxed);
-    if (mailbox->outgoing_bytes > outgoing_bytes && is_backed_up(mailbox, 1) &&
-        sealed->world_source != net->options.rank)
-        pause_source(mailbox, net->peers[sealed->world_source].link);
+    if (mailbox->backed_up && sealed->world_source != net->options.rank)
+        pause_source(mailbox, net->peers[sealed->world_source].link, mailbox->backed_up);
+    mailbox->backed_up = NULL;
 }
 
 /* A message to oneself always queues, because its callback runs inside the send. */
@@ -248,32 +245,47 @@ static void unpark(hem_mailbox *mailbox)
     }
 }
 
+/* Whoever is to take the copies may be waiting for the rank that is paused, so that ends in time.
+ */
+static bool may_resume(hem_link *source, double passed)
+{
+    hem_copies *const pause = &source->copies;
+    hem_link *const target = pause->paused_for;
+    pause->stuck_for = target->copies.bytes < pause->bytes_seen ? 0 : pause->stuck_for + passed;
+    pause->bytes_seen = target->copies.bytes;
+    if (!is_backed_up(target, 2))
+        return true;
+    if (pause->stuck_for < hem_credit_patience(source->net, HEM_LOAN_SECONDS))
+        return false;
+    hem_credit_warn(source->net, target->rank);
+    target->copies.extra += (size_t)source->net->credit.window;
+    return true;
+}
+
 static bool resume(hem_hook *hook)
 {
     hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, resumer);
-    hem_net *const net = mailbox->net;
-    mailbox->stuck_for += hem_time_awake(&mailbox->looked_at, hem_now());
-    if (mailbox->outgoing_bytes < mailbox->outgoing_seen)
-        mailbox->stuck_for = 0;
-    mailbox->outgoing_seen = mailbox->outgoing_bytes;
-    if (is_backed_up(mailbox, 2)) {
-        if (mailbox->stuck_for < hem_credit_patience(net, LONGEST_PAUSE))
-            return false;
-        hem_credit_warn(net, HEM_CONTAINER(mailbox->outgoing.next, hem_bounce, node)->post.peer);
-        mailbox->allowance += net->options.buffer_limit;
+    const double passed = hem_time_awake(&mailbox->looked_at, hem_now());
+    bool resumed = false, paused = false;
+    HEM_LIST_EACH (node, &mailbox->net->links) {
+        hem_link *const source = HEM_CONTAINER(node, hem_link, node);
+        if (source->copies.paused_for && may_resume(source, passed)) {
+            source->copies.paused_for = NULL;
+            resumed = true;
+        }
+        paused |= source->copies.paused_for != NULL;
     }
-    HEM_LIST_EACH (node, &net->links)
-        HEM_CONTAINER(node, hem_link, node)->am_paused = false;
-    unpark(mailbox);
-    hem_list_remove(&hook->node);
-    return true;
+    if (resumed)
+        unpark(mailbox);
+    if (!paused)
+        hem_list_remove(&hook->node);
+    return resumed;
 }
 
 hem_status hem_am_attach(hem_mailbox *mailbox)
 {
     hem_hook_init(&mailbox->dispatcher, dispatch);
     hem_hook_init(&mailbox->resumer, resume);
-    mailbox->allowance = mailbox->net->options.buffer_limit;
     return hem_ucx_set_handler(&mailbox->net->ucx, HEM_UCP_AM_USER, on_message, mailbox);
 }
 
@@ -361,11 +373,12 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
     if (hem_has_room(link, HEM_ACTIVE))
         start_copy(&bounce->post);
     else
-        hem_credit_hold(link, HEM_ACTIVE, &bounce->post, start_copy);
+        hem_credit_send(link, HEM_ACTIVE, &bounce->post, bytes, link->net->in_handler, start_copy);
     /* Unless it waits, the rest of a long one would leave only when the caller comes back. */
     const hem_status sent =
         mailbox->net->in_handler ? HEM_OK : hem_post_await(&bounce->post, "take an active message");
-    hem_bounce_forget(mailbox, bounce);
+    if (hem_bounce_forget(mailbox, bounce) && is_backed_up(link, 1))
+        mailbox->backed_up = link;
     return sent;
 }
 
@@ -379,7 +392,9 @@ hem_status hem_am_transmit(const hem_am *message)
     HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
     if (on_gpu || net->in_handler || message->header_bytes > sizeof out.header)
         return send_copy(message, link);
-    HEM_TRY(hem_has_room(link, HEM_ACTIVE) ? HEM_OK : hem_credit_await(link, HEM_ACTIVE));
+    HEM_TRY(hem_has_room(link, HEM_ACTIVE)
+                ? HEM_OK
+                : hem_credit_await(link, HEM_ACTIVE, message->payload_bytes));
     hem_credit_spend(link, HEM_ACTIVE, cost_of(message->header_bytes, message->payload_bytes));
     hem_post post;
     const size_t front_bytes = write_front(message, link, &out);

@@ -21,7 +21,7 @@ static bool reap(hem_hook *hook)
             hem_list_append(&mailbox->outgoing, node);
             return false;
         }
-        mailbox->outgoing_bytes -= bounce->cost;
+        mailbox->net->peers[bounce->post.peer].link->copies.bytes -= bounce->cost;
         hem_bounce_return(mailbox, bounce);
     }
     hem_list_remove(&hook->node);
@@ -97,13 +97,14 @@ void hem_bounce_return(hem_mailbox *mailbox, hem_bounce *bounce)
     hem_list_append(&mailbox->spare_bounces, &bounce->node);
 }
 
-void hem_bounce_forget(hem_mailbox *mailbox, hem_bounce *bounce)
+bool hem_bounce_forget(hem_mailbox *mailbox, hem_bounce *bounce)
 {
     if (!bounce->post.pending) {
         hem_bounce_return(mailbox, bounce);
-        return;
+        return false;
     }
-    mailbox->outgoing_bytes += bounce->cost;
+    mailbox->net->peers[bounce->post.peer].link->copies.bytes += bounce->cost;
     hem_list_append(&mailbox->outgoing, &bounce->node);
     hem_hook_add(mailbox->net, &mailbox->reaper);
+    return true;
 }

@@ -20,9 +20,8 @@ typedef struct hem_mailbox {
     uint64_t requests_made;
     hem_list spare_bounces;
     size_t spare_bytes;
-    hem_list outgoing;     /* bounce buffers that nobody waits for, */
-    size_t outgoing_bytes; /* and their size */
-    hem_list stages;       /* bounce buffers that requests hold */
+    hem_list outgoing; /* bounce buffers that nobody waits for */
+    hem_list stages;   /* bounce buffers that requests hold */
     hem_hook reaper;
     /* An active message arrives, becomes ready once it is whole and next in its sender's order, and
        is parked if it then has no handler. */
@@ -30,8 +29,8 @@ typedef struct hem_mailbox {
     hem_hook dispatcher;
     /* While too much that handlers have sent is outgoing, the ranks that they answer are paused. */
     hem_hook resumer;
-    size_t allowance, outgoing_seen;
-    double stuck_for, looked_at;
+    double looked_at;
+    hem_link *backed_up; /* by the handler that is running, or NULL */
     struct hem_handlers *handlers[HEM_MAX_TEAMS];
 } hem_mailbox;
 
@@ -45,7 +44,7 @@ hem_bounce *hem_bounce_take(hem_mailbox *mailbox, size_t bytes);
 hem_status hem_mailbox_copy(hem_mailbox *mailbox, void *to, const void *from, size_t bytes);
 /* Also takes it off its list. */
 void hem_bounce_return(hem_mailbox *mailbox, hem_bounce *bounce);
-/* After its post was made: returns the bounce buffer when that has ended. */
-void hem_bounce_forget(hem_mailbox *mailbox, hem_bounce *bounce);
+/* After its post was made: returns the bounce buffer when that has ended. True if it has not. */
+bool hem_bounce_forget(hem_mailbox *mailbox, hem_bounce *bounce);
 
 #endif

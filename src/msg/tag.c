@@ -29,6 +29,7 @@ hem_status hem_request_create(hem_team *team, hem_request **request)
         hem_list_remove(spares->previous);
     }
     (*request)->team = team;
+    (*request)->tester.since = 0;
     (*request)->serial = team->mailbox->requests_made++;
     hem_team_own(team, &(*request)->owned, release_request);
     (*request)->owned.busy = true;
@@ -132,7 +133,7 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
     if (hem_has_room(link, HEM_TAGGED))
         start_send(request, link);
     else
-        hem_credit_hold(link, HEM_TAGGED, &request->post, start_held);
+        hem_credit_send(link, HEM_TAGGED, &request->post, bytes, !blocks, start_held);
     return HEM_OK;
 }
 
@@ -211,7 +212,7 @@ static void describe_request(const void *arg, char *text, size_t bytes)
 }
 
 /* Only with threads could this rank send to itself meanwhile. */
-static hem_awaited any_source(const hem_team *team)
+hem_awaited hem_any_source(const hem_team *team)
 {
     hem_awaited one = {.rank = team->net->options.rank, .others = team->size != 2, .sends = true};
     for (int rank = 0; rank < team->size; rank++) {
@@ -231,7 +232,7 @@ static hem_awaited awaited_by_request(const void *arg, unsigned turn)
     (void)turn;
     const hem_request *const request = arg;
     if (request->peer == HEM_ANY_SOURCE)
-        return any_source(request->team);
+        return hem_any_source(request->team);
     return (hem_awaited){.rank = hem_world_rank(request->team, request->peer),
                          .sends = request->receives,
                          .served = !request->receives && hem_post_is_held(&request->post)};
@@ -247,6 +248,18 @@ hem_status hem_request_await(hem_request *request)
     static const hem_condition ended = {look_at_request, describe_request,
                                         .awaited = awaited_by_request};
     return hem_wait_for(request->team->net, &ended, request);
+}
+
+hem_status hem_request_test(hem_request *request)
+{
+    static const hem_condition sent = {.describe = describe_request, .awaited = awaited_by_request};
+    static const hem_condition received = {
+        .describe = describe_request, .awaited = awaited_by_request, .optional = true};
+    hem_net *const net = request->team->net;
+    HEM_TRY(hem_net_test(net));
+    if (request->post.pending)
+        hem_watch_test(net, &request->tester, request->receives ? &received : &sent, request);
+    return hem_net_check(net);
 }
 
 typedef struct {

@@ -16,7 +16,8 @@ struct hem_request {
     hem_bounce *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
     void *data;        /* set for a send, and for a receive with a stage */
     bool on_gpu;       /* a send's data */
-    uint64_t serial;   /* its age, if the user holds it */
+    hem_tester tester;
+    uint64_t serial; /* its age, if the user holds it */
 };
 
 #define HEM_NO_MESSAGE ((hem_message){HEM_NO_RANK, HEM_ANY_TAG, 0})
@@ -49,6 +50,9 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
                            int source, uint32_t tag);
 
 hem_status hem_request_await(hem_request *request);
+hem_status hem_request_test(hem_request *request);
+/* For a wait that any other rank of the team could end. */
+hem_awaited hem_any_source(const hem_team *team);
 /* NULL entries are passed over, and there is at least one other. */
 hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
                                  size_t *index);

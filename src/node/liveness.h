@@ -7,10 +7,9 @@
 
 typedef enum { HEM_OUT_OF_SIGHT, HEM_ALIVE, HEM_DEAD } hem_liveness;
 
-/* A beacon is a segment that only its maker attaches, so it goes when that one exits or execs.
-   At start-up the
-   node's leader leaves an int in it. Gives NULL where none is to be had, and otherwise ends by
-   hem_sysv_detach. */
+/* A beacon is a segment that only its maker attaches, so it goes when that one exits or execs. At
+   start-up the node's leader leaves an int in it. Gives NULL where none is to be had, and otherwise
+   ends by hem_sysv_detach. */
 void *hem_beacon_create(int *id);
 hem_liveness hem_liveness_of(const hem_node *node, int rank);
 /* A rank of the node that is dead, or HEM_NO_RANK. */

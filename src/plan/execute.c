@@ -1,6 +1,8 @@
 /* The executor: it runs any program over any lanes, a chunk at a time, and never waits itself. */
 #include "plan/program.h"
 
+#include "progress/watch.h"
+
 #include <stdio.h>
 
 enum { PIECE_BYTES = 32 << 10 };
@@ -284,8 +286,8 @@ static hem_awaited awaited(const void *arg, unsigned turn)
     const hem_exchange_state *const late =
         count > 0 ? find_late(program, turn % count, &count) : NULL;
     const bool own_work = !late || (program->engine && program->engine->busy);
-    return (hem_awaited){.rank =
-                             own_work ? program->team->net->options.rank : late->lane->link->rank};
+    return own_work ? (hem_awaited){.rank = program->team->net->options.rank}
+                    : hem_lane_awaited(late->lane);
 }
 
 static void describe(const void *arg, char *text, size_t bytes)
@@ -310,4 +312,10 @@ hem_status hem_program_finish(hem_program *program)
     hem_net *const net = program->team->net;
     return program->all_shared ? hem_wait_for(net, &in_memory, program)
                                : hem_wait_for(net, &on_ucp, program);
+}
+
+void hem_program_watch_test(const hem_program *program, hem_tester *tester)
+{
+    static const hem_condition ended = {.describe = describe, .awaited = awaited};
+    hem_watch_test(program->team->net, tester, &ended, program);
 }

@@ -5,7 +5,10 @@
 
 static bool advance(hem_hook *hook)
 {
-    const hem_motion motion = hem_program_advance(&HEM_CONTAINER(hook, hem_plan, hook)->program);
+    hem_plan *const plan = HEM_CONTAINER(hook, hem_plan, hook);
+    const hem_motion motion = hem_program_advance(&plan->program);
+    if (motion != HEM_STILL)
+        plan->tester.since = 0;
     if (motion == HEM_READY)
         hem_list_remove(&hook->node);
     return motion != HEM_STILL;
@@ -26,6 +29,7 @@ hem_plan *hem_plan_create(hem_team *team)
     plan->program.team = team;
     plan->memory = HEM_HOST;
     hem_hook_init(&plan->hook, advance);
+    plan->hook.kind = HEM_HOOK_PLAN;
     hem_team_own(team, &plan->owned, release);
     return plan;
 }
@@ -152,6 +156,7 @@ hem_status hem_plan_begin(hem_plan *plan)
 {
     HEM_TRY(plan->bound ? HEM_OK : check_bound(plan));
     plan->owned.busy = true;
+    plan->tester.since = 0;
     hem_program_begin(&plan->program);
     if (hem_program_advance(&plan->program) != HEM_READY)
         hem_hook_add(plan->program.team->net, &plan->hook);
@@ -162,6 +167,8 @@ hem_status hem_plan_poll(hem_plan *plan, bool *done)
 {
     if (!hem_list_empty(&plan->hook.node))
         HEM_TRY(hem_net_test(plan->program.team->net));
+    if (!hem_list_empty(&plan->hook.node))
+        hem_program_watch_test(&plan->program, &plan->tester);
     *done = plan->tested = hem_list_empty(&plan->hook.node);
     plan->owned.busy = !*done;
     return HEM_OK;

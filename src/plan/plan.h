@@ -18,6 +18,7 @@ typedef struct {
 struct hem_plan {
     hem_owned owned;
     hem_hook hook;
+    hem_tester tester;
     hem_program program;
     hem_lane_set lanes;
     HEM_VEC(char *) buffers;

@@ -72,6 +72,7 @@ void hem_lane_set_release(hem_lane_set *lanes);
 void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
+void hem_program_watch_test(const hem_program *program, hem_tester *tester);
 
 /* For a program that is `straight`: making its instructions, and running them. That gives the same
    result as begin and finish, sooner. */

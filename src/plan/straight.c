@@ -79,7 +79,7 @@ static void describe_chunk(const void *lane, char *text, size_t bytes)
 static hem_awaited awaited_for_chunk(const void *lane, unsigned turn)
 {
     (void)turn;
-    return (hem_awaited){.rank = ((const hem_lane_end *)lane)->link->rank};
+    return hem_lane_awaited(lane);
 }
 
 static hem_awaited awaited_for_room(const void *instruction, unsigned turn)

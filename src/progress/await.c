@@ -45,34 +45,38 @@ hem_status hem_post_await_bytes(hem_post *post)
     return await((waiting){post, "send bytes of a stream", false});
 }
 
+typedef struct {
+    hem_account *account;
+    size_t bytes;
+    bool admitted;
+} sending;
+
 static hem_motion look_room(void *arg)
 {
-    hem_account *const account = arg;
-    if (account->room > 0)
-        return HEM_READY;
-    hem_credit_starve(account);
-    return HEM_STILL;
+    sending *const send = arg;
+    send->admitted = send->admitted || hem_credit_admit(send->account, send->bytes, false);
+    return send->admitted ? HEM_READY : HEM_STILL;
 }
 
 static void describe_room(const void *arg, char *text, size_t bytes)
 {
-    const hem_account *const account = arg;
+    const hem_account *const account = ((const sending *)arg)->account;
     snprintf(text, bytes, "rank %d to %s", account->link->rank,
              account == &account->link->accounts[HEM_STREAM] ? "receive earlier bytes of a stream"
                                                              : "handle earlier active messages");
 }
 
-static hem_awaited awaited_room(const void *account, unsigned turn)
+static hem_awaited awaited_room(const void *send, unsigned turn)
 {
     (void)turn;
-    return (hem_awaited){.rank = ((const hem_account *)account)->link->rank, .served = true};
+    return (hem_awaited){.rank = ((const sending *)send)->account->link->rank, .served = true};
 }
 
-hem_status hem_credit_await(hem_link *link, hem_traffic traffic)
+hem_status hem_credit_await(hem_link *link, hem_traffic traffic, size_t bytes)
 {
     static const hem_condition room = {
         .look = look_room, .describe = describe_room, .awaited = awaited_room};
-    return hem_wait_for(link->net, &room, &link->accounts[traffic]);
+    return hem_wait_for(link->net, &room, &(sending){&link->accounts[traffic], bytes, false});
 }
 
 typedef struct {

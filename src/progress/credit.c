@@ -3,13 +3,16 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "progress/link.h"
+#include "ucx/endpoint.h"
 #include "ucx/worker.h"
 
 #include <string.h>
 
-enum { LEAST_WINDOW = 1 << 20, LONGEST_EAGER = 257 << 10, GRANTS_PER_WINDOW = 4, WIDENING = 4 };
+enum { LEAST_WINDOW = 1 << 20, LONGEST_EAGER = 257 << 10, GRANTS_PER_WINDOW = 4 };
 static const double FIRST_PROBE_SECONDS = 0.01, PROBE_BACKOFF = 1.125;
-static const double DOUBT_SECONDS = 3;
+static const double OVERDRAFT_SECONDS = 1, DOUBT_SECONDS = 3, THREADS_SECONDS = 0.25;
+/* What a socket takes before its receiver reads any, or else UCX's queue of some 256 messages. */
+enum { OVERDRAFT_BYTES = 4 << 20, HEADER_BYTES = 64, QUEUE_ENTRY_BYTES = OVERDRAFT_BYTES / 256 };
 
 typedef enum { GRANT, BILL, PROBE, DEADLOCK, DOUBT } subject;
 
@@ -39,24 +42,35 @@ static void start_afresh(hem_account *account)
     account->next_loan = hem_credit_patience(account->link->net, HEM_LOAN_SECONDS);
 }
 
-void hem_credit_starve(hem_account *account)
+static bool is_by_socket(hem_link *link)
 {
-    hem_net *const net = account->link->net;
-    if (!hem_list_empty(&account->node))
-        return;
-    if (hem_list_empty(&net->credit.starved))
-        net->credit.probed_at = hem_now();
-    start_afresh(account);
-    hem_list_append(&net->credit.starved, &account->node);
-    hem_hook_add(net, &net->credit.prober);
+    hem_path path = {0};
+    if (link->carrier == HEM_UNASKED && hem_endpoint_describe(&link->endpoint, &path) == HEM_OK)
+        link->carrier = strcmp(path.transport, "tcp") == 0 ? HEM_BY_SOCKET : HEM_BY_QUEUE;
+    return link->carrier == HEM_BY_SOCKET;
+}
+
+static bool overdraw(hem_account *account, size_t bytes)
+{
+    if (account->overdrawn >= OVERDRAFT_BYTES)
+        return false;
+    account->overdrawn +=
+        HEM_GREATER(HEADER_BYTES + bytes, is_by_socket(account->link) ? 0 : QUEUE_ENTRY_BYTES);
+    return true;
+}
+
+static bool admits(hem_account *account, size_t bytes)
+{
+    return account->room > 0 || (account->may_overdraw && overdraw(account, bytes));
 }
 
 static void add_room(hem_account *account, int64_t bytes)
 {
     account->room += bytes;
-    while (account->room > 0 && !hem_list_empty(&account->held) &&
-           account->link->net->fault.status == HEM_OK) {
+    while (!hem_list_empty(&account->held) && account->link->net->fault.status == HEM_OK) {
         hem_post *const post = HEM_CONTAINER(account->held.next, hem_post, node);
+        if (!admits(account, post->bytes))
+            return;
         hem_list_remove(&post->node);
         post->start(post);
     }
@@ -66,9 +80,17 @@ static void add_room(hem_account *account, int64_t bytes)
 
 static void accept_grant(hem_account *account, int64_t bytes)
 {
+    hem_link *const link = account->link;
     const int64_t repaid = HEM_LESSER(account->debt, bytes);
     account->debt -= repaid;
     account->grants++;
+    if (account->debt == 0 && account->room + bytes - repaid > 0) {
+        account->overdrawn = 0;
+        account->may_overdraw = false;
+    }
+    /* A send that waits behind others gets nearer. */
+    if (!hem_list_empty(&account->node))
+        link->flowed_at = link->net->watch.flowed_at = hem_now();
     start_afresh(account);
     add_room(account, bytes - repaid);
 }
@@ -85,11 +107,13 @@ void hem_credit_warn(hem_net *net, int rank)
 }
 
 /* For good, since a program that has needed it will again. */
-static void widen(hem_account *account)
+static void widen(hem_account *account, int64_t window)
 {
-    const int64_t more = HEM_LESSER(account->window, HEM_UNLIMITED / WIDENING) * (WIDENING - 1);
-    hem_credit_warn(account->link->net, account->link->rank);
-    account->window += more;
+    hem_net *const net = account->link->net;
+    const int64_t more = window - account->window;
+    if ((size_t)window > net->options.buffer_limit)
+        hem_credit_warn(net, account->link->rank);
+    account->window = window;
     account->grants++;
     start_afresh(account);
     add_room(account, more);
@@ -98,9 +122,9 @@ static void widen(hem_account *account)
 static void lend(hem_account *account)
 {
     hem_net *const net = account->link->net;
-    const int64_t loan = account->window / GRANTS_PER_WINDOW + 1;
-    if ((account->debt += loan) > account->window)
-        hem_credit_warn(net, account->link->rank);
+    const int64_t loan = account->window / GRANTS_PER_WINDOW + 1 - HEM_LESSER(account->room, 0);
+    hem_credit_warn(net, account->link->rank);
+    account->debt += loan;
     account->next_loan += hem_credit_patience(net, HEM_LOAN_SECONDS);
     add_room(account, loan);
 }
@@ -125,12 +149,20 @@ static bool look_after_starved(hem_hook *hook)
     bool moved = false;
     HEM_LIST_EACH (node, &credit->starved) {
         hem_account *const account = HEM_CONTAINER(node, hem_account, node);
+        if (account->may_overdraw && account->overdrawn < OVERDRAFT_BYTES) {
+            hem_list_remove(node);
+            continue;
+        }
         if (account->link->flowed_at > before)
             start_afresh(account);
         account->starved_for += passed;
         if (account->starved_for >= account->next_probe)
             send_probe(account);
-        if (account->starved_for >= account->next_loan) {
+        if (!account->may_overdraw &&
+            account->starved_for >= hem_credit_patience(account->link->net, OVERDRAFT_SECONDS)) {
+            account->may_overdraw = moved = true;
+            add_room(account, 0);
+        } else if (account->starved_for >= account->next_loan) {
             lend(account);
             moved = true;
         }
@@ -143,21 +175,52 @@ static bool look_after_starved(hem_hook *hook)
 static void hear(hem_net *net, message news)
 {
     hem_account *const account = &net->peers[news.receiver].link->accounts[news.traffic];
+    const int64_t window = HEM_LESSER(account->window, HEM_UNLIMITED / 4);
+    const double patience = news.subject == DOUBT ? DOUBT_SECONDS
+                            : news.in_doubt       ? THREADS_SECONDS
+                                                  : 0;
     if (news.subject == GRANT)
         accept_grant(account, news.amount);
-    else if (news.grants == account->grants && !hem_list_empty(&account->node) &&
-             (news.subject == DEADLOCK ||
-              account->starved_for >= hem_credit_patience(net, DOUBT_SECONDS)))
-        widen(account);
+    else if (news.grants != account->grants || hem_list_empty(&account->node) ||
+             account->starved_for < hem_credit_patience(net, patience))
+        return;
+    else if (news.subject == DOUBT)
+        widen(account, 2 * window);
+    else
+        widen(account, net->credit.widest[news.traffic] = 4 * window);
 }
 
-void hem_credit_hold(hem_link *link, hem_traffic traffic, hem_post *post,
-                     void (*start)(hem_post *post))
+/* Where one deadlock has shown what the program needs, the next need not be found. */
+bool hem_credit_admit(hem_account *account, size_t bytes, bool at_once)
 {
+    hem_net *const net = account->link->net;
+    const int64_t widest = net->credit.widest[account - account->link->accounts];
+    if (account->room <= 0 && account->window < widest)
+        widen(account, widest);
+    if (hem_list_empty(&account->held) &&
+        (admits(account, bytes) || (at_once && overdraw(account, bytes))))
+        return true;
+    if (hem_list_empty(&account->node)) {
+        if (hem_list_empty(&net->credit.starved))
+            net->credit.probed_at = hem_now();
+        start_afresh(account);
+        hem_list_append(&net->credit.starved, &account->node);
+        hem_hook_add(net, &net->credit.prober);
+    }
+    return false;
+}
+
+void hem_credit_send(hem_link *link, hem_traffic traffic, hem_post *post, size_t bytes,
+                     bool at_once, void (*start)(hem_post *post))
+{
+    hem_account *const account = &link->accounts[traffic];
     hem_post_begin(post, &link->net->ucx, link->rank);
     post->start = start;
-    hem_list_append(&link->accounts[traffic].held, &post->node);
-    hem_credit_starve(&link->accounts[traffic]);
+    post->bytes = bytes;
+    if (hem_credit_admit(account, bytes, at_once))
+        start(post);
+    else
+        hem_list_append(&account->held, &post->node);
 }
 
 void hem_credit_spend_on_stream(hem_link *link, size_t bytes)
@@ -274,18 +337,16 @@ static bool will_take_none(const hem_net *net, message probe)
 {
     const hem_link *const link = net->peers[probe.sender].link;
     return probe.receiver == net->options.rank &&
-           (net->watch.finalizing || (probe.traffic == HEM_ACTIVE && link && link->am_paused &&
-                                      !hem_has_room(link, HEM_ACTIVE)));
+           (net->watch.finalizing || (probe.traffic == HEM_ACTIVE && link &&
+                                      link->copies.paused_for && !hem_has_room(link, HEM_ACTIVE)));
 }
 
 static void answer(hem_net *net, message probe, hem_awaited awaited)
 {
     /* Another thread may be about to take what this one does not. */
     probe.in_doubt |= net->options.threads;
-    if (will_take_none(net, probe))
+    if (will_take_none(net, probe) || closes_circle(net, probe, awaited))
         probe.subject = DEADLOCK;
-    else if (closes_circle(net, probe, awaited))
-        probe.subject = probe.in_doubt ? DOUBT : DEADLOCK;
     else if (awaited.others || awaited.rank == net->options.rank)
         probe.subject = DOUBT;
     if (probe.subject == PROBE && probe.amount-- > 0)

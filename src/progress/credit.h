@@ -35,11 +35,13 @@ static inline void hem_credit_spend(hem_link *link, hem_traffic traffic, size_t 
     link->accounts[traffic].room -= (int64_t)cost;
 }
 
-/* Where there is no room: the post is pending, and `start` spends and posts it in its turn. */
-HEM_COLD void hem_credit_hold(hem_link *link, hem_traffic traffic, hem_post *post,
-                              void (*start)(hem_post *post));
-/* For a sender that waits for room instead. */
-void hem_credit_starve(hem_account *account);
+/* Where there is no room: whether a message may go all the same. If not, the account is starved.
+   What the transport would take while its receiver is away may be overdrawn: `at_once` by a sender
+   that may itself go away, and otherwise after a second. */
+HEM_COLD bool hem_credit_admit(hem_account *account, size_t bytes, bool at_once);
+/* The same for a post. It is pending, and `start` spends and posts it in its turn. */
+HEM_COLD void hem_credit_send(hem_link *link, hem_traffic traffic, hem_post *post, size_t bytes,
+                              bool at_once, void (*start)(hem_post *post));
 
 static inline bool hem_post_is_held(const hem_post *post)
 {

@@ -16,7 +16,7 @@ typedef struct hem_net hem_net;
 typedef struct hem_hook {
     hem_list node;
     bool (*poll)(struct hem_hook *hook); /* true if it did something; it may remove itself */
-    bool is_chore;                       /* no other rank's wait depends on it */
+    enum { HEM_HOOK_HANDLERS, HEM_HOOK_PLAN, HEM_HOOK_CHORE } kind; /* what may yet send by it */
 } hem_hook;
 
 /* Each kind has its own credit, so that a flood of one holds back no other. */
@@ -27,8 +27,10 @@ typedef enum { HEM_TAGGED, HEM_ACTIVE, HEM_STREAM, HEM_TRAFFIC_KINDS } hem_traff
 /* A sender's credit with one receiver, in bytes; see progress/credit.h. */
 typedef struct {
     int64_t room, window, debt;
-    hem_list held; /* hem_post, while there is no room */
-    hem_list node; /* among the net's starved accounts */
+    size_t overdrawn;  /* since there was last room */
+    bool may_overdraw; /* also with sends that block */
+    hem_list held;     /* hem_post, while there is no room */
+    hem_list node;     /* among the net's starved accounts */
     struct hem_link *link;
     uint32_t grants; /* counts them, so that the answer to an old probe is known */
     double starved_for, next_probe, next_loan;
@@ -42,6 +44,14 @@ typedef struct {
     bills; /* for bytes that have yet to be taken, oldest first */
 } hem_stream_credit;
 
+/* What this rank's handlers have sent, which never wait; see msg/am.c. */
+typedef struct {
+    size_t bytes, extra; /* that have yet to leave for this rank; allowed beyond the window */
+    struct hem_link *paused_for; /* the rank whose copies hold up this one's messages, or NULL, */
+    size_t bytes_seen;           /* how many it had, */
+    double stuck_for;            /* and for how long */
+} hem_copies;
+
 /* All that is kept about a rank that this one has dealt with. */
 typedef struct hem_link {
     hem_endpoint endpoint;
@@ -51,8 +61,9 @@ typedef struct hem_link {
     atomic_bool *asleep; /* its flag, if it is on this node */
     hem_account accounts[HEM_TRAFFIC_KINDS];
     hem_stream_credit stream;
-    double flowed_at;             /* when a long transfer with it was last seen to move */
-    bool am_paused;               /* its active messages wait until this rank's answers have left */
+    double flowed_at; /* when a long transfer with it was last seen to move */
+    hem_copies copies;
+    enum { HEM_UNASKED, HEM_BY_SOCKET, HEM_BY_QUEUE } carrier;
     hem_lane lane;                /* the kind last opened, for reports */
     hem_gpu_route gpu_route;      /* likewise */
     unsigned gpu_routes_told;     /* a bit for each */
@@ -65,6 +76,7 @@ typedef struct hem_link {
 /* What is kept about every rank. */
 typedef struct {
     bool asked, asks; /* whether it is in hem_finalize, or this rank is; and has no answer yet */
+    bool runs_plans;  /* it did, by its last answer */
     double left_at;   /* when it last said that it is; 0: never */
     hem_link *link;
     int64_t until_grant[HEM_TRAFFIC_KINDS]; /* bytes to take from it before it gets credit */
@@ -73,8 +85,9 @@ typedef struct {
 /* The receivers' side of credit, and what the senders' accounts have in common. */
 typedef struct {
     int64_t window, grant;
-    size_t longest_eager; /* longer tagged messages wait with their sender */
-    hem_list starved;     /* hem_account */
+    int64_t widest[HEM_TRAFFIC_KINDS]; /* of the windows that a deadlock has widened */
+    size_t longest_eager;              /* longer tagged messages wait with their sender */
+    hem_list starved;                  /* hem_account */
     hem_hook prober;
     double probed_at;
     HEM_VEC(struct hem_credit_message) probes; /* that have yet to be answered or passed on */
@@ -87,7 +100,7 @@ typedef struct {
     hem_hook meter, answerer;
     unsigned events, events_seen; /* of UCX's progress */
     double metered_at, flowed_at;
-    bool finalizing;
+    bool finalizing, warned_of_goodbye;
     unsigned goodbyes;
 } hem_watch;
 
@@ -126,11 +139,18 @@ typedef enum {
 
 /* Whom a wait is for. */
 typedef struct {
-    int rank;    /* if one of several would do, then one that has not called hem_finalize */
-    bool others; /* one of several would do */
-    bool sends;  /* the rank is to send a tagged message, or bytes of a stream */
-    bool served; /* it need only be inside hem, which it still is in hem_finalize */
+    int rank;     /* if one of several would do, then one that has not called hem_finalize */
+    bool others;  /* one of several would do */
+    bool sends;   /* the rank is to send a tagged message, or bytes of a stream */
+    bool served;  /* it need only be inside hem, which it still is in hem_finalize */
+    bool in_plan; /* which it may still be running in hem_finalize */
 } hem_awaited;
+
+/* For what is tested again and again. All zero at its start, and whenever it moves. */
+typedef struct {
+    double since, next_inquiry;
+    unsigned inquiries;
+} hem_tester;
 
 /* What a wait is for. Make it static const, so that `look` is inlined into the loop. Another thread
    may look too, so looking again must do no harm. */
@@ -138,10 +158,12 @@ typedef struct {
     hem_motion (*look)(void *arg);
     /* Completes "waits for ...". */
     void (*describe)(const void *arg, char *text, size_t bytes);
-    /* NULL: nobody in particular. A wait for all of several ranks gives them in turn. */
+    /* A wait for all of several ranks gives them in turn. */
     hem_awaited (*awaited)(const void *arg, unsigned turn);
     bool in_shared_memory; /* it may come true without UCX, so look more often than UCX is polled */
-    bool background;       /* the progress thread's, which has no deadline */
+    bool optional; /* the caller may yet give up on it, so a rank that has left draws only a warning
+                    */
+    bool background; /* the progress thread's, which has no deadline */
 } hem_condition;
 
 /* The fields after `timed` are set only once the wait is long enough to be worth a clock. */
@@ -166,6 +188,7 @@ struct hem_net {
     bool leaving;      /* every rank has said goodbye, so a peer that goes away is no fault */
     bool judges_links; /* start-up is over, and each new link must meet the `require` option */
     const char *call;  /* the public call that may wait, for messages */
+    unsigned callers;  /* with several threads: calls under way */
     double peers_checked_at;
     hem_options options; /* complete, with this rank and the world's size */
     hem_peer *peers;
@@ -192,13 +215,13 @@ static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
 {
     hem_list_init(&hook->node);
     hook->poll = poll;
-    hook->is_chore = false;
+    hook->kind = HEM_HOOK_HANDLERS;
 }
 
 static inline void hem_chore_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
 {
     hem_hook_init(hook, poll);
-    hook->is_chore = true;
+    hook->kind = HEM_HOOK_CHORE;
 }
 
 static inline void hem_hook_add(hem_net *net, hem_hook *hook)

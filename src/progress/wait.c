@@ -174,6 +174,8 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
     watch_peers(net, now);
     if (!condition->background && net->fault.status == HEM_OK)
         hem_watch_wait(net, waiter, condition, arg, now);
+    else if (net->callers == 0)
+        hem_credit_answer_test(net);
     HEM_TRY(hem_net_check(net));
     if (net->options.idle && !condition->background)
         net->options.idle(net->options.idle_arg);

@@ -58,6 +58,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     } else if (news.subject == GOODBYE) {
         peer->asked = false;
         peer->left_at = hem_now();
+        peer->runs_plans = news.tag != 0;
         net->watch.goodbyes++;
     } else if (news.subject == COMING) {
         hem_watch_begin_arrival(net, news.source, news.tag);
@@ -67,16 +68,23 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     return UCS_OK;
 }
 
-/* A started plan or a handler that has yet to run may still send what is waited for. */
+static bool has_hook(const hem_net *net, unsigned kind)
+{
+    HEM_LIST_EACH (node, &net->hooks)
+        if (HEM_CONTAINER(node, hem_hook, node)->kind == kind)
+            return true;
+    return false;
+}
+
+/* A handler that has yet to run may still send what is waited for, and a started plan its data. */
 static bool answer(hem_hook *hook)
 {
     hem_net *const net = HEM_CONTAINER(hook, hem_net, watch.answerer);
-    HEM_LIST_EACH (node, &net->hooks)
-        if (!HEM_CONTAINER(node, hem_hook, node)->is_chore)
-            return false;
+    if (has_hook(net, HEM_HOOK_HANDLERS))
+        return false;
     for (int rank = 0; !net->leaving && rank < net->options.size; rank++) {
         if (net->peers[rank].asks)
-            tell(hem_link_find(net, rank), GOODBYE, 0);
+            tell(hem_link_find(net, rank), GOODBYE, has_hook(net, HEM_HOOK_PLAN));
         net->peers[rank].asks = false;
     }
     hem_list_remove(&hook->node);
@@ -172,44 +180,71 @@ void hem_watch_release(hem_net *net)
 }
 
 /* Each wait needs an answer of its own, since a handler in hem_finalize may have sent more. */
-static void look_for_goodbye(hem_net *net, const hem_waiter *waiter, int rank,
-                             const hem_condition *condition, const void *arg)
+static bool is_in_vain(hem_net *net, hem_awaited awaited, double since, double now)
 {
-    hem_peer *const peer = &net->peers[rank];
-    if (peer->left_at <= waiter->began_at) {
-        if (!peer->asked)
-            tell(hem_link_find(net, rank), ASK, 0);
+    hem_peer *const peer = &net->peers[awaited.rank];
+    if (now - since < ASKING_SECONDS || awaited.served || net->watch.finalizing ||
+        awaited.rank == net->options.rank)
+        return false;
+    if (peer->left_at > since && !(awaited.in_plan && peer->runs_plans))
+        return now - peer->left_at > GRACE_SECONDS;
+    if (!peer->asked && now - peer->left_at > ASKING_SECONDS) {
+        tell(hem_link_find(net, awaited.rank), ASK, 0);
         peer->asked = true;
-    } else if (waiter->looked_at - peer->left_at > GRACE_SECONDS) {
-        char what[HEM_TEXT_BYTES / 4];
-        condition->describe(arg, what, sizeof what);
-        hem_net_fail(
-            net, HEM_ERR_PEER,
-            "rank %d has called hem_finalize, while rank %d waits in %s for %s: see why it "
-            "ended early",
-            rank, net->options.rank, net->call, what);
     }
+    return false;
+}
+
+static void report_goodbye(hem_net *net, int rank, const hem_condition *condition, const void *arg)
+{
+    char what[HEM_TEXT_BYTES / 4], text[HEM_TEXT_BYTES / 2];
+    condition->describe(arg, what, sizeof what);
+    snprintf(text, sizeof text,
+             "rank %d has called hem_finalize, while rank %d waits in %s for %s: see why it ended "
+             "early",
+             rank, net->options.rank, net->call, what);
+    if (!condition->optional)
+        hem_net_fail(net, HEM_ERR_PEER, "%s", text);
+    else if (!net->watch.warned_of_goodbye)
+        hem_log(&net->options, "%s", text);
+    net->watch.warned_of_goodbye |= condition->optional;
+}
+
+static double flowed_at(const hem_net *net, hem_awaited awaited)
+{
+    const hem_link *const link = net->peers[awaited.rank].link;
+    return awaited.others || !link ? net->watch.flowed_at : link->flowed_at;
+}
+
+void hem_watch_test(hem_net *net, hem_tester *tester, const hem_condition *condition,
+                    const void *arg)
+{
+    const double now = hem_now();
+    if (tester->since == 0)
+        *tester = (hem_tester){.since = now, .next_inquiry = now + ASKING_SECONDS};
+    if (now < tester->next_inquiry)
+        return;
+    tester->next_inquiry = now + INQUIRY_SECONDS;
+    const hem_awaited awaited = condition->awaited(arg, tester->inquiries++);
+    tester->since = HEM_GREATER(tester->since, flowed_at(net, awaited));
+    if (is_in_vain(net, awaited, tester->since, now))
+        report_goodbye(net, awaited.rank, condition, arg);
 }
 
 static void inquire(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
                     const void *arg)
 {
-    const hem_awaited awaited = condition->awaited
-                                    ? condition->awaited(arg, waiter->inquiries++)
-                                    : (hem_awaited){.rank = net->options.rank, .others = true};
-    const hem_link *const link = net->peers[awaited.rank].link;
-    const double flowed_at = awaited.others || !link ? net->watch.flowed_at : link->flowed_at;
-    if (flowed_at > waiter->began_at) {
-        waiter->began_at = flowed_at;
-        waiter->waited = HEM_LESSER(waiter->waited, waiter->looked_at - flowed_at);
+    const hem_awaited awaited = condition->awaited(arg, waiter->inquiries++);
+    if (flowed_at(net, awaited) > waiter->began_at) {
+        waiter->began_at = flowed_at(net, awaited);
+        waiter->waited = HEM_LESSER(waiter->waited, waiter->looked_at - waiter->began_at);
     }
     waiter->next_inquiry = waiter->waited + INQUIRY_SECONDS;
     waiter->goodbyes_seen = net->watch.goodbyes;
     if (waiter->waited >= INQUIRY_SECONDS)
         hem_credit_answer_wait(net, awaited);
-    if (waiter->waited >= ASKING_SECONDS && !awaited.served && !net->watch.finalizing &&
-        awaited.rank != net->options.rank)
-        look_for_goodbye(net, waiter, awaited.rank, condition, arg);
+    if (is_in_vain(net, awaited, waiter->began_at, waiter->looked_at))
+        report_goodbye(net, awaited.rank, condition, arg);
 }
 
 static bool is_past(const hem_waiter *waiter, double limit)

@@ -22,6 +22,10 @@ void hem_watch_release(hem_net *net);
 void hem_watch_wait(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
                     const void *arg, double now);
 
+/* After a test that found the condition false. It may note a fault. */
+void hem_watch_test(hem_net *net, hem_tester *tester, const hem_condition *condition,
+                    const void *arg);
+
 /* A long transfer, on the sender before it posts a tagged message, or else on the receiver; and on
    the receiver at its end. Callbacks may use them. */
 void hem_watch_announce(const hem_link *link, uint64_t tag);

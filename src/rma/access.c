@@ -102,7 +102,7 @@ hem_status hem_rma_flush(hem_team *team, int rank)
 static hem_status throttle(hem_link *link)
 {
     const uint64_t ahead = link->writes - HEM_GREATER(link->flushed, link->throttled);
-    if (ahead <= (uint64_t)link->net->credit.window / HEM_SHORT_COST)
+    if (ahead <= link->net->options.buffer_limit / HEM_SHORT_COST)
         return HEM_OK;
     if (!link->throttle && !(link->throttle = calloc(1, sizeof *link->throttle)))
         return HEM_NO_MEMORY("a flush");

@@ -200,6 +200,19 @@ void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint)
     hem_post_track(post, ucp_ep_flush_nbx(endpoint->ep, &params));
 }
 
+void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class)
+{
+    const uint64_t tag = (uint64_t) class << HEM_TAG_CLASS_SHIFT,
+                   mask = UINT64_MAX << HEM_TAG_CLASS_SHIFT;
+    for (ucp_tag_message_h message;
+         (message = ucp_tag_probe_nb(ucx->worker, tag, mask, true, &(ucp_tag_recv_info_t){0}));) {
+        void *const request =
+            ucp_tag_msg_recv_nbx(ucx->worker, NULL, 0, message, &(ucp_request_param_t){0});
+        if (UCS_PTR_IS_PTR(request))
+            ucp_request_free(request);
+    }
+}
+
 void hem_post_flush(hem_post *post, hem_ucx *ucx)
 {
     const ucp_request_param_t params = when_sent(post);

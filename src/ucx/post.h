@@ -126,6 +126,10 @@ void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_o
 /* Ends when the puts and atomics on the endpoint have taken effect. */
 void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint);
 
+/* Receives all tagged messages of a class that have arrived into nothing, which ends their sends.
+ */
+void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class);
+
 /* Ends when all that was sent has left this rank. */
 void hem_post_flush(hem_post *post, hem_ucx *ucx);
 /* By force: whatever is still on its way is dropped. */

@@ -171,11 +171,11 @@ START_TEST(the_first_sleep_is_brief)
     int descriptor, milliseconds = 0;
     void *memory = NULL;
     ASSERT_OK(hem_alloc(team, 1, HEM_HOST, &memory));
-    /* In shared memory this takes the flag down, if hem_alloc's own wait has raised it. */
+    /* In shared memory this takes the flag down, if an earlier wait has raised it. */
     ASSERT_OK(hem_put(team, memory, my_rank, 0, "", 1));
     while (milliseconds == 0)
         ASSERT_OK(hem_progress_arm(team, &descriptor, &milliseconds));
-    ck_assert(milliseconds == 1 || strcmp(getenv("TEST_TRANSPORTS"), "tcp") == 0);
+    ck_assert(milliseconds == 1 || is_over_tcp());
     meet("armed", HEM_NO_RANK);
     ASSERT_OK(hem_finalize(team));
 }

@@ -51,6 +51,14 @@ static hem_status run_plan(void)
     return receive();
 }
 
+static hem_status test_plan(void)
+{
+    hem_status status = my_rank == 0 ? hem_plan_start(plan) : receive();
+    for (bool done = false; status == HEM_OK && !done; dawdle(1))
+        status = hem_plan_test(plan, &done);
+    return status;
+}
+
 static void make_plan(void)
 {
     static int64_t numbers[2];
@@ -91,6 +99,44 @@ START_TEST(collectives_and_plans_fail)
 {
     fails_in_time(reduce, false);
     fails_in_time(run_plan, false);
+    fails_in_time(test_plan, false);
+}
+
+START_TEST(a_plan_that_it_has_left_running_hides_nothing)
+{
+    team = new_world((hem_options){0});
+    ASSERT_OK(hem_collective_plan(team, &(hem_collective){.kind = HEM_BARRIER}, &plan));
+    if (my_rank == EARLY)
+        ASSERT_OK(hem_plan_start(plan));
+    ASSERT_STATUS(my_rank == EARLY ? hem_finalize(team) : receive(), HEM_ERR_PEER);
+    ASSERT_ERROR_SAYS("rank 1 has called hem_finalize");
+    if (my_rank != EARLY)
+        finalize_broken(team, HEM_ERR_PEER);
+}
+
+static bool has_logged(void *book)
+{
+    return ((const log_book *)book)->count > 0;
+}
+
+/* A receive may yet be canceled, and the caller's condition may be a clock. */
+START_TEST(what_may_be_given_up_draws_a_warning)
+{
+    for (int tests = 0; tests < 2; tests++) {
+        log_book book = {0};
+        hem_request *request = NULL;
+        team = new_world((hem_options){.log = log_to_book, .log_arg = &book});
+        if (my_rank == 0 && tests) {
+            ASSERT_OK(hem_irecv(team, NULL, 0, EARLY, 0, &request));
+            for (; !has_logged(&book); dawdle(1))
+                ASSERT_OK(hem_test(&request, &(bool){false}, NULL));
+        } else if (my_rank == 0) {
+            ASSERT_OK(hem_progress_until(team, has_logged, &book));
+        }
+        ASSERT_OK(hem_finalize(team));
+        ck_assert_int_eq(book.count, my_rank == 0);
+        ck_assert(my_rank != 0 || strstr(book.first, "has called hem_finalize"));
+    }
 }
 
 static void answer_by_tag(const hem_am *message, void *unused)
@@ -128,5 +174,6 @@ START_TEST(what_can_still_end_does)
 Suite *early_ends_suite(void)
 {
     return JOB_SUITE("early ends", waits_for_messages_fail, collectives_and_plans_fail,
-                     what_can_still_end_does);
+                     a_plan_that_it_has_left_running_hides_nothing,
+                     what_may_be_given_up_draws_a_warning, what_can_still_end_does);
 }

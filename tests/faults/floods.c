@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 enum { RECEIVER, SENDER, THIRD };
-enum { LIMIT = 1 << 20, BYTES = 8000, MESSAGES = 12000, MOST_MIB = 32, BEYOND_LIMIT = 600 };
+enum { LIMIT = 1 << 20, BYTES = 8000, MESSAGES = 12000, MOST_MIB = 32, BEYOND_LIMIT = 800 };
 enum { FLOOD, LAST };
 
 static hem_team *team;
@@ -348,9 +348,11 @@ START_TEST(let_through_to_a_rank_in_finalize)
 /* The receiver waits in hem for a rank that waits elsewhere, as in MPI, for the sender. */
 START_TEST(let_through_slowly_where_no_probe_returns)
 {
+    /* A little more than the window and the overdraft. */
+    const int count = is_over_tcp() ? 650 : 380;
     begin((hem_options){.timeout = my_rank == SENDER ? 1 : -1});
     if (my_rank == SENDER) {
-        send_numbers(200, BYTES);
+        send_numbers(count, BYTES);
         note_write("sent", SENDER, "", 1);
     }
     if (my_rank == THIRD) {
@@ -359,10 +361,88 @@ START_TEST(let_through_slowly_where_no_probe_returns)
     }
     if (my_rank == RECEIVER) {
         ASSERT_OK(hem_recv(team, NULL, 0, THIRD, LAST, NULL));
-        receive_numbers(200);
+        receive_numbers(count);
     }
     meet("received", HEM_NO_RANK);
     end_with_one_warning();
+}
+
+/* As if in MPI_Barrier, first the sender waits elsewhere for the receiver, then the other way
+   round. A socket takes all these messages. */
+START_TEST(what_the_transport_takes_needs_no_credit)
+{
+    enum { SHORT = 100, MANY = 2000 };
+    static hem_request *sends[MANY];
+    if (!is_over_tcp())
+        return;
+    begin((hem_options){0});
+    ASSERT_OK(hem_barrier(team));
+    for (int i = 0; my_rank == SENDER && i < MANY; i++)
+        ASSERT_OK(hem_isend(team, data, SHORT, RECEIVER, FLOOD, &sends[i]));
+    for (int i = 0; my_rank == RECEIVER && i < MANY; i++)
+        ASSERT_OK(hem_recv(team, data, SHORT, SENDER, FLOOD, NULL));
+    meet("taken", HEM_NO_RANK);
+    ASSERT_OK(hem_wait_all(sends, MANY, NULL));
+    if (my_rank == SENDER)
+        send_numbers(MANY, SHORT);
+    meet("given", HEM_NO_RANK);
+    if (my_rank == RECEIVER)
+        receive_numbers(MANY);
+    end_within_bound();
+}
+
+/* The last send waits for longer than the stall warning, behind others that are being received. */
+START_TEST(a_queue_that_moves_is_no_stall)
+{
+    static hem_request *sends[2 * BEYOND_LIMIT];
+    begin((hem_options){.stall_warning = my_rank == SENDER ? 0.7 : -1});
+    for (size_t i = 0; my_rank == SENDER && i < COUNT(sends); i++)
+        ASSERT_OK(hem_isend(team, data, BYTES, RECEIVER, FLOOD, &sends[i]));
+    if (my_rank == SENDER)
+        ASSERT_OK(hem_send(team, NULL, 0, RECEIVER, FLOOD));
+    for (size_t i = 0; my_rank == RECEIVER && i <= COUNT(sends); i++) {
+        ASSERT_OK(hem_recv(team, data, BYTES, SENDER, FLOOD, NULL));
+        dawdle(i % 16 == 0 ? 10 : 0);
+    }
+    ASSERT_OK(hem_wait_all(sends, COUNT(sends), NULL));
+    /* The sender's requests may have ended long before their messages are received. */
+    while (my_rank == SENDER && !note_exists("drained", RECEIVER))
+        ASSERT_OK(hem_progress(team));
+    note_write("drained", my_rank, "", 1);
+    end_within_bound();
+}
+
+static void answer_at_length(const hem_am *message, void *unused)
+{
+    (void)unused;
+    if (my_rank == RECEIVER)
+        ASSERT_OK(hem_am_send(team, message->source, FLOOD, NULL, 0, data, BYTES));
+    handled++;
+}
+
+/* Rank 2 asks for much and stays away until rank 1 has had its answers. */
+START_TEST(a_rank_that_takes_no_answers_holds_up_no_other)
+{
+    enum { FEW = 3 };
+    begin((hem_options){.timeout = -1});
+    ASSERT_OK(hem_am_register(team, FLOOD, answer_at_length, NULL));
+    ASSERT_OK(hem_barrier(team));
+    if (my_rank == THIRD) {
+        send_active(BEYOND_LIMIT, sizeof *data);
+        note_write("asked", THIRD, "", 1);
+        note_read("answered", SENDER, &(char){0}, 1);
+    }
+    if (my_rank == SENDER)
+        note_read("asked", THIRD, &(char){0}, 1);
+    for (int count = 1; my_rank == SENDER && count <= FEW; count++) {
+        send_active(1, sizeof *data);
+        ASSERT_OK(hem_progress_until(team, has_handled, &count));
+    }
+    if (my_rank == SENDER)
+        note_write("answered", SENDER, "", 1);
+    const int counts[] = {BEYOND_LIMIT + FEW, FEW, BEYOND_LIMIT};
+    ASSERT_OK(hem_progress_until(team, has_handled, (void *)&counts[my_rank]));
+    end_within_bound();
 }
 
 /* Requests that are held have not reached UCX, and must end with the world like any other. */
@@ -384,14 +464,15 @@ START_TEST(held_requests_end_with_the_world)
 
 int main(void)
 {
-    Suite *const suites[] = {JOB_SUITE("bounds", plain_sends, short_sends, requests,
-                                       while_the_receiver_waits_for_a_rank_that_computes,
-                                       active_messages, what_handlers_send, a_stream, a_plan,
-                                       plans_in_opposite_orders, unflushed_adds_and_puts),
-                             JOB_SUITE("beyond", let_through_where_ranks_wait_for_each_other,
-                                       let_through_to_a_rank_that_receives_the_last_first,
-                                       let_through_to_a_rank_in_finalize,
-                                       let_through_slowly_where_no_probe_returns,
-                                       held_requests_end_with_the_world)};
+    Suite *const suites[] = {
+        JOB_SUITE("bounds", plain_sends, short_sends, requests,
+                  while_the_receiver_waits_for_a_rank_that_computes, active_messages,
+                  what_handlers_send, a_stream, a_plan, plans_in_opposite_orders,
+                  unflushed_adds_and_puts),
+        JOB_SUITE("beyond", let_through_where_ranks_wait_for_each_other,
+                  let_through_to_a_rank_that_receives_the_last_first,
+                  let_through_to_a_rank_in_finalize, let_through_slowly_where_no_probe_returns,
+                  held_requests_end_with_the_world, what_the_transport_takes_needs_no_credit,
+                  a_queue_that_moves_is_no_stall, a_rank_that_takes_no_answers_holds_up_no_other)};
     return job_run(suites, COUNT(suites));
 }

@@ -65,7 +65,7 @@ START_TEST(a_signal_handler_ends_the_waits_of_all)
 
 START_TEST(the_node_hears_of_a_rank_that_is_interrupted_while_it_computes)
 {
-    if (strcmp(getenv("TEST_TRANSPORTS"), "tcp") == 0)
+    if (is_over_tcp())
         return;
     hem_team *const team = new_world((hem_options){0});
     if (my_rank == 1)

@@ -25,6 +25,11 @@ static const char *variable(const char *name)
     return value;
 }
 
+bool is_over_tcp(void)
+{
+    return strcmp(variable("TEST_TRANSPORTS"), "tcp") == 0;
+}
+
 void note_write(const char *name, int rank, const void *data, size_t bytes)
 {
     char draft[PATH_MAX], path[PATH_MAX];

@@ -9,6 +9,8 @@
 /* Seconds, on a clock that all ranks share. */
 double now(void);
 
+bool is_over_tcp(void);
+
 /* Notes are files in the folder $TEST_NOTES. Reading one waits for it, outside hem. */
 void note_write(const char *name, int rank, const void *data, size_t bytes);
 void note_read(const char *name, int rank, void *data, size_t bytes);

@@ -35,8 +35,8 @@ static hem_team *_Atomic interruptible;
 static void on_signal(int number)
 {
     (void)number;
-    hem_interrupt(
-        interruptible); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is made for this
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is made for this
+    hem_interrupt(interruptible);
 }
 
 static bool raise_once(void *raised)
@@ -52,7 +52,8 @@ START_TEST(a_signal_handler_ends_the_waits_of_all)
     signal(SIGINT, on_signal);
     raise(SIGINT);
     for (int threads = 0; threads < 2; threads++) {
-        hem_team *const team = interruptible = new_world((hem_options){.progress_thread = threads});
+        hem_team *const team = new_world((hem_options){.progress_thread = threads});
+        interruptible = team;
         ASSERT_STATUS(my_rank == 1 ? hem_progress_until(team, raise_once, &(bool){false})
                                    : hem_barrier(team),
                       HEM_ERR_ABORTED);

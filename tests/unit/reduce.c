@@ -1,5 +1,6 @@
 /* Every loop that this processor can run, against an oracle that takes numbers apart into sign,
    exponent and fraction and shares nothing with the library. Values are little-endian. */
+#include "mem/reduce.h"
 #include "base/vec.h"
 #include "mem/loops.h"
 

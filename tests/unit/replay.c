@@ -6,11 +6,11 @@ typedef struct {
     char *out, *in; /* the transfers' bytes */
     bool *news;     /* what the sender had heard */
     bool sending, receiving;
-} passage;
+} exchange_state;
 
 typedef struct {
     size_t round, open;
-    passage *passages; /* of that round */
+    exchange_state *states; /* of that round */
     double clock, met_at;
     size_t rounds, transfers, bytes;
 } player;
@@ -51,20 +51,20 @@ static size_t exchange_count(const game *play, int rank)
     return round_of(play, rank)->end - round_of(play, rank)->first;
 }
 
-static void run_stream(const replay_rank *rank, const hem_stream *stream, const char *transfer)
+static void run_steps(const replay_rank *rank, const hem_steps *steps, const char *transfer)
 {
-    for (const hem_step *step = stream->first; rank->buffers && step < stream->end; step++) {
+    for (const hem_step *step = steps->first; rank->buffers && step < steps->end; step++) {
         const hem_job job = hem_step_job(step, rank->buffers, transfer, 0, 0, step->move.bytes);
         hem_job_run(&job);
     }
 }
 
-static char *pack(const replay_rank *rank, const hem_stream *out)
+static char *pack(const replay_rank *rank, const hem_steps *out)
 {
     if (!rank->buffers || out->bytes == 0)
         return NULL;
     char *const transfer = replay_allocate(out->bytes);
-    run_stream(rank, out, transfer);
+    run_steps(rank, out, transfer);
     return transfer;
 }
 
@@ -73,14 +73,15 @@ static int compare_peer(const void *peer, const void *exchange)
     return HEM_COMPARE(*(const int *)peer, ((const hem_exchange *)exchange)->peer);
 }
 
-static const hem_exchange *find_exchange(const game *play, int rank, int peer, passage **state)
+static const hem_exchange *find_exchange(const game *play, int rank, int peer,
+                                         exchange_state **state)
 {
-    if (!play->players[rank].passages || exchange_count(play, rank) == 0)
+    if (!play->players[rank].states || exchange_count(play, rank) == 0)
         return NULL;
     const hem_exchange *const first = exchanges_of(play, rank);
     const hem_exchange *const found =
         bsearch(&peer, first, exchange_count(play, rank), sizeof *first, compare_peer);
-    *state = found ? &play->players[rank].passages[found - first] : NULL;
+    *state = found ? &play->players[rank].states[found - first] : NULL;
     return found;
 }
 
@@ -111,7 +112,7 @@ static void count_transfer(game *play, int from, int to, size_t bytes)
 
 static void try_transfer(game *play, int from, int to)
 {
-    passage *sender, *receiver;
+    exchange_state *sender, *receiver;
     const hem_exchange *const out = find_exchange(play, from, to, &sender);
     const hem_exchange *const in = find_exchange(play, to, from, &receiver);
     if (!out || !in || !sender->sending || !receiver->receiving)
@@ -138,12 +139,12 @@ static void enter_round(game *play, int rank, int size)
 {
     player *const self = &play->players[rank];
     const size_t count = exchange_count(play, rank);
-    self->passages = replay_allocate(count * sizeof *self->passages);
+    self->states = replay_allocate(count * sizeof *self->states);
     self->open = 1;
     self->rounds += count > 0;
     for (size_t i = 0; i < count; i++) {
         const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
-        passage *const state = &self->passages[i];
+        exchange_state *const state = &self->states[i];
         state->sending = exchange->out.first < exchange->out.end;
         state->receiving = exchange->in.first < exchange->in.end;
         state->out = pack(&play->ranks[rank], &exchange->out);
@@ -177,37 +178,37 @@ static void advance_clock(game *play, int rank)
 static void free_passages(game *play, int rank)
 {
     player *const self = &play->players[rank];
-    for (size_t i = 0; self->passages && i < exchange_count(play, rank); i++) {
-        free(self->passages[i].out);
-        free(self->passages[i].in);
-        free(self->passages[i].news);
+    for (size_t i = 0; self->states && i < exchange_count(play, rank); i++) {
+        free(self->states[i].out);
+        free(self->states[i].in);
+        free(self->states[i].news);
     }
-    free(self->passages);
-    self->passages = NULL;
+    free(self->states);
+    self->states = NULL;
 }
 
 static void take_news(const game *play, int rank)
 {
-    const passage *const passages = play->players[rank].passages;
+    const exchange_state *const states = play->players[rank].states;
     for (size_t i = 0; i < exchange_count(play, rank); i++)
-        for (size_t other = 0; passages[i].news && other < play->size; other++)
-            play->ranks[rank].heard[other] |= passages[i].news[other];
+        for (size_t other = 0; states[i].news && other < play->size; other++)
+            play->ranks[rank].heard[other] |= states[i].news[other];
 }
 
 /* A real send may leave at any moment of its round, so what it holds must not change. */
 static void leave_round(game *play, int rank)
 {
     const replay_rank *const own = &play->ranks[rank];
-    const passage *const passages = play->players[rank].passages;
-    run_stream(own, &round_of(play, rank)->locals, "");
+    const exchange_state *const states = play->players[rank].states;
+    run_steps(own, &round_of(play, rank)->locals, "");
     for (size_t i = 0; i < exchange_count(play, rank); i++)
-        if (passages[i].in)
-            run_stream(own, &exchanges_of(play, rank)[i].in, passages[i].in);
+        if (states[i].in)
+            run_steps(own, &exchanges_of(play, rank)[i].in, states[i].in);
     for (size_t i = 0; own->buffers && i < exchange_count(play, rank); i++) {
         const hem_exchange *const exchange = &exchanges_of(play, rank)[i];
         char *const again = pack(own, &exchange->out);
-        if (again && passages[i].out && !exchange->in_place &&
-            memcmp(again, passages[i].out, exchange->out.bytes) != 0)
+        if (again && states[i].out && !exchange->in_place &&
+            memcmp(again, states[i].out, exchange->out.bytes) != 0)
             play->result.problem = "a round overwrites what it sends";
         free(again);
     }

@@ -26,9 +26,9 @@ static void note(const hem_step *step, role as, const hem_place *place, bool in_
         HEM_PUSH(touches, next);
 }
 
-static void note_stream(const hem_stream *stream, bool in_place)
+static void note_steps(const hem_steps *steps, bool in_place)
 {
-    for (const hem_step *step = stream->first; step < stream->end; step++) {
+    for (const hem_step *step = steps->first; step < steps->end; step++) {
         const hem_move *const move = &step->move;
         const bool local = step->kind == HEM_STEP_LOCAL;
         if (step->kind != HEM_STEP_RECEIVE)
@@ -90,11 +90,11 @@ const char *broken_rule(const hem_schedule *schedule, const buffer_limit *limits
 {
     HEM_EACH (round, schedule->rounds) {
         touches.count = 0;
-        note_stream(&round->locals, false);
+        note_steps(&round->locals, false);
         for (size_t i = round->first; i < round->end; i++) {
             const hem_exchange *const exchange = &schedule->exchanges.at[i];
-            note_stream(&exchange->out, exchange->in_place);
-            note_stream(&exchange->in, exchange->in_place);
+            note_steps(&exchange->out, exchange->in_place);
+            note_steps(&exchange->in, exchange->in_place);
         }
         const char *const problem = judge_round(limits, HEM_GREATER(schedule->unit, 1));
         if (problem)

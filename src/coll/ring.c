@@ -3,7 +3,7 @@
 
    Allgather: p - 1 rounds of one block. Allreduce: 2 (p - 1) rounds of n / p bytes, rounded up to a
    value; each piece is reduced along one way only, so all get the same bits. Broadcast and reduce
-   stream s segments along the ring from or to the root: s + 1 rounds and n bytes, and reduce has
+   pipeline s segments along the ring from or to the root: s + 1 rounds and n bytes, and reduce has
    two segments of scratch. A segment is n / 256 bytes, but from 32 KiB to 4 MiB. */
 #include "coll/algorithm.h"
 

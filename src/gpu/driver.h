@@ -29,7 +29,7 @@ typedef struct {
     void (*unmap)(hem_queue *queue, void *memory);
 
     /* These three add to the queue, and the next poll tells of a failure. What comes after a follow
-       waits for all that the caller's stream holds now. tasks lie in the GPU's memory. */
+       waits for all that the caller's CUDA stream holds now. tasks lie in the GPU's memory. */
     void (*follow)(hem_queue *queue, void *stream);
     void (*copy)(hem_queue *queue, void *to, const void *from, size_t bytes);
     void (*launch)(hem_queue *queue, const void *tasks, size_t count, uint64_t blocks);

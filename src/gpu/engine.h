@@ -11,7 +11,7 @@ typedef struct {
     hem_list node;
     hem_gpu *gpu;
     hem_queue *queue;
-    void *stream;         /* the caller's */
+    void *stream;         /* the caller's CUDA stream */
     void *drafts, *tasks; /* the batch in pinned memory, and on the GPU */
     size_t count, capacity;
     bool busy;

@@ -170,16 +170,15 @@ static hem_status join(hem_node *node, const hem_location *mine)
 }
 
 /* A rank's own failure stands, with its text. Otherwise the node's does. */
-static hem_status conclude(const hem_node *node, hem_status mine, const char *own_text)
+static hem_status conclude(hem_node *node, hem_status mine, const char *own_text)
 {
-    const char *text = "";
-    const hem_status heard = hem_node_read_cause(node, &text);
-    if (mine != HEM_OK)
-        return HEM_FAIL(mine, "%s", own_text);
-    if (heard == HEM_OK)
-        return HEM_OK;
-    hem_boot_tell_bystander();
-    return HEM_FAIL(heard, "%s", text);
+    const char *text = own_text;
+    const hem_status status = mine == HEM_OK ? hem_node_read_cause(node, &text) : mine;
+    node->bystander |= status != mine;
+    /* Each barrier makes hem_run forget it. */
+    if (node->bystander)
+        hem_boot_tell_bystander();
+    return status == HEM_OK ? HEM_OK : HEM_FAIL(status, "%s", text);
 }
 
 static hem_status keep_first(hem_status earlier, hem_status later, char *text)

@@ -66,6 +66,7 @@ typedef struct {
     hem_local_rank *locals;
     void *unshared; /* the allocation, if the segment is this rank's own */
     void *beacon;
+    bool bystander; /* its start has failed for another rank's sake */
     hem_boot boot;
 } hem_node;
 

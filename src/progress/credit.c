@@ -240,8 +240,7 @@ void hem_credit_spend_on_stream(hem_link *link, size_t bytes)
     stream->unbilled = 0;
 }
 
-/* ---- The receiver, and the ranks that a probe passes ------------------------------------------
- */
+/* ---- The receiver, and the ranks that a probe passes ----------------------------------------- */
 
 void hem_credit_grant(hem_net *net, int source, hem_traffic traffic)
 {

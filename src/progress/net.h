@@ -161,8 +161,7 @@ typedef struct {
     /* A wait for all of several ranks gives them in turn. */
     hem_awaited (*awaited)(const void *arg, unsigned turn);
     bool in_shared_memory; /* it may come true without UCX, so look more often than UCX is polled */
-    bool optional; /* the caller may yet give up on it, so a rank that has left draws only a warning
-                    */
+    bool optional;   /* the caller may give up, so a rank that has left draws only a warning */
     bool background; /* the progress thread's, which has no deadline */
 } hem_condition;
 

@@ -22,7 +22,8 @@ joins() {
 
 # refuses TEXT COMMAND...
 refuses() {
-    assert_fails limited "${@:2}" "$steps" bytes=8
+    # Hydra now and then dies of SIGPIPE, when it passes its input on to a job that has ended.
+    assert_fails limited env --ignore-signal=PIPE "${@:2}" "$steps" bytes=8
     assert_contains "$err" "$1"
     [[ $out != *" of "[0-9]* ]] || fail "a rank ran: $out"
 }

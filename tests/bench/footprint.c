@@ -1,21 +1,15 @@
-/* Start-up time and memory of a rank. With "hem" it makes a world and runs a barrier, a short and a
+/* The cost of a job. With "hem" it makes a world and runs a barrier, a short and a
    long allreduce and a long broadcast; with "ucx" it only opens a worker. Every rank prints its
-   seconds and its KiB, in which a page that is shared counts in equal parts. */
+   KiB, in which a page that is shared counts in equal parts. With "brief" after either, the job
+   only starts and ends. */
 #include <hem.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <ucp/api/ucp.h>
 
 enum { VALUES = 1 << 18 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
+static double values[VALUES];
 
 static long kibibytes(void)
 {
@@ -30,34 +24,33 @@ static long kibibytes(void)
     return total;
 }
 
-static bool by_hem(double *values)
+static bool by_hem(bool brief)
 {
     hem_team *world;
-    const double began = now();
     if (hem_init(NULL, &world) != HEM_OK)
         return false;
-    const double seconds = now() - began;
+    if (brief)
+        return hem_finalize(world) == HEM_OK;
     bool good = hem_barrier(world) == HEM_OK;
     good &= hem_allreduce(world, values, values, 1, HEM_F64, HEM_SUM) == HEM_OK;
     good &= hem_allreduce(world, values, values, VALUES, HEM_F64, HEM_SUM) == HEM_OK;
     good &= hem_bcast(world, values, VALUES * sizeof *values, 0) == HEM_OK;
     good &= hem_barrier(world) == HEM_OK;
-    printf("%.4f %ld\n", seconds, kibibytes());
+    printf("%ld\n", kibibytes());
     return hem_finalize(world) == HEM_OK && good;
 }
 
-static bool by_ucx(void)
+static bool by_ucx(bool brief)
 {
     const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                                  .features = UCP_FEATURE_TAG | UCP_FEATURE_AM};
     ucp_context_h context;
     ucp_worker_h worker;
-    const double began = now();
     if (ucp_init(&params, NULL, &context) != UCS_OK ||
         ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) != UCS_OK)
         return false;
-    const double seconds = now() - began;
-    printf("%.4f %ld\n", seconds, kibibytes());
+    if (!brief)
+        printf("%ld\n", kibibytes());
     ucp_worker_destroy(worker);
     ucp_cleanup(context);
     return true;
@@ -65,8 +58,8 @@ static bool by_ucx(void)
 
 int main(int argc, char **argv)
 {
-    static double values[VALUES];
-    for (size_t i = 0; i < VALUES; i++)
+    const bool brief = argc > 2;
+    for (size_t i = 0; !brief && i < VALUES; i++)
         values[i] = (double)argc;
-    return !(argc > 1 && strcmp(argv[1], "ucx") == 0 ? by_ucx() : by_hem(values));
+    return !(argc > 1 && strcmp(argv[1], "ucx") == 0 ? by_ucx(brief) : by_hem(brief));
 }

@@ -27,13 +27,13 @@ hem_status hem_free(hem_team *team, void *memory)
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,
                    size_t bytes)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_rma_put(team, memory, rank, offset, data, bytes));
+    HEM_RETURN(team, HEM_WAITS, hem_rma_move(team, memory, rank, offset, data, NULL, bytes));
 }
 
 hem_status hem_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
                    size_t bytes)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_rma_get(team, memory, rank, offset, data, bytes));
+    HEM_RETURN(team, HEM_WAITS, hem_rma_move(team, memory, rank, offset, NULL, data, bytes));
 }
 
 hem_status hem_flush(hem_team *team, int rank)

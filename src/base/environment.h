@@ -18,7 +18,7 @@ typedef struct {
 } hem_saved_env;
 
 /* Such pairs may nest. No callback of the host's may run between the two, except through
- * hem_env_log. */
+   hem_env_log. */
 void hem_env_save(hem_saved_env *saved);
 void hem_env_restore(hem_saved_env *saved);
 

@@ -30,9 +30,9 @@ void hem_boot_release(hem_boot *boot);
 
 /* These let hem_run name the rank that caused a failure, which is seldom the first to end. The rank
    on which a failure begins calls the first, before it tells any other. A rank that learns of
-   another's failure or death calls the second, before its call returns. The first word since
-   the last hem_init counts. Any
-   thread may call them, they never block, and under other launchers they do nothing. */
+   another's failure or death calls the second, before its call returns. The first word since the
+   last barrier counts. Any thread may call them, they never block, and under other launchers they
+   do nothing. */
 void hem_boot_tell_failure(void);
 void hem_boot_tell_bystander(void);
 

@@ -89,11 +89,11 @@ HEM_PRINTF(3) static hem_status ask(hem_job *job, const char *answer, const char
         return lost(job);
     HEM_TRY(read_reply(job, strcmp(answer, "barrier_out") == 0));
     if (hem_pmi_find(server.reply, "gone", word, sizeof word)) /* hem_run's addition */
-        return HEM_FAIL(HEM_ERR_PEER,
-                        "rank %s ended while rank %d needed it in hem_init, or gave up waiting or "
-                        "closed PMI_FD: see its output, and "
-                        "check that all ranks call hem_init equally often",
-                        word, job->rank);
+        return HEM_FAIL(
+            HEM_ERR_PEER,
+            "rank %s ended while rank %d needed it in hem_init, or gave up waiting or "
+            "closed PMI_FD: see its output, and check that all ranks call hem_init equally often",
+            word, job->rank);
     if (!hem_pmi_find(server.reply, "cmd", word, sizeof word) || strcmp(word, answer) != 0 ||
         (hem_pmi_find(server.reply, "rc", word, sizeof word) && strcmp(word, "0") != 0))
         return unexpected(job, answer);

@@ -2,8 +2,7 @@
    UCX address, which of the node's ranks sleep, and the cause of a failure. A node is a kernel and
    an IPC namespace. Ranks here are the world's.
 
-   A rank that cannot have the segment keeps one of its own, which tells it nothing of the others.
- */
+   A rank that cannot have the segment keeps a private one. */
 #ifndef HEM_NODE_NODE_H
 #define HEM_NODE_NODE_H
 

@@ -9,11 +9,15 @@ typedef struct {
     const hem_post *post;
     const char *what;
     bool served;
+    double looked_at, seconds_left; /* 0 if it waits for good */
 } waiting;
 
 static hem_motion look(void *arg)
 {
-    return ((const waiting *)arg)->post->pending ? HEM_STILL : HEM_READY;
+    waiting *const wait = arg;
+    if (wait->looked_at > 0)
+        wait->seconds_left -= hem_time_awake(&wait->looked_at, hem_now());
+    return wait->post->pending && wait->seconds_left >= 0 ? HEM_STILL : HEM_READY;
 }
 
 static void describe(const void *arg, char *text, size_t bytes)
@@ -37,12 +41,12 @@ static hem_status await(waiting wait)
 
 hem_status hem_post_await(hem_post *post, const char *what)
 {
-    return await((waiting){post, what, true});
+    return await((waiting){post, what, .served = true});
 }
 
 hem_status hem_post_await_bytes(hem_post *post)
 {
-    return await((waiting){post, "send bytes of a stream", false});
+    return await((waiting){post, .what = "send bytes of a stream"});
 }
 
 typedef struct {
@@ -79,38 +83,12 @@ hem_status hem_credit_await(hem_link *link, hem_traffic traffic, size_t bytes)
     return hem_wait_for(link->net, &room, &(sending){&link->accounts[traffic], bytes, false});
 }
 
-typedef struct {
-    const hem_post *post;
-    double looked_at, waited;
-} brief_wait;
-
-static hem_motion look_briefly(void *arg)
-{
-    brief_wait *const wait = arg;
-    wait->waited += hem_time_awake(&wait->looked_at, hem_now());
-    return wait->post->pending &&
-                   wait->waited < hem_credit_patience(hem_net_of(wait->post->ucx), HEM_LOAN_SECONDS)
-               ? HEM_STILL
-               : HEM_READY;
-}
-
-static void describe_briefly(const void *wait, char *text, size_t bytes)
-{
-    snprintf(text, bytes, "rank %d to serve earlier accesses",
-             ((const brief_wait *)wait)->post->peer);
-}
-
-static hem_awaited awaited_briefly(const void *wait, unsigned turn)
-{
-    (void)turn;
-    return (hem_awaited){.rank = ((const brief_wait *)wait)->post->peer, .served = true};
-}
-
 hem_status hem_credit_await_briefly(hem_post *post)
 {
-    static const hem_condition ended = {look_briefly, describe_briefly, .awaited = awaited_briefly};
-    HEM_TRY(hem_wait_for(hem_net_of(post->ucx), &ended, &(brief_wait){post, hem_now(), 0}));
+    hem_net *const net = hem_net_of(post->ucx);
+    HEM_TRY(await((waiting){post, "serve earlier accesses", true, hem_now(),
+                            hem_credit_patience(net, HEM_LOAN_SECONDS)}));
     if (post->pending)
-        hem_credit_warn(hem_net_of(post->ucx), post->peer);
+        hem_credit_warn(net, post->peer);
     return HEM_OK;
 }

@@ -11,7 +11,6 @@
 
 #include <sched.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 /* How long a rank listens for a better explanation than "the peer is gone". */
@@ -36,8 +35,6 @@ static void linger(hem_net *net, const bool *needed, double seconds)
    all in a graph of logarithmic diameter. */
 static void flood(hem_net *net)
 {
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = UCP_AM_SEND_FLAG_EAGER};
     hem_fault *const fault = &net->fault;
     if (fault->told)
         return;
@@ -50,14 +47,9 @@ static void flood(hem_net *net)
     /* A call that ends the process logs its own text. */
     if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)
         hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
-    HEM_LIST_EACH (node, &net->links) {
-        const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
-        void *const request =
-            ucp_am_send_nbx(link->endpoint.ep, HEM_UCP_AM_FAULT, &fault->status,
-                            sizeof fault->status, fault->text, strlen(fault->text), &params);
-        if (UCS_PTR_IS_PTR(request))
-            ucp_request_free(request);
-    }
+    HEM_LIST_EACH (node, &net->links)
+        hem_am_unwatched(HEM_CONTAINER(node, hem_link, node)->endpoint.ep, HEM_UCP_AM_FAULT,
+                         &fault->status, sizeof fault->status, fault->text, 0);
 }
 
 static void close_endpoint(hem_link *link)
@@ -129,7 +121,7 @@ static void investigate(hem_net *net)
                                          ? HEM_OUT_OF_SIGHT
                                          : hem_liveness_of(&net->node, fault->suspect);
         if (suspect == HEM_DEAD)
-            hem_net_lose(net, fault->suspect);
+            hem_net_suspect(net, fault->suspect, UCS_OK);
         hem_net_heed_node(net);
         if (suspect != HEM_ALIVE || !hem_speaks_of_death(fault->symptom) ||
             fault->symptom == UCS_OK)

@@ -88,16 +88,10 @@ void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom)
     hem_net_word_suspicion(net, hem_speaks_of_death(symptom));
 }
 
-void hem_net_lose(hem_net *net, int rank)
-{
-    hem_net_suspect(net, rank, UCS_OK);
-}
-
 static ucs_status_t on_fault_message(void *arg, const void *header, size_t header_bytes, void *data,
                                      size_t bytes, const ucp_am_recv_param_t *param)
 {
-    (void)header_bytes;
-    (void)param;
+    (void)header_bytes, (void)param;
     hem_status status;
     char text[HEM_TEXT_BYTES];
     memcpy(&status, header, sizeof status);
@@ -168,10 +162,10 @@ void hem_net_check_peers(hem_net *net, bool whole_node)
 {
     const int dead = whole_node ? hem_node_find_dead(&net->node) : HEM_NO_RANK;
     if (dead != HEM_NO_RANK)
-        hem_net_lose(net, dead);
+        hem_net_suspect(net, dead, UCS_OK);
     HEM_LIST_EACH (node, &net->links) {
         const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
         if (!link->asleep && hem_liveness_of(&net->node, link->rank) == HEM_DEAD)
-            hem_net_lose(net, link->rank);
+            hem_net_suspect(net, link->rank, UCS_OK);
     }
 }

@@ -10,10 +10,9 @@ hem_status hem_fault_attach(hem_net *net);
 HEM_COLD HEM_PRINTF(3) void hem_net_fail(hem_net *net, hem_status status, const char *format, ...);
 /* With the thread's last error, where peers could otherwise wait for ever. */
 HEM_COLD void hem_net_fail_here(hem_net *net, hem_status status);
-/* UCX has failed with a rank, or with HEM_ANY_SOURCE. The collapse finds out whether that is dead.
- */
+/* UCX has failed with a rank, or with HEM_ANY_SOURCE, and the collapse finds out whether that is
+   dead. With UCS_OK it is known to be. */
 HEM_COLD void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom);
-HEM_COLD void hem_net_lose(hem_net *net, int rank);
 bool hem_speaks_of_death(ucs_status_t symptom);
 /* Gives the suspicion its status and text. */
 void hem_net_word_suspicion(hem_net *net, bool gone);

@@ -1,6 +1,5 @@
 /* The net is all that one world needs to make progress: its node, its worker, a link to each rank
-   that it has dealt with, and the state of this folder's other files. Ranks here are the world's.
- */
+   that it has dealt with, and the state of this folder's files. Ranks here are the world's. */
 #ifndef HEM_PROGRESS_NET_H
 #define HEM_PROGRESS_NET_H
 
@@ -40,8 +39,7 @@ typedef struct {
 typedef struct {
     uint64_t sent, taken; /* bytes */
     int64_t unbilled;
-    HEM_VEC(struct hem_credit_message)
-    bills; /* for bytes that have yet to be taken, oldest first */
+    HEM_VEC(struct hem_credit_message) bills; /* for bytes not yet taken, oldest first */
 } hem_stream_credit;
 
 /* What this rank's handlers have sent, which never wait; see msg/am.c. */

@@ -32,27 +32,18 @@ hem_status hem_wait_attach(hem_net *net)
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_WAKE, on_wake_message, NULL);
 }
 
-static void send_nothing(const hem_link *link, uint32_t flags)
-{
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = flags | UCP_AM_SEND_FLAG_EAGER};
-    void *const request =
-        ucp_am_send_nbx(link->endpoint.ep, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0, &params);
-    if (UCS_PTR_IS_PTR(request))
-        ucp_request_free(request);
-}
-
 void hem_link_wake(const hem_link *link)
 {
     /* The exchange orders nothing; it only picks one waker among several. */
     if (atomic_exchange_explicit(link->asleep, false, memory_order_relaxed))
-        send_nothing(link, 0);
+        hem_am_unwatched(link->endpoint.ep, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0);
 }
 
 void hem_net_greet(const hem_net *net)
 {
     HEM_LIST_EACH (node, &net->links)
-        send_nothing(HEM_CONTAINER(node, hem_link, node), UCP_AM_SEND_FLAG_REPLY);
+        hem_am_unwatched(HEM_CONTAINER(node, hem_link, node)->endpoint.ep, HEM_UCP_AM_WAKE, NULL, 0,
+                         NULL, UCP_AM_SEND_FLAG_REPLY);
 }
 
 /* Spinning pays only while nobody else wants the core. A yield that lets another thread run counts

@@ -34,39 +34,22 @@ static hem_status move_by_ucp(hem_remote place, const char *from, char *to, size
     return HEM_OK;
 }
 
-hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
-                       const void *data, size_t bytes)
+hem_status hem_rma_move(hem_team *team, const void *memory, int rank, size_t offset,
+                        const void *from, void *to, size_t bytes)
 {
     if (rank == HEM_NO_RANK)
         return HEM_OK;
     hem_remote place;
     char *mapped;
-    HEM_TRY(hem_need_buffer(data, bytes, "data"));
-    HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
+    HEM_TRY(hem_need_buffer(to ? to : from, bytes, "data"));
+    HEM_TRY(hem_gpu_refuse(&team->net->gpu, to ? to : from, bytes));
     HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &mapped));
     if (!mapped && bytes > 0)
-        return move_by_ucp(place, data, NULL, bytes);
+        return move_by_ucp(place, from, to, bytes);
     if (bytes > 0)
-        memmove(mapped, data, bytes);
+        memmove(to ? to : mapped, to ? mapped : from, bytes);
     return complete(&(hem_post){.ucx = &team->net->ucx}, hem_link_of(place.endpoint),
-                    mapped != NULL);
-}
-
-hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
-                       size_t bytes)
-{
-    if (rank == HEM_NO_RANK)
-        return HEM_OK;
-    hem_remote place;
-    char *mapped;
-    HEM_TRY(hem_need_buffer(data, bytes, "data"));
-    HEM_TRY(hem_gpu_refuse(&team->net->gpu, data, bytes));
-    HEM_TRY(hem_window_reach(team, memory, rank, offset, bytes, &place, &mapped));
-    if (!mapped && bytes > 0)
-        return move_by_ucp(place, NULL, data, bytes);
-    if (bytes > 0)
-        memmove(data, mapped, bytes);
-    return complete(&(hem_post){.ucx = &team->net->ucx}, hem_link_of(place.endpoint), false);
+                    mapped && from);
 }
 
 static hem_status flush_link(hem_link *link)

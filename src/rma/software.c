@@ -1,24 +1,17 @@
 /* From 1.16, UCP has no atomics on an endpoint that reports its peer's death. These stand in: the
    processor's own, by the caller where the word is mapped, and otherwise by its owner. */
-#include "progress/wait.h"
+#include "progress/await.h"
 #include "rma/window.h"
 #include "ucx/worker.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { COPY_HEADER = 1 << 3 }; /* UCP_AM_SEND_FLAG_COPY_HEADER, which older headers lack */
 
-typedef struct {
-    int owner;
-    bool answered;
-    uint64_t old;
-} pending_atomic;
-
 /* It comes back with the old word in `value`. Each pointer means something on one side only. */
 typedef struct {
-    pending_atomic *pending;
+    hem_post *post; /* whose tag takes the old word */
     uint64_t address, expected, value;
     uint32_t operation, bytes;
 } atomic_header;
@@ -43,17 +36,6 @@ static uint64_t apply(void *word, const atomic_header *asked)
     APPLY(uint64_t, word, asked);
 }
 
-/* A header that cannot leave shows as a failure of its endpoint. */
-static void send_header(ucp_ep_h endpoint, const atomic_header *fields, uint32_t flags)
-{
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = flags | COPY_HEADER | UCP_AM_SEND_FLAG_EAGER};
-    void *const request =
-        ucp_am_send_nbx(endpoint, HEM_UCP_AM_ATOMIC, fields, sizeof *fields, NULL, 0, &params);
-    if (UCS_PTR_IS_PTR(request))
-        ucp_request_free(request);
-}
-
 static ucs_status_t on_header(void *arg, const void *header, size_t header_bytes, void *data,
                               size_t bytes, const ucp_am_recv_param_t *param)
 {
@@ -61,12 +43,13 @@ static ucs_status_t on_header(void *arg, const void *header, size_t header_bytes
     atomic_header fields;
     memcpy(&fields, header, sizeof fields);
     if (!fields.address) {
-        fields.pending->old = fields.value;
-        fields.pending->answered = true;
+        fields.post->tag = fields.value;
+        hem_post_end(fields.post, UCS_OK);
     } else if (param->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) {
         fields.value = apply((void *)fields.address, &fields); // NOLINT(performance-no-int-to-ptr)
         fields.address = 0;
-        send_header(param->reply_ep, &fields, 0);
+        hem_am_unwatched(param->reply_ep, HEM_UCP_AM_ATOMIC, &fields, sizeof fields, NULL,
+                         COPY_HEADER);
     }
     return UCS_OK;
 }
@@ -82,34 +65,19 @@ hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_ATOMIC, on_header, NULL);
 }
 
-static hem_motion look(void *arg)
-{
-    return ((const pending_atomic *)arg)->answered ? HEM_READY : HEM_STILL;
-}
-
-static void describe(const void *arg, char *text, size_t bytes)
-{
-    snprintf(text, bytes, "rank %d to " HEM_SERVE, ((const pending_atomic *)arg)->owner);
-}
-
-static hem_awaited awaited(const void *arg, unsigned turn)
-{
-    (void)turn;
-    return (hem_awaited){.rank = ((const pending_atomic *)arg)->owner, .served = true};
-}
-
 hem_status hem_software_atomic(hem_remote place, void *mapped, hem_atomic atomic, uint64_t *old)
 {
-    static const hem_condition answered = {.look = look, .describe = describe, .awaited = awaited};
-    pending_atomic mine = {.owner = place.endpoint->rank};
-    const atomic_header asked = {&mine,        place.address,    atomic.expected,
+    hem_post post;
+    const atomic_header asked = {&post,        place.address,    atomic.expected,
                                  atomic.value, atomic.operation, (uint32_t)atomic.bytes};
     if (mapped) {
         *old = apply(mapped, &asked);
         return HEM_OK;
     }
-    send_header(place.endpoint->ep, &asked, UCP_AM_SEND_FLAG_REPLY);
-    HEM_TRY(hem_wait_for(hem_net_of(place.endpoint->ucx), &answered, &mine));
-    *old = mine.old;
+    hem_post_begin(&post, place.endpoint->ucx, place.endpoint->rank);
+    hem_am_unwatched(place.endpoint->ep, HEM_UCP_AM_ATOMIC, &asked, sizeof asked, NULL,
+                     COPY_HEADER | UCP_AM_SEND_FLAG_REPLY);
+    HEM_TRY(hem_post_await(&post, HEM_SERVE));
+    *old = post.tag;
     return HEM_OK;
 }

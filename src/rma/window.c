@@ -70,8 +70,7 @@ static hem_status allocate(hem_window *window, size_t bytes)
     if (!(window->region = hem_region_create(&net->ucx, HEM_GREATER(host_bytes, 1))))
         return HEM_FAIL(HEM_ERR_MEMORY,
                         "%zu bytes are more than this node has for this rank, or can register: ask "
-                        "for less, or "
-                        "raise ulimit -v, ulimit -l or the job's memory limit",
+                        "for less, or raise ulimit -v, ulimit -l or the job's memory limit",
                         bytes);
     window->memory = window->on_gpu
                          ? net->gpu.driver->allocate(net->gpu.queue, HEM_GREATER(bytes, 1), false)

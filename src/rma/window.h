@@ -17,8 +17,7 @@ typedef struct {
 typedef struct {
     hem_owned owned;
     hem_team *team;
-    int64_t
-        serial; /* counts the team's windows, so that ranks can tell whether they mean the same */
+    int64_t serial; /* among the team's windows, so that ranks can tell that they mean the same */
     char *memory;
     bool on_gpu;
     hem_region *region;
@@ -44,10 +43,9 @@ hem_status hem_window_free(hem_team *team, const void *memory);
 hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
                             size_t bytes, hem_remote *place, char **mapped);
 
-hem_status hem_rma_put(hem_team *team, const void *memory, int rank, size_t offset,
-                       const void *data, size_t bytes);
-hem_status hem_rma_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
-                       size_t bytes);
+/* A put has no `to`, and a get no `from`. */
+hem_status hem_rma_move(hem_team *team, const void *memory, int rank, size_t offset,
+                        const void *from, void *to, size_t bytes);
 hem_status hem_rma_flush(hem_team *team, int rank);
 
 typedef struct {

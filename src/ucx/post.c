@@ -39,8 +39,9 @@ static void on_fetched(void *request, ucs_status_t status, size_t bytes, void *p
     on_sent(request, status, post);
 }
 
-static ucp_request_param_t when_sent(hem_post *post)
+static ucp_request_param_t begin_send(hem_post *post, hem_ucx *ucx, int peer)
 {
+    hem_post_begin(post, ucx, peer);
     return (ucp_request_param_t){
         .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
 }
@@ -49,10 +50,9 @@ static ucp_request_param_t when_sent(hem_post *post)
 static inline void send_tagged(hem_post *post, const hem_endpoint *endpoint, const void *data,
                                size_t bytes, uint64_t tag, uint32_t typed)
 {
-    ucp_request_param_t params = when_sent(post);
+    ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
     params.op_attr_mask |= typed;
     params.memory_type = UCS_MEMORY_TYPE_CUDA;
-    hem_post_begin(post, endpoint->ucx, endpoint->rank);
     hem_post_track(post, ucp_tag_send_nbx(endpoint->ep, data, bytes, tag, &params));
 }
 
@@ -84,13 +84,25 @@ void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, cons
                  size_t header_bytes, const void *data, size_t bytes, uint32_t flags)
 {
     /* With a low UCX_RNDV_THRESH, a header alone would arrive as the offer of a rendezvous. */
-    const ucp_request_param_t params = {.op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = flags | (bytes == 0 ? UCP_AM_SEND_FLAG_EAGER : 0),
-                                        .cb.send = on_sent,
-                                        .user_data = post};
-    hem_post_begin(post, endpoint->ucx, endpoint->rank);
+    ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    params.flags = flags | (bytes == 0 ? UCP_AM_SEND_FLAG_EAGER : 0);
     hem_post_track(post,
                    ucp_am_send_nbx(endpoint->ep, id, header, header_bytes, data, bytes, &params));
+}
+
+static void forget(void *request)
+{
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
+}
+
+void hem_am_unwatched(ucp_ep_h ep, unsigned id, const void *header, size_t header_bytes,
+                      const char *text, uint32_t flags)
+{
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                        .flags = flags | UCP_AM_SEND_FLAG_EAGER};
+    forget(ucp_am_send_nbx(ep, id, header, header_bytes, text, text ? strlen(text) : 0, &params));
 }
 
 /* Each has room for its header behind it. */
@@ -151,8 +163,7 @@ void hem_post_am_data(hem_post *post, hem_ucx *ucx, void *into, void *data, size
 void hem_post_stream_send(hem_post *post, const hem_endpoint *endpoint, const void *data,
                           size_t bytes)
 {
-    const ucp_request_param_t params = when_sent(post);
-    hem_post_begin(post, endpoint->ucx, endpoint->rank);
+    const ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
     hem_post_track(post, ucp_stream_send_nbx(endpoint->ep, data, bytes, &params));
 }
 
@@ -167,15 +178,13 @@ void hem_post_stream_receive(hem_post *post, const hem_endpoint *endpoint, void 
 
 void hem_post_put(hem_post *post, hem_remote to, const void *data, size_t bytes)
 {
-    const ucp_request_param_t params = when_sent(post);
-    hem_post_begin(post, to.endpoint->ucx, to.endpoint->rank);
+    const ucp_request_param_t params = begin_send(post, to.endpoint->ucx, to.endpoint->rank);
     hem_post_track(post, ucp_put_nbx(to.endpoint->ep, data, bytes, to.address, to.rkey, &params));
 }
 
 void hem_post_get(hem_post *post, hem_remote from, void *data, size_t bytes)
 {
-    const ucp_request_param_t params = when_sent(post);
-    hem_post_begin(post, from.endpoint->ucx, from.endpoint->rank);
+    const ucp_request_param_t params = begin_send(post, from.endpoint->ucx, from.endpoint->rank);
     hem_post_track(post,
                    ucp_get_nbx(from.endpoint->ep, data, bytes, from.address, from.rkey, &params));
 }
@@ -183,20 +192,18 @@ void hem_post_get(hem_post *post, hem_remote from, void *data, size_t bytes)
 void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_op_t operation,
                      const void *operand, void *reply)
 {
-    ucp_request_param_t params = when_sent(post);
+    ucp_request_param_t params = begin_send(post, word.endpoint->ucx, word.endpoint->rank);
     params.op_attr_mask |=
         UCP_OP_ATTR_FIELD_DATATYPE | (reply ? UCP_OP_ATTR_FIELD_REPLY_BUFFER : 0);
     params.datatype = ucp_dt_make_contig(bytes);
     params.reply_buffer = reply;
-    hem_post_begin(post, word.endpoint->ucx, word.endpoint->rank);
     hem_post_track(post, ucp_atomic_op_nbx(word.endpoint->ep, operation, operand, 1, word.address,
                                            word.rkey, &params));
 }
 
 void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint)
 {
-    const ucp_request_param_t params = when_sent(post);
-    hem_post_begin(post, endpoint->ucx, endpoint->rank);
+    const ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
     hem_post_track(post, ucp_ep_flush_nbx(endpoint->ep, &params));
 }
 
@@ -204,29 +211,22 @@ void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class)
 {
     const uint64_t tag = (uint64_t) class << HEM_TAG_CLASS_SHIFT,
                    mask = UINT64_MAX << HEM_TAG_CLASS_SHIFT;
-    for (ucp_tag_message_h message;
-         (message = ucp_tag_probe_nb(ucx->worker, tag, mask, true, &(ucp_tag_recv_info_t){0}));) {
-        void *const request =
-            ucp_tag_msg_recv_nbx(ucx->worker, NULL, 0, message, &(ucp_request_param_t){0});
-        if (UCS_PTR_IS_PTR(request))
-            ucp_request_free(request);
-    }
+    ucp_tag_message_h message;
+    while ((message = ucp_tag_probe_nb(ucx->worker, tag, mask, true, &(ucp_tag_recv_info_t){0})))
+        forget(ucp_tag_msg_recv_nbx(ucx->worker, NULL, 0, message, &(ucp_request_param_t){0}));
 }
 
 void hem_post_flush(hem_post *post, hem_ucx *ucx)
 {
-    const ucp_request_param_t params = when_sent(post);
-    hem_post_begin(post, ucx, HEM_ANY_SOURCE);
+    const ucp_request_param_t params = begin_send(post, ucx, HEM_ANY_SOURCE);
     hem_post_track(post, ucp_worker_flush_nbx(ucx->worker, &params));
 }
 
 void hem_post_close(hem_post *post, const hem_endpoint *endpoint)
 {
-    const ucp_request_param_t params = {.op_attr_mask = WITH_CALLBACK | UCP_OP_ATTR_FIELD_FLAGS,
-                                        .flags = UCP_EP_CLOSE_FLAG_FORCE,
-                                        .cb.send = on_sent,
-                                        .user_data = post};
-    hem_post_begin(post, endpoint->ucx, endpoint->rank);
+    ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    params.flags = UCP_EP_CLOSE_FLAG_FORCE;
     hem_post_track(post, ucp_ep_close_nbx(endpoint->ep, &params));
 }
 

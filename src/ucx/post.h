@@ -26,8 +26,7 @@ void hem_post_send(hem_post *post, const hem_endpoint *endpoint, const void *dat
                    uint64_t tag);
 void hem_post_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask);
-/* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's.
- */
+/* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's. */
 void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                        uint64_t tag);
 void hem_post_gpu_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
@@ -104,6 +103,10 @@ void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, cons
                  size_t header_bytes, const void *data, size_t bytes, uint32_t flags);
 /* A short header alone, copied if need be. Callbacks may use it, and nobody waits for it. */
 void hem_am_and_forget(const hem_endpoint *endpoint, unsigned id, const void *header, size_t bytes);
+/* With no post, so what it sends must outlast the worker, unless the flags ask for a copy. `text`
+   may be NULL. A failure shows as one of the endpoint. */
+void hem_am_unwatched(ucp_ep_h ep, unsigned id, const void *header, size_t header_bytes,
+                      const char *text, uint32_t flags);
 /* Inside an active message's callback: copies its data, or starts to fetch it. */
 void hem_post_am_data(hem_post *post, hem_ucx *ucx, void *into, void *data, size_t bytes,
                       const ucp_am_recv_param_t *param);
@@ -126,8 +129,7 @@ void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_o
 /* Ends when the puts and atomics on the endpoint have taken effect. */
 void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint);
 
-/* Receives all tagged messages of a class that have arrived into nothing, which ends their sends.
- */
+/* Takes all tagged messages of a class that have arrived, which ends their sends. */
 void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class);
 
 /* Ends when all that was sent has left this rank. */

@@ -5,9 +5,9 @@
 #include "ucx/devices.h"
 #include "ucx/ucx.h"
 
-/* Sets the context's context, worker and event_fd. */
+/* Sets context, worker and event_fd. */
 hem_status hem_worker_open(hem_ucx *ucx, const hem_interfaces *interfaces);
-/* Words a failure of UCX, with the context's complaint if it has one. */
+/* Words a failure of UCX, with its complaint if it has made one. */
 hem_status hem_worker_refused(const hem_ucx *ucx, const char *what, ucs_status_t answer);
 
 hem_status hem_ucx_set_handler(hem_ucx *ucx, unsigned id, ucp_am_recv_callback_t handler,

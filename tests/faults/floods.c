@@ -258,9 +258,10 @@ START_TEST(plans_in_opposite_orders)
 
 START_TEST(unflushed_adds_and_puts)
 {
-    /* It takes some 200,000 to fill the sockets. */
+    /* It takes some 200,000 to fill the sockets. From UCX 1.16 each waits for its answer. */
     const char *const effort = getenv("TEST_EFFORT");
-    const int count = effort && strcmp(effort, "full") == 0 ? 500000 : 10000;
+    const bool may_queue = strverscmp(hem_ucx_version(), "1.16") < 0;
+    const int count = may_queue && effort && strcmp(effort, "full") == 0 ? 500000 : 10000;
     uint64_t *words = NULL;
     begin((hem_options){0});
     ASSERT_OK(hem_alloc(team, 2 * sizeof *words, HEM_HOST, (void **)&words));

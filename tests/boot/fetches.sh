@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Only a node's leader reads every rank's records, and under PMIx not even their addresses.
+source "${srcdir:?}/tests/boot/common.sh"
+need mpirun.openmpi
+grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
+
+echo leak:libpmix >"$tmp/leaks"
+export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
+
+# Start-up links each of 12 ranks to those that are 1, 2 and 4 away.
+size=12 links=6
+
+# fetch_at_most ADDRESSES COMMAND...: the leader reads two records of each rank, and any other rank
+# one of its predecessor's. Besides, each may fetch so many addresses.
+fetch_at_most() {
+    local rank count least
+    assert_ok limited "${@:2}" -n $size tests/boot/fetches
+    assert_equal "$(wc -l <<<"$out")" $size
+    while read -r rank count; do
+        least=$((rank == 0 ? 2 * size : 1))
+        ((count >= least && count <= least + $1)) || fail "rank $rank fetched $count records"
+    done <<<"$out"
+}
+
+fetch_at_most 0 ./hem_run
+fetch_at_most $links env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe \
+    --mca oob_tcp_if_include lo

@@ -10,8 +10,7 @@
 #define HEM_SMALL_BYTES ((size_t)16 << 20)
 
 /* Whether this process could map and touch so many more bytes, given the node's memory and swap,
-   its control groups, ulimit -v and ulimit -d. In doubt it could, so the allocation may yet fail.
- */
+   its control groups, ulimit -v and ulimit -d. In doubt it could, so allocating may yet fail. */
 bool hem_can_have(size_t bytes);
 
 /* The same for shared memory, which ulimit -d does not count. */

@@ -44,8 +44,7 @@ static hem_status check_claims(const claim *claims, int room)
     return HEM_OK;
 }
 
-/* The size is what is in doubt, so there is room for any. Pages cost nothing until they are used.
- */
+/* The size is what is in doubt, so there is room for any. Unused pages cost nothing. */
 static hem_status call_roll(const hem_options *options)
 {
     const size_t bytes = HEM_BOOT_MAX_RANKS * sizeof(claim);
@@ -72,8 +71,7 @@ hem_status hem_callback_open(const hem_options *options)
     return met;
 }
 
-/* A rank with no memory still takes part, so that it can say so. Its pages cost nothing until then.
- */
+/* A rank with no memory still takes part, so that it can say so. Unused pages cost nothing. */
 static hem_status gather_blocks(const hem_options *options, int size, const void *record,
                                 uint64_t bytes, size_t stride, hem_gathered *all)
 {

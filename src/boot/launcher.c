@@ -44,8 +44,7 @@ hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
     const hem_options *options = call->options;
     const double waited = count_wait(call);
     if (has_deserter && waited > call->looked + LOOK_SECONDS) {
-        /* A rank may have ended because the barrier just did, so a finding counts one look later.
-         */
+        /* A rank may have ended with the barrier, so a finding counts one look later. */
         if (call->deserted)
             return HEM_FAIL(HEM_ERR_PEER,
                             "a rank on this host ended while rank %d needed it in hem_init: see "

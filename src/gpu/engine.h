@@ -1,6 +1,5 @@
 /* An engine runs jobs on the GPU, in batches that complete late. Jobs that only copy run side by
-   side in one launch; one that reduces has a launch to itself, which keeps the order of reductions.
- */
+   side in one launch; one that reduces has a launch to itself, which keeps their order. */
 #ifndef HEM_GPU_ENGINE_H
 #define HEM_GPU_ENGINE_H
 

@@ -20,8 +20,7 @@ void hem_net_word_suspicion(hem_net *net, bool gone);
 /* From a signal handler. */
 void hem_net_interrupt(hem_net *net);
 /* These look for an abort or an interrupt; for a fault that another rank of this node has met; for
-   UCX's running out of memory on this thread, when it may have dropped a message; and for deaths.
- */
+   UCX's running out of memory on this thread, which may have lost a message; and for deaths. */
 void hem_net_heed_abort(hem_net *net);
 void hem_net_heed_node(hem_net *net);
 void hem_net_heed_shortage(hem_net *net);

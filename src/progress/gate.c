@@ -92,8 +92,7 @@ void hem_gate_come_back(hem_gate *gate)
 void hem_gate_guard_from_outside(hem_gate *gate)
 {
     hem_gate_guard(gate);
-    /* A fence on every thread of the process. Where the call is denied, time drains their stores.
-     */
+    /* A fence on every thread. Where the call is denied, time drains their stores. */
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0 ||
         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
         usleep(10000);

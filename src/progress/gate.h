@@ -33,13 +33,11 @@ void hem_gate_lock(hem_gate *gate);
 bool hem_gate_held_once(const hem_gate *gate);
 /* Nothing if this thread does not hold it. */
 void hem_gate_unlock(hem_gate *gate);
-/* For a wait, which holds the lock once: lets go of it, and takes it again after those who queue.
- */
+/* For a wait, which holds the lock once: lets go, and takes it again after those who queue. */
 void hem_gate_let_go(hem_gate *gate);
 void hem_gate_come_back(hem_gate *gate);
 
-/* Guards the gate from any thread. Afterwards a call either shows in `inside`, or takes the lock.
- */
+/* Guards the gate from any thread. Afterwards a call shows in `inside`, or takes the lock. */
 void hem_gate_guard_from_outside(hem_gate *gate);
 
 /* Relaxed: the state only picks a path, and the lock or `aborted` orders what lies on it. */

@@ -24,8 +24,7 @@ ucs_status_t hem_endpoint_open(hem_endpoint *endpoint, const void *address,
     hem_keep_ucx_error(complaint);
     const ucs_status_t answer = ucp_ep_create(endpoint->ucx->worker, &params, &endpoint->ep);
     hem_keep_ucx_error(NULL);
-    /* UCX has one status for a peer that no transport leads to, and one that has closed its port.
-     */
+    /* UCX has one status for a peer that no transport leads to, and one whose port is closed. */
     const bool refused =
         strstr(complaint, strerror(ECONNREFUSED)) || strstr(complaint, strerror(ECONNRESET));
     return answer != UCS_OK && refused ? UCS_ERR_REJECTED : answer;

@@ -8,8 +8,7 @@
 
 #include <stdatomic.h>
 
-/* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text for them.
- */
+/* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text. */
 void hem_hush_ucx(bool hushed);
 /* What UCX logs on this thread goes to that world's log; after NULL, to stderr again. */
 void hem_route_ucx_log(const hem_options *options);

@@ -51,3 +51,15 @@ state_is() {
         grep -qs "^State:.$1" "/proc/$id/status" || return 1
     done
 }
+
+# need_pmix: sets mpirun to Open MPI's launcher, which speaks PMIx.
+need_pmix() {
+    need mpirun.openmpi
+    grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
+    # PMIx_Finalize leaves a few bytes of what PMIx_Init took.
+    echo leak:libpmix >"$tmp/leaks"
+    export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
+    # shellcheck disable=SC2034
+    mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe
+        --mca btl "self,vader" --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0)
+}

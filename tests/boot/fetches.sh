@@ -1,11 +1,7 @@
 # shellcheck shell=bash
 # Only a node's leader reads every rank's records, and under PMIx not even their addresses.
 source "${srcdir:?}/tests/boot/common.sh"
-need mpirun.openmpi
-grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
-
-echo leak:libpmix >"$tmp/leaks"
-export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
+need_pmix
 
 # Start-up links each of 12 ranks to those that are 1, 2 and 4 away.
 size=12 links=6
@@ -23,5 +19,4 @@ fetch_at_most() {
 }
 
 fetch_at_most 0 ./hem_run
-fetch_at_most $links env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe \
-    --mca oob_tcp_if_include lo
+fetch_at_most $links "${mpirun[@]}"

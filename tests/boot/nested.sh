@@ -1,15 +1,9 @@
 # shellcheck shell=bash disable=SC2016
 # Of launchers within launchers, the innermost counts.
 source "${srcdir:?}/tests/boot/common.sh"
-need mpirun.openmpi mpiexec.mpich
-grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
+need mpiexec.mpich
+need_pmix
 
-# PMIx_Finalize leaves a few bytes of what PMIx_Init took.
-echo leak:libpmix >"$tmp/leaks"
-export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
-
-mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl "self,vader"
-    --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0)
 hydra=(mpiexec.mpich -launcher fork -hosts localhost -iface lo)
 script=(sh -c '"$@"; exit' -) # stays between the launcher and the program
 closing=(bash -c 'eval "exec $PMI_FD>&-"; "$@"; exit' -)

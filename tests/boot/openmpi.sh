@@ -1,14 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 source "${srcdir:?}/tests/boot/common.sh"
-need mpirun.openmpi
-grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
+need_pmix
 
-# PMIx_Finalize leaves a few bytes of what PMIx_Init took.
-echo leak:libpmix >"$tmp/leaks"
-export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
-
-mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl "self,vader"
-    --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0)
 check_launcher "${mpirun[@]}"
 
 # mpirun is killed while rank 0 waits.

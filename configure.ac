@@ -45,5 +45,6 @@ AC_MSG_NOTICE([hem $PACKAGE_VERSION
     Fortran     $have_fortran
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
-    tools       $have_tools (hwloc: $have_hwloc, Jansson: $have_jansson, libpng: $have_png)
+    hwloc       $have_hwloc (collectives that follow a node's caches)
+    tools       $have_tools (hwloc, Jansson: $have_jansson, libpng: $have_png)
     tests       $have_tests (the tools, Check: $have_check, MPFR: $have_mpfr)])

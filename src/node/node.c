@@ -41,6 +41,20 @@ void hem_node_close(hem_node *node)
     *node = (hem_node){0};
 }
 
+void hem_node_find_localities(hem_node *node)
+{
+    const int count = node->segment->local_size;
+    hem_position *const positions = calloc((size_t)count, sizeof *positions);
+    if (!positions)
+        return;
+    for (int local = 0; local < count; local++)
+        positions[local].affinity = node->ranks[node->locals[local].rank].at.affinity;
+    hem_topology_locate(positions, count);
+    for (int local = 0; local < count; local++)
+        node->ranks[node->locals[local].rank].locality = positions[local].locality;
+    free(positions);
+}
+
 void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t bytes)
 {
     hem_segment *const segment = node->segment;

@@ -1,6 +1,6 @@
 /* What the ranks of one node share: one segment, which holds where every rank of the job is and its
-   UCX address, which of the node's ranks sleep, and the cause of a failure. A node is a kernel and
-   an IPC namespace. Ranks here are the world's.
+   UCX address, which of the node's ranks share caches and which sleep, and the cause of a failure.
+   A node is a kernel and an IPC namespace. Ranks here are the world's.
 
    A rank that cannot have the segment keeps a private one. */
 #ifndef HEM_NODE_NODE_H
@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
+#include "node/topology.h"
 
 #include <stdatomic.h>
 
@@ -23,6 +24,7 @@ typedef struct {
     /* Equal for ranks that share a kernel and their IPC, network or PID namespace. */
     uint64_t node, host, pids;
     int32_t pid, beacon; /* see node/liveness.h */
+    hem_affinity affinity;
     hem_host_addresses addresses;
     /* Settings that the others must know. */
     uint64_t buffer_limit;
@@ -33,6 +35,7 @@ typedef struct {
 typedef struct {
     hem_location at;
     int32_t local;            /* its number on this node, or HEM_OFF_NODE */
+    hem_locality locality;    /* read it by hem_node_locality */
     _Atomic uint64_t address; /* its offset in the segment; 0 until it has been fetched */
 } hem_rank_entry;
 
@@ -74,6 +77,9 @@ size_t hem_segment_bytes(int size, int local_size);
 void hem_node_view(hem_node *node, hem_segment *segment);
 void hem_node_close(hem_node *node);
 
+/* For the rank that has filled the shared segment; the launcher's next barrier orders it. */
+void hem_node_find_localities(hem_node *node);
+
 /* Keeps a rank's address for the whole node. Without room it does nothing. */
 void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t bytes);
 /* From the segment, or else from the launcher by way of `room`. */
@@ -90,6 +96,12 @@ static inline bool hem_node_is_whole(const hem_node *node)
 {
     return atomic_load_explicit(&node->segment->attached, memory_order_relaxed) ==
            node->segment->local_size;
+}
+
+/* All the node's ranks must see the same, so if one of them has no segment none sees any. */
+static inline hem_locality hem_node_locality(const hem_node *node, int rank)
+{
+    return hem_node_is_whole(node) ? node->ranks[rank].locality : 0;
 }
 
 static inline bool hem_shares_host(const hem_node *node, int rank)

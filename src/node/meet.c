@@ -45,6 +45,7 @@ static void locate(hem_node *node, hem_location *at)
     at->host = namespace_id(boot_id, "/proc/self/ns/net");
     at->pids = namespace_id(boot_id, "/proc/self/ns/pid");
     at->pid = getpid();
+    at->affinity = hem_affinity_read();
     node->beacon = hem_beacon_create(&at->beacon);
 }
 
@@ -137,6 +138,8 @@ static void fill_segment(hem_node *node, const hem_location *all, int id)
         if (here && rank != node->rank)
             invite(&all[rank], id);
     }
+    if (id != HEM_NO_SEGMENT)
+        hem_node_find_localities(node);
 }
 
 /* What the leader does, and any rank that it has not invited. */

@@ -50,9 +50,9 @@ typedef struct {
 static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
 static const char *const requirement_names[] = {"none", "shm", "rdma"};
 static const char *const on_error_names[] = {"default", "return", "exit", "abort"};
-static const char *const algorithm_names[] = {"auto",     "dissemination", "binomial",
-                                              "doubling", "halving",       "ring",
-                                              "bruck",    "pairwise",      "two-stage"};
+static const char *const algorithm_names[] = {"auto",      "dissemination", "binomial", "doubling",
+                                              "halving",   "ring",          "bruck",    "pairwise",
+                                              "two-stage", "tree"};
 
 const char *hem_lane_name(hem_lane lane)
 {

@@ -35,7 +35,8 @@ typedef struct {
     const hem_span *send_spans, *recv_spans; /* if varied, and where this rank needs them */
     size_t scratch_taken;
     hem_algorithm forced;
-    const hem_nodes *nodes; /* NULL where two stages would make no sense */
+    const hem_nodes *nodes;    /* NULL where two stages would make no sense */
+    const hem_nodes *one_node; /* NULL unless the ranks are just those of this rank's node */
     /* Within a stage: the team's numbers for its ranks, and the one that takes the root's place. */
     const int *members;
     int root_member;
@@ -52,6 +53,7 @@ hem_coll_method hem_bcast_ring, hem_reduce_ring, hem_allreduce_ring, hem_allgath
 hem_coll_method hem_allgather_bruck, hem_alltoall_bruck;
 hem_coll_method hem_gather_pairwise, hem_scatter_pairwise, hem_alltoall_pairwise,
     hem_reduce_scatter_pairwise;
+hem_coll_method hem_bcast_tree, hem_reduce_tree;
 hem_coll_method hem_bcast_two_stage, hem_reduce_two_stage, hem_allreduce_two_stage,
     hem_allgather_two_stage;
 

@@ -33,6 +33,12 @@ static uint64_t node_of(const void *arg, int rank)
     return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
 }
 
+static hem_locality locality_of(const void *arg, int rank)
+{
+    const hem_team *const team = arg;
+    return hem_node_locality(&team->net->node, hem_world_rank(team, rank));
+}
+
 hem_status hem_coll_open(hem_team *team)
 {
     if (team->collectives)
@@ -44,7 +50,7 @@ hem_status hem_coll_open(hem_team *team)
     cache->team = team;
     hem_team_own(team, &cache->owned, release);
     const hem_status status =
-        hem_nodes_survey(&cache->nodes, team->rank, team->size, node_of, team);
+        hem_nodes_survey(&cache->nodes, team->rank, team->size, node_of, locality_of, team);
     if (status != HEM_OK)
         release(&cache->owned);
     return status;

@@ -303,7 +303,8 @@ hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_
                      .send_spans = shape->send_spans.count > 0 ? shape->send_spans.at : NULL,
                      .recv_spans = shape->recv_spans.count > 0 ? shape->recv_spans.at : NULL,
                      .forced = team->net->options.algorithm,
-                     .nodes = hem_nodes_matter(nodes, team->size) ? nodes : NULL};
+                     .nodes = hem_nodes_matter(nodes, team->size) ? nodes : NULL,
+                     .one_node = nodes->lowest.count == 1 ? nodes : NULL};
     if (shape->in_place && (buffers->send >= ALL) != (buffers->recv >= ALL)) {
         const hem_span *const spans = coll.recv_spans ? coll.recv_spans : coll.send_spans;
         (buffers->send >= ALL ? &coll.recv : &coll.send)->offset =

@@ -10,7 +10,8 @@ enum {
     SHORT = 4,     /* all blocks together fit a slice */
     NODES = 8,     /* several, and consecutive ones unless the operator commutes */
     BLOCKED = 16,  /* several nodes, each of consecutive ranks */
-    DEALT = 32     /* several nodes, not so */
+    DEALT = 32,    /* several nodes, not so */
+    NODE = 64      /* only one */
 };
 
 #define KiB ((size_t)1024)
@@ -27,16 +28,21 @@ typedef struct {
 } row;
 
 /* The first row that fits is taken. Halving and rings keep most of their bytes between neighbouring
-   ranks, so on BLOCKED nodes long messages need no second stage. */
+   ranks, so on BLOCKED nodes long messages need no second stage. Up to 8 ranks the tree would be
+   flat, and no cheaper. Its heads copy a vector up to 7 times a level, so it takes short ones. */
 // clang-format off
 #define USE(name) HEM_ALGORITHM_##name
 static const row table[] = {
     {HEM_BARRIER,        ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
+    {HEM_BARRIER,        8,     ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
+    {HEM_BARRIER,        ANY,   ANY_BYTES, USE(TREE),          NODE,            hem_reduce_tree},
     {HEM_BARRIER,        ANY,   ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
 
     {HEM_BCAST,          ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_bcast_two_stage},
     {HEM_BCAST,          ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_bcast_two_stage},
     {HEM_BCAST,          2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_bcast_binomial},
+    {HEM_BCAST,          8,     256,       USE(BINOMIAL),      0,               hem_bcast_binomial},
+    {HEM_BCAST,          ANY,   256,       USE(TREE),          NODE,            hem_bcast_tree},
     {HEM_BCAST,          ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_bcast_binomial},
     {HEM_BCAST,          ANY,   512 * KiB, USE(HALVING),       0,               hem_bcast_halving},
     {HEM_BCAST,          32,    ANY_BYTES, USE(RING),          0,               hem_bcast_ring},
@@ -45,6 +51,8 @@ static const row table[] = {
     {HEM_REDUCE,         ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_reduce_two_stage},
     {HEM_REDUCE,         ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_reduce_two_stage},
     {HEM_REDUCE,         2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_reduce_binomial},
+    {HEM_REDUCE,         8,     256,       USE(BINOMIAL),      0,               hem_reduce_binomial},
+    {HEM_REDUCE,         ANY,   256,       USE(TREE),          NODE | SHORT,    hem_reduce_tree},
     {HEM_REDUCE,         ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_reduce_binomial},
     {HEM_REDUCE,         ANY,   512 * KiB, USE(HALVING),       0,               hem_reduce_halving},
     {HEM_REDUCE,         32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_reduce_ring},
@@ -53,6 +61,8 @@ static const row table[] = {
     {HEM_ALLREDUCE,      ANY,   8 * KiB,   USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
     {HEM_ALLREDUCE,      ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_allreduce_two_stage},
     {HEM_ALLREDUCE,      2,     ANY_BYTES, USE(DOUBLING),      0,               hem_allreduce_doubling},
+    {HEM_ALLREDUCE,      8,     256,       USE(DOUBLING),      0,               hem_allreduce_doubling},
+    {HEM_ALLREDUCE,      ANY,   256,       USE(TREE),          NODE | SHORT,    hem_reduce_tree},
     {HEM_ALLREDUCE,      ANY,   8 * KiB,   USE(DOUBLING),      0,               hem_allreduce_doubling},
     {HEM_ALLREDUCE,      ANY,   128 * KiB, USE(HALVING),       0,               hem_allreduce_halving},
     {HEM_ALLREDUCE,      32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_allreduce_ring},
@@ -96,7 +106,7 @@ static unsigned offers(const hem_coll *coll, size_t all_blocks)
     return (commutes ? COMMUTING : 0) | (coll->varied ? 0 : EQUAL) |
            (all_blocks <= HEM_SLICE_BYTES ? SHORT : 0) |
            (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0) |
-           (coll->nodes && !consecutive ? DEALT : 0);
+           (coll->nodes && !consecutive ? DEALT : 0) | (coll->one_node ? NODE : 0);
 }
 
 /* Where only some ranks know the blocks' sizes, pairwise is all that the needs leave. */

@@ -21,6 +21,7 @@ static hem_coll inside(hem_coll coll, hem_collective_kind kind)
     const int root = index_in(nodes->local.at, (int)nodes->local.count, coll.root);
     coll.kind = kind;
     coll.nodes = NULL;
+    coll.one_node = nodes;
     coll.members = nodes->local.at;
     coll.size = (int)nodes->local.count;
     coll.rank = index_in(coll.members, coll.size, coll.rank);

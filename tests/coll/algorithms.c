@@ -18,7 +18,8 @@ static const unsigned kinds_of[] = {
     [HEM_ALGORITHM_PAIRWISE] =
         BOTH(REDUCE_SCATTER) | BOTH(GATHER) | BOTH(SCATTER) | BOTH(ALLGATHER) | BOTH(ALLTOALL),
     [HEM_ALGORITHM_TWO_STAGE] =
-        KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | KIND(ALLGATHER)};
+        KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | KIND(ALLGATHER),
+    [HEM_ALGORITHM_TREE] = KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE)};
 
 typedef struct {
     hem_team *team;
@@ -48,6 +49,8 @@ static bool is_offered(const setting *s, const recipe *r)
     if (s->forced == HEM_ALGORITHM_TWO_STAGE)
         return s->nodes > 1 && s->nodes < world_size &&
                (s->consecutive || (!ordered && r->kind != HEM_ALLGATHER));
+    if (s->forced == HEM_ALGORITHM_TREE)
+        return s->nodes == 1;
     return s->forced != HEM_ALGORITHM_RING || !ordered;
 }
 
@@ -166,6 +169,7 @@ static void in_world(hem_algorithm forced, node_shape shape,
                  .forced = forced,
                  .state = (uint64_t)world_size << 16 | forced << 8 | shape};
     nodes_pretend(s.team, shape);
+    nodes_pretend_caches(s.team);
     survey_nodes(&s);
     device_install(s.team);
     for (hem_collective_kind kind = HEM_BARRIER; kind <= HEM_ALLTOALLV; kind++)
@@ -175,8 +179,9 @@ static void in_world(hem_algorithm forced, node_shape shape,
 
 START_TEST(every_algorithm)
 {
-    for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced < HEM_ALGORITHM_TWO_STAGE; forced++)
-        in_world(forced, REAL_NODES, try_kind);
+    for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_TREE; forced++)
+        if (forced != HEM_ALGORITHM_TWO_STAGE)
+            in_world(forced, REAL_NODES, try_kind);
 }
 
 START_TEST(two_stages_on_each_shape_of_nodes)

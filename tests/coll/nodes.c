@@ -16,6 +16,19 @@ void nodes_pretend(hem_team *new_world, node_shape shape)
     }
 }
 
+void nodes_pretend_caches(hem_team *new_world)
+{
+    for (int rank = 0; rank < new_world->size; rank++)
+        new_world->net->node.ranks[rank].locality =
+            (hem_locality)(1 + rank / 3 % 2) << HEM_PACKAGE_LEVEL | (hem_locality)(1 + rank / 2);
+}
+
+bool nodes_same_cache(const hem_team *team, int rank, int other)
+{
+    return hem_node_locality(&team->net->node, hem_world_rank(team, rank)) ==
+           hem_node_locality(&team->net->node, hem_world_rank(team, other));
+}
+
 bool nodes_same(const hem_team *team, int rank, int other)
 {
     return team->net->node.ranks[hem_world_rank(team, rank)].at.node ==

@@ -1,5 +1,6 @@
 /* Collectives and teams, on any number of ranks. The arguments name the suites to run; without any,
-   all run but `huge`. TEST_EFFORT=brief shortens them, and TEST_EFFORT=long lengthens them. */
+   all run but `huge` and `tree`. TEST_EFFORT=brief shortens them, and TEST_EFFORT=long lengthens
+   them. */
 #include "suites.h"
 
 #include <stdio.h>
@@ -10,10 +11,16 @@ test_effort effort = USUAL;
 static const struct {
     const char *name;
     Suite *(*make)(void);
-} known[] = {
-    {"algorithms", algorithms_suite}, {"slices", slices_suite},         {"calls", calls_suite},
-    {"refusals", refusals_suite},     {"mismatches", mismatches_suite}, {"teams", teams_suite},
-    {"leaks", leaks_suite},           {"sizes", sizes_suite},           {"huge", huge_suite}};
+} known[] = {{"algorithms", algorithms_suite},
+             {"slices", slices_suite},
+             {"calls", calls_suite},
+             {"refusals", refusals_suite},
+             {"mismatches", mismatches_suite},
+             {"teams", teams_suite},
+             {"leaks", leaks_suite},
+             {"sizes", sizes_suite},
+             {"huge", huge_suite},
+             {"tree", tree_suite}};
 
 int main(int argc, char **argv)
 {
@@ -23,7 +30,7 @@ int main(int argc, char **argv)
     Suite *suites[COUNT(known)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT(known); i++) {
-        bool wanted = argc == 1 && known[i].make != huge_suite;
+        bool wanted = argc == 1 && known[i].make != huge_suite && known[i].make != tree_suite;
         for (int arg = 1; arg < argc; arg++)
             wanted |= strcmp(argv[arg], known[i].name) == 0;
         if (wanted)

@@ -16,6 +16,7 @@ Suite *mismatches_suite(void);
 Suite *teams_suite(void);
 Suite *leaks_suite(void);
 Suite *sizes_suite(void);
+Suite *tree_suite(void);
 Suite *huge_suite(void);
 
 #endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Collectives and teams on 1 to 9 ranks, and on each lane.
+# Collectives and teams on 1 to 12 ranks, and on each lane.
 source "${srcdir:?}/tests/coll/common.sh"
 
 smaller=(1 2 3 4) larger=(5 6 7 8 9)
@@ -15,6 +15,7 @@ export TEST_EFFORT=brief
 for size in "${larger[@]}"; do
     suites shared "$size" algorithms teams
 done
+HWLOC_SYNTHETIC="package:2 l3:2 core:3 pu:1" suites shared 12 tree
 suites shared 3 calls refusals mismatches
 for lane in tag am tcp; do
     suites "$lane" 2 calls teams mismatches leaks

@@ -64,6 +64,14 @@ static cost ring(terms t)
                   t.kind == HEM_REDUCE ? 2 * segment : 0};
 }
 
+static cost tree(terms t)
+{
+    const size_t levels = 4 * divide_up(t.L, 3), up = t.kind != HEM_BCAST,
+                 down = t.kind != HEM_REDUCE;
+    return (cost){(up + down) * levels, (up * (t.p - 1) + down * 7 * levels) * t.n,
+                  up * t.p * hem_round_up(t.n, HEM_SCRATCH_ALIGNMENT)};
+}
+
 static cost claim(hem_algorithm algorithm, terms t)
 {
     switch (algorithm) {
@@ -77,6 +85,8 @@ static cost claim(hem_algorithm algorithm, terms t)
         return halving(t);
     case HEM_ALGORITHM_RING:
         return ring(t);
+    case HEM_ALGORITHM_TREE:
+        return tree(t);
     case HEM_ALGORITHM_BRUCK:
         return t.kind == HEM_ALLGATHER ? (cost){t.L, (t.p - 1) * t.n, 0}
                                        : (cost){t.L, t.L * (t.p / 2) * t.n, 3 * t.p * t.n / 2};
@@ -91,10 +101,11 @@ static cost claim(hem_algorithm algorithm, terms t)
 static hem_algorithm forced_in_stages(const trial *test)
 {
     const bool sliced = test->kind == HEM_REDUCE && test->count * VALUE_BYTES > (size_t)8 << 20;
-    return sliced ? HEM_ALGORITHM_HALVING : HEM_ALGORITHM_AUTO;
+    return sliced ? HEM_ALGORITHM_HALVING : test->forced;
 }
 
-static cost stage_claim(const trial *test, hem_collective_kind kind, size_t ranks, size_t bytes)
+static cost stage_claim(const trial *test, hem_collective_kind kind, size_t ranks, size_t bytes,
+                        bool inside)
 {
     const hem_reducer reducer = oracle_reducer(test->op);
     const bool reduces = kind != HEM_BCAST && trial_unit(test) > 1;
@@ -102,7 +113,8 @@ static cost stage_claim(const trial *test, hem_collective_kind kind, size_t rank
                            .forced = forced_in_stages(test),
                            .size = (int)ranks,
                            .bytes = bytes,
-                           .reducer = reduces ? &reducer : NULL};
+                           .reducer = reduces ? &reducer : NULL,
+                           .one_node = inside ? test->machine->surveys : NULL};
     return claim(hem_coll_choose(&coll), terms_of(kind, ranks, bytes, trial_unit(test)));
 }
 
@@ -114,16 +126,16 @@ static cost sum(cost a, cost b)
 static cost two_stages_on(const trial *test, terms t, size_t nodes, size_t local)
 {
     if (t.kind == HEM_ALLGATHER) {
-        cost between = stage_claim(test, t.kind, nodes, t.p * t.n / nodes);
+        cost between = stage_claim(test, t.kind, nodes, t.p * t.n / nodes, false);
         between.bytes = t.p * t.n * nodes;
-        return sum(sum(stage_claim(test, HEM_GATHER, local, t.n), between),
-                   stage_claim(test, HEM_BCAST, local, t.p * t.n));
+        return sum(sum(stage_claim(test, HEM_GATHER, local, t.n, true), between),
+                   stage_claim(test, HEM_BCAST, local, t.p * t.n, true));
     }
-    cost total = stage_claim(test, t.kind, nodes, t.n);
+    cost total = stage_claim(test, t.kind, nodes, t.n, false);
     if (t.kind != HEM_BCAST)
-        total = sum(total, stage_claim(test, HEM_REDUCE, local, t.n));
+        total = sum(total, stage_claim(test, HEM_REDUCE, local, t.n, true));
     if (t.kind != HEM_REDUCE)
-        return sum(total, stage_claim(test, HEM_BCAST, local, t.n));
+        return sum(total, stage_claim(test, HEM_BCAST, local, t.n, true));
     total.scratch += hem_round_up(t.slice, HEM_SCRATCH_ALIGNMENT);
     return total;
 }

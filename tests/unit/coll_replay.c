@@ -1,6 +1,7 @@
 /* Every algorithm of every collective, played in one process against a serial oracle.
 
    --long    also what takes minutes: p rounds on thousands of ranks, and more variants
+   --caches  prints the lines that the tree moves between caches, for docs/collective-costs.md
    --model   prints the table of docs/collective-costs.md
    --rivals  prints where the model finds an algorithm 1.5 times as fast as the one picked */
 #include "coll_trial.h"
@@ -13,11 +14,23 @@ enum { MOST_FAILURES = 20, ALL_VARIANTS_UP_TO = 9, BRIEFLY_UP_TO = 17, EVERY_SIZ
 static bool thorough;
 static size_t trials, failures;
 
+/* Wherever the ranks are bound, the tree must group values as the binomial one does. */
+static const char *other_bits(trial test, const outcome *result)
+{
+    if (result->algorithm != HEM_ALGORITHM_TREE || test.op != SCRAMBLE)
+        return NULL;
+    test.kind = HEM_REDUCE;
+    test.forced = HEM_ALGORITHM_BINOMIAL;
+    return trial_play(&test).digest == result->digest ? NULL
+                                                      : "other bits than the binomial tree's";
+}
+
 static void judge(const trial *test)
 {
     const outcome result = trial_play(test);
-    const char *const problem =
+    const char *problem =
         result.played.problem ? result.played.problem : broken_claim(test, &result);
+    problem = problem ? problem : other_bits(*test, &result);
     trials++;
     if (!problem)
         return;
@@ -89,6 +102,8 @@ static int variants_of(const trial *test)
     const bool staged = trial_algorithm(test) == HEM_ALGORITHM_TWO_STAGE;
     if (size <= ALL_VARIANTS_UP_TO)
         return 18;
+    if (test->forced == HEM_ALGORITHM_TREE && test->machine->layout == ONE_NODE)
+        return size > EVERY_SIZE_UP_TO ? 1 : 4;
     /* Other algorithms do not look at the nodes, and take the layouts in turn. */
     if (!staged && (int)test->machine->layout != size % LAYOUTS)
         return 0;
@@ -143,15 +158,27 @@ static void count_huge(trial test)
         judge(&test);
 }
 
+/* In turn: unbound; in blocks of odd lengths; and at random. */
+static void bind_ranks(const machine *ranks)
+{
+    const uint64_t in_cache = (uint64_t)ranks->width / 2 + 1;
+    for (int rank = 0; ranks->size % 3 != 2 && rank < ranks->size; rank++) {
+        const uint64_t cache =
+            ranks->size % 3 == 0 ? (uint64_t)rank / in_cache : mix(2, (uint64_t)rank) % 24;
+        ranks->cores[rank].locality =
+            cache / 11 << HEM_PACKAGE_LEVEL | cache / 3 << HEM_NUMA_LEVEL | cache << HEM_L3_LEVEL;
+    }
+}
+
 static void for_every_row(int size, void (*play)(trial test))
 {
     const int width =
         size > EVERY_SIZE_UP_TO ? 32 : 2 + (int)(mix(1, (uint64_t)size) % (uint64_t)(1 + size / 5));
     for (layout shape = ONE_NODE; shape < LAYOUTS; shape++) {
         machine ranks = machine_make(size, shape, width);
+        bind_ranks(&ranks);
         for (hem_collective_kind kind = HEM_BARRIER; kind <= HEM_ALLTOALLV; kind++)
-            for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_TWO_STAGE;
-                 forced++)
+            for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_TREE; forced++)
                 play((trial){.machine = &ranks, .kind = kind, .forced = forced});
         machine_release(&ranks);
     }
@@ -164,17 +191,20 @@ int main(int argc, char **argv)
     /* Giving memory back after each trial would take a third of the time. */
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    if (strcmp(mode, "--caches") == 0)
+        return count_cache_lines(true) > 0;
     if (strcmp(mode, "--model") == 0)
         return print_model();
     if (strcmp(mode, "--rivals") == 0)
         return print_rivals();
     thorough = strcmp(mode, "--long") == 0;
     if (argc > 1 + thorough) {
-        fprintf(stderr, "usage: %s [--long | --model | --rivals]\n", argv[0]);
+        fprintf(stderr, "usage: %s [--long | --caches | --model | --rivals]\n", argv[0]);
         return 2;
     }
     const char *const effort = getenv("TEST_EFFORT");
     const bool brief = effort && strcmp(effort, "brief") == 0;
+    failures += count_cache_lines(false);
     for (int size = 1; size <= (brief ? BRIEFLY_UP_TO : EVERY_SIZE_UP_TO); size++)
         for_every_row(size, play_variants);
     for_every_row(thorough ? 5 : 4, play_slices);

@@ -29,9 +29,15 @@ static uint64_t node_name(const void *ranks, int rank)
     return mix(0, (uint64_t)machine_node(ranks, rank));
 }
 
+static hem_locality locality_of(const void *ranks, int rank)
+{
+    return ((const machine *)ranks)->cores[rank].locality;
+}
+
 machine machine_make(int size, layout shape, int width)
 {
-    return (machine){size, shape, width, replay_allocate((size_t)size * sizeof(hem_nodes))};
+    return (machine){size, shape, width, replay_allocate((size_t)size * sizeof(hem_nodes)),
+                     replay_allocate((size_t)size * sizeof(machine_core))};
 }
 
 void machine_release(machine *ranks)
@@ -39,12 +45,14 @@ void machine_release(machine *ranks)
     for (int node = 0; node < ranks->size; node++)
         hem_nodes_release(&ranks->surveys[node]);
     free(ranks->surveys);
+    free(ranks->cores);
 }
 
 static const hem_nodes *survey(const machine *ranks, int rank)
 {
     hem_nodes *const nodes = &ranks->surveys[machine_node(ranks, rank)];
-    if (!nodes->node_of && hem_nodes_survey(nodes, rank, ranks->size, node_name, ranks) != HEM_OK)
+    if (!nodes->node_of &&
+        hem_nodes_survey(nodes, rank, ranks->size, node_name, locality_of, ranks) != HEM_OK)
         abort();
     return nodes;
 }
@@ -177,7 +185,10 @@ static void enter(const trial *test, int rank)
     actor *const self = &stage.actors[rank];
     replay_rank *const played = &stage.ranks[rank];
     const arguments given = oracle_arguments(test, rank);
-    *played = (replay_rank){.node = machine_node(test->machine, rank), .refill = refill};
+    *played = (replay_rank){.node = machine_node(test->machine, rank),
+                            .cache = test->machine->cores[rank].cache,
+                            .package = test->machine->cores[rank].package,
+                            .refill = refill};
     read_call(test, rank, &given, self, &played->schedule);
     played->schedule.unit = self->coll.unit;
     if (hem_coll_choose(&self->coll) != stage.result.algorithm)
@@ -228,6 +239,11 @@ outcome trial_play(const trial *test)
     report(played.problem);
     if (!test->count_only)
         report(oracle_judge(test, stage.ranks));
+    for (size_t i = 0; !test->count_only && test->op == SCRAMBLE &&
+                       i < stage.actors->limits[HEM_RECV_BUFFER].bytes;
+         i++)
+        stage.result.digest =
+            mix(stage.result.digest, (uint8_t)stage.actors->buffers[HEM_RECV_BUFFER][i]);
     played.problem = stage.result.played.problem;
     stage.result.played = played;
     for (int rank = 0; rank < size; rank++)

@@ -8,10 +8,16 @@
 typedef enum { ONE_NODE, EQUAL_BLOCKS, UNEVEN_BLOCKS, ROUND_ROBIN, RANK_PER_NODE, LAYOUTS } layout;
 
 typedef struct {
+    int cache, package;    /* for the counts */
+    hem_locality locality; /* for the library */
+} machine_core;
+
+typedef struct {
     int size;
     layout layout;
-    int width;          /* ranks in a block, or nodes in the round */
-    hem_nodes *surveys; /* by node */
+    int width;           /* ranks in a block, or nodes in the round */
+    hem_nodes *surveys;  /* by node */
+    machine_core *cores; /* by rank; zero at first */
 } machine;
 
 /* On values of VALUE_BYTES. SCRAMBLE claims to commute, but gives other bits for every other order
@@ -40,6 +46,7 @@ typedef struct {
     replay_result played; /* its problem is also any other that was found */
     hem_algorithm algorithm;
     size_t scratch_bytes, schedule_bytes; /* the most of any rank */
+    uint64_t digest;                      /* of what rank 0 has received */
 } outcome;
 
 /* coll_trial.c */
@@ -67,6 +74,9 @@ const char *oracle_judge(const trial *test, const replay_rank *ranks);
 
 /* coll_claims.c: NULL, or the claim of the algorithm's header comment that does not hold. */
 const char *broken_claim(const trial *test, const outcome *result);
+
+/* coll_caches.c: returns how many of the counts are not those held. */
+size_t count_cache_lines(bool print);
 
 /* coll_model.c */
 int print_model(void);

@@ -1,17 +1,26 @@
 #include "replay.h"
 
+#include "lane/shared.h"
+
 #include <math.h>
+
+/* The longest chains of transfers that lead up to something. */
+typedef struct {
+    size_t all, between_caches;
+} chains;
 
 typedef struct {
     char *out, *in; /* the transfers' bytes */
     bool *news;     /* what the sender had heard */
     bool sending, receiving;
+    chains behind; /* what is received */
 } exchange_state;
 
 typedef struct {
     size_t round, open;
     exchange_state *states; /* of that round */
     double clock, met_at;
+    chains behind;
     size_t rounds, transfers, bytes;
 } player;
 
@@ -98,13 +107,24 @@ static bool is_two_way(const hem_exchange *exchange)
     return exchange->out.first < exchange->out.end && exchange->in.first < exchange->in.end;
 }
 
+static bool leaves_cache(const game *play, int from, int to)
+{
+    return play->ranks[from].node != play->ranks[to].node ||
+           play->ranks[from].cache != play->ranks[to].cache;
+}
+
 static void count_transfer(game *play, int from, int to, size_t bytes)
 {
     const int source = play->ranks[from].node, target = play->ranks[to].node;
     play->players[from].transfers++;
     play->players[from].bytes += bytes;
-    if (source == target)
+    if (source == target) {
+        const size_t lines = 1 + (bytes > HEM_CELL_BYTES ? (bytes + HEM_LINE - 1) / HEM_LINE : 0);
+        play->result.lines_between_caches += leaves_cache(play, from, to) ? lines : 0;
+        if (play->ranks[from].package != play->ranks[to].package)
+            play->result.lines_between_packages += lines;
         return;
+    }
     play->result.bytes_between_nodes += bytes;
     play->link_bytes[source][0] += bytes;
     play->link_bytes[target][1] += bytes;
@@ -129,6 +149,9 @@ static void try_transfer(game *play, int from, int to)
         receiver->in = memcpy(replay_allocate(out->out.bytes), sender->out, out->out.bytes);
     if (play->ranks[from].heard)
         receiver->news = memcpy(replay_allocate(play->size), play->ranks[from].heard, play->size);
+    const chains before = play->players[from].behind;
+    receiver->behind =
+        (chains){before.all + 1, before.between_caches + leaves_cache(play, from, to)};
     sender->sending = receiver->receiving = false;
     count_transfer(play, from, to, out->out.bytes);
     close_one(play, from, to);
@@ -195,6 +218,16 @@ static void take_news(const game *play, int rank)
             play->ranks[rank].heard[other] |= states[i].news[other];
 }
 
+static void extend_chains(const game *play, int rank)
+{
+    player *const self = &play->players[rank];
+    for (size_t i = 0; i < exchange_count(play, rank); i++) {
+        const chains in = self->states[i].behind;
+        self->behind = (chains){HEM_GREATER(self->behind.all, in.all),
+                                HEM_GREATER(self->behind.between_caches, in.between_caches)};
+    }
+}
+
 /* A real send may leave at any moment of its round, so what it holds must not change. */
 static void leave_round(game *play, int rank)
 {
@@ -213,6 +246,7 @@ static void leave_round(game *play, int rank)
         free(again);
     }
     take_news(play, rank);
+    extend_chains(play, rank);
     advance_clock(play, rank);
     free_passages(play, rank);
     play->players[rank].round++;
@@ -248,6 +282,9 @@ replay_result replay(replay_rank *ranks, int size, const replay_network *network
         result->rounds = HEM_GREATER(result->rounds, self->rounds);
         result->transfers_sent = HEM_GREATER(result->transfers_sent, self->transfers);
         result->bytes_sent = HEM_GREATER(result->bytes_sent, self->bytes);
+        result->chain = HEM_GREATER(result->chain, self->behind.all);
+        result->chain_between_caches =
+            HEM_GREATER(result->chain_between_caches, self->behind.between_caches);
         result->seconds = fmax(result->seconds, self->clock);
         const size_t busiest = HEM_GREATER(play.link_bytes[rank][0], play.link_bytes[rank][1]);
         result->seconds = fmax(result->seconds, (double)busiest * play.network.per_byte[1]);

@@ -9,6 +9,7 @@ typedef struct replay_rank {
     hem_schedule schedule; /* sealed */
     char **buffers;        /* NULL on every rank: move no data, and only count */
     int node;              /* less than the number of ranks */
+    int cache, package;    /* the L3 cache and the package, within the node */
     /* NULL, or a flag for each rank: whether word of it has come, directly or through others. */
     bool *heard;
     /* NULL, or it replaces a schedule that has been played by the rank's next rounds, if any. */
@@ -25,6 +26,12 @@ typedef struct {
     /* Each is the most of any rank. Rounds without a transfer are not counted. */
     size_t rounds, transfers_sent, bytes_sent;
     size_t bytes_between_nodes; /* of all ranks */
+    /* Of all ranks, inside nodes: a transfer moves its cell, and its slot's lines if it needs one.
+     */
+    size_t lines_between_caches, lines_between_packages;
+    /* The most transfers in a row of which each waits for the one before; and the same, counting
+       only those that leave their L3 cache. */
+    size_t chain, chain_between_caches;
     /* A round lasts from when the last of its peers is in it, for a latency and then the longer of
        all that the rank sends and all that it receives. The whole takes at least as long as the
        busiest node's one link needs for its bytes in one direction. */

@@ -93,7 +93,7 @@ static hem_status find_if_leader(const hem_node *node, const hem_location *mine,
 {
     *leads = false;
     for (int rank = node->rank - 1; rank >= 0; rank--) {
-        hem_location theirs;
+        hem_location theirs = {0};
         HEM_TRY(fetch_location(node, rank, &theirs, &(hem_status){HEM_ERR_PEER}));
         if (theirs.node == mine->node)
             return HEM_OK;

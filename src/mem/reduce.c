@@ -102,11 +102,17 @@ hem_status hem_operator_add(hem_operators *operators, hem_reducer own, hem_op *o
     return HEM_OK;
 }
 
+static int compare_op(const void *op, const void *own)
+{
+    return HEM_COMPARE(*(const hem_op *)op, ((const hem_own_operator *)own)->op);
+}
+
 static hem_status find_own(const hem_operators *operators, hem_op op, hem_own_operator **found)
 {
-    HEM_EACH (next, operators->own)
-        if ((*found = next)->op == op)
-            return HEM_OK;
+    const size_t count = operators->own.count;
+    *found = count ? bsearch(&op, operators->own.at, count, sizeof **found, compare_op) : NULL;
+    if (*found && (*found)->reducer.function)
+        return HEM_OK;
     return HEM_FAIL(HEM_ERR_ARGUMENT,
                     "the operator is %d: give one that hem_op_create has made in this world, and "
                     "that has not been freed",
@@ -117,7 +123,15 @@ hem_status hem_operator_remove(hem_operators *operators, hem_op op)
 {
     hem_own_operator *found;
     HEM_TRY(find_own(operators, op, &found));
-    *found = operators->own.at[--operators->own.count];
+    found->reducer.function = NULL;
+    if (2 * ++operators->freed <= operators->own.count)
+        return HEM_OK;
+    size_t kept = 0;
+    HEM_EACH (own, operators->own)
+        if (own->reducer.function)
+            operators->own.at[kept++] = *own;
+    operators->own.count = kept;
+    operators->freed = 0;
     return HEM_OK;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
 
 /* A world's. A number is never given twice. */
 typedef struct hem_operators {
-    HEM_VEC(hem_own_operator) own;
+    HEM_VEC(hem_own_operator) own; /* by number */
+    size_t freed;                  /* of those, which then have no function */
     int made;
 } hem_operators;
 

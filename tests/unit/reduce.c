@@ -435,6 +435,36 @@ START_TEST(refusals_name_a_remedy)
 }
 END_TEST
 
+static void do_nothing(void *out, const void *left, const void *right, size_t count, void *arg)
+{
+    (void)out, (void)left, (void)right, (void)count, (void)arg;
+}
+
+START_TEST(operators_stay_apart_while_others_are_freed)
+{
+    enum { MADE = 24, STEP = 7 };
+    hem_operators operators = {0};
+    hem_op ops[MADE];
+    bool freed[MADE] = {false};
+    for (size_t i = 0; i < MADE; i++) {
+        const hem_reducer own = {.size = i + 1, .function = do_nothing};
+        ck_assert(hem_operator_add(&operators, own, &ops[i]) == HEM_OK);
+    }
+    for (size_t turn = 0; turn < MADE; turn++) {
+        const size_t gone = turn * STEP % MADE;
+        ck_assert(hem_operator_remove(&operators, ops[gone]) == HEM_OK);
+        freed[gone] = true;
+        ck_assert_uint_le(operators.own.count, 2 * (MADE - 1 - turn));
+        for (size_t i = 0; i < MADE; i++) {
+            hem_reducer found = {0};
+            const hem_status status = hem_operator_find(&operators, HEM_U8, ops[i], &found);
+            ck_assert(freed[i] ? status == HEM_ERR_ARGUMENT : found.size == i + 1);
+        }
+    }
+    free(operators.own.at);
+}
+END_TEST
+
 int main(void)
 {
     Suite *const suite = suite_create("reduce");
@@ -446,6 +476,7 @@ int main(void)
                         HEM_COMPLEX_F64 + 1);
     tcase_add_loop_test(cases, only_pairs_that_make_sense_are_given, HEM_I8, HEM_COMPLEX_F64 + 1);
     tcase_add_test(cases, refusals_name_a_remedy);
+    tcase_add_test(cases, operators_stay_apart_while_others_are_freed);
     suite_add_tcase(suite, cases);
     SRunner *const runner = srunner_create(suite);
     srunner_set_fork_status(runner, CK_NOFORK);

@@ -630,10 +630,17 @@ typedef struct {
      */
     const hem_box *owned;
     size_t owned_count; /* 0 means 1; at most 2^24 */
+    /* Where hem splits: the same blocks, but each node's ranks get a compact brick of them, so that
+       fewer faces cross the network. Ask hem_grid_coords where a rank is. */
+    bool by_node;
 } hem_grid_options;
 
 /* Collective. The options are copied. A grid has at most 2^60 cells. */
 hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid);
+/* The same, with the size that a struct_size of zero stands for. */
+hem_status hem_grid_create_sized(size_t struct_size, hem_team *team,
+                                 const hem_grid_options *options, hem_grid **grid);
+#define hem_grid_create(...) hem_grid_create_sized(sizeof(hem_grid_options), __VA_ARGS__)
 
 /* An unstructured grid: cells have global ids, which may be any values, and lie in a flat array. */
 typedef struct {

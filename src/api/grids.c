@@ -11,25 +11,38 @@ static hem_team *team_of(const hem_grid *grid)
     return grid ? grid->team : NULL;
 }
 
-static hem_status read_options(const char *name, const void *given, hem_grid *const *grid,
-                               void *options, size_t bytes)
+static hem_status read_options(hem_struct type, const void *given, hem_grid *const *grid,
+                               void *options)
 {
     HEM_TRY(hem_need(given, "options"));
     HEM_TRY(hem_need(grid, "grid"));
-    return hem_read_struct(name, given, 0, options, bytes);
+    return hem_read_grown_struct(type, given, 0, options);
 }
 
-hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid)
+static const size_t FIRST_OPTIONS_BYTES = offsetof(hem_grid_options, by_node);
+
+hem_status hem_grid_create_sized(size_t struct_size, hem_team *team,
+                                 const hem_grid_options *options, hem_grid **grid)
 {
+    static const char call[] = "hem_grid_create";
     hem_grid_options copy;
-    const hem_status read = read_options("hem_grid_options", options, grid, &copy, sizeof copy);
-    HEM_RETURN(team, HEM_JOINS, hem_grid_make(team, read, &copy, grid));
+    const hem_struct type = {"hem_grid_options", FIRST_OPTIONS_BYTES, sizeof copy, struct_size};
+    const hem_status read = read_options(type, options, grid, &copy);
+    const hem_status status = hem_enter(team, call, HEM_JOINS);
+    return hem_leave(team, call, HEM_JOINS,
+                     status == HEM_OK ? hem_grid_make(team, read, &copy, grid) : status);
+}
+
+hem_status(hem_grid_create)(hem_team *team, const hem_grid_options *options, hem_grid **grid)
+{
+    return hem_grid_create_sized(FIRST_OPTIONS_BYTES, team, options, grid);
 }
 
 hem_status hem_id_grid_create(hem_team *team, const hem_id_grid_options *options, hem_grid **grid)
 {
     hem_id_grid_options copy;
-    const hem_status read = read_options("hem_id_grid_options", options, grid, &copy, sizeof copy);
+    const hem_struct type = {"hem_id_grid_options", sizeof copy, sizeof copy, sizeof copy};
+    const hem_status read = read_options(type, options, grid, &copy);
     HEM_RETURN(team, HEM_JOINS, hem_id_grid_make(team, read, &copy, grid));
 }
 
@@ -100,7 +113,7 @@ static hem_status rank_near(const hem_grid *grid, const int *coords, int along, 
         const int inside = (int)((coord % ranks + ranks) % ranks);
         found = inside == coord || space->periodic[axis] ? found * ranks + inside : HEM_NO_RANK;
     }
-    *rank = found;
+    *rank = found == HEM_NO_RANK ? found : hem_space_owner(space, found);
     return HEM_OK;
 }
 
@@ -132,14 +145,16 @@ hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *
 static hem_status line_team(const hem_grid *grid, int axis, hem_team **line)
 {
     hem_team *const team = grid->team; /* the grid may be freed while this waits */
-    int coords[HEM_MAX_DIMS], first = 0;
+    int coords[HEM_MAX_DIMS], first = 0, place = 0;
     hem_status status = line ? own_coords(grid, axis, coords) : hem_need(line, "line");
-    if (status == HEM_OK)
-        status = rank_near(grid, coords, axis, -coords[axis], &first);
+    if (status == HEM_OK) {
+        place = coords[axis];
+        status = rank_near(grid, coords, axis, -place, &first);
+    }
     hem_facts facts = {0};
     hem_facts_add(&facts, "axis", 0, axis);
     HEM_TRY(hem_team_compare(team, HEM_CALL_TEAM_SPLIT, status, &facts));
-    return hem_team_divide(team, HEM_OK, first, 0, line);
+    return hem_team_divide(team, HEM_OK, first, place, line);
 }
 
 hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line)

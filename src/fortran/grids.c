@@ -46,10 +46,11 @@ static bool read_box(const CFI_cdesc_t *first, const CFI_cdesc_t *last,
 
 void hem_f_grid_create(hem_team *const *team, const CFI_cdesc_t *cells, hem_f_grid *grid,
                        const CFI_cdesc_t *periodic, const CFI_cdesc_t *ranks,
-                       const CFI_cdesc_t *first, const CFI_cdesc_t *last, int *stat)
+                       const CFI_cdesc_t *first, const CFI_cdesc_t *last, bool by_node, int *stat)
 {
     hem_box box = {0};
-    hem_grid_options options = {.struct_size = sizeof options, .owned = first ? &box : NULL};
+    hem_grid_options options = {
+        .struct_size = sizeof options, .owned = first ? &box : NULL, .by_node = by_node};
     const bool valid =
         read_split(cells, periodic, ranks, &options) && read_box(first, last, &options, &box);
     HEM_F_JOIN(valid, hem_grid_create(*team, valid ? &options : NULL, &grid->handle));

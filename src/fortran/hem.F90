@@ -79,6 +79,11 @@ module hem
     integer :: size
   end type
 
+  ! One more optional argument would break the programs that are already compiled.
+  interface hem_grid_create
+    module procedure hem_grid_create, grid_create_by_node
+  end interface
+
   interface hem_field
     module procedure field_i8, field_i16, field_i32, field_i64, field_logical
     module procedure field_r32, field_r64, field_c32, field_c64
@@ -228,7 +233,18 @@ contains
     logical, optional, intent(in) :: periodic(:)
     integer, optional, intent(in) :: ranks(:), first(:), last(:)
     integer, optional, intent(out) :: stat
-    call c_grid_create(team, cells, grid, periodic, ranks, first, last, stat)
+    call c_grid_create(team, cells, grid, periodic, ranks, first, last, .false._c_bool, stat)
+  end subroutine
+
+  subroutine grid_create_by_node(team, cells, grid, periodic, ranks, by_node, stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: cells(:)
+    type(hem_grid), intent(out) :: grid
+    logical, optional, intent(in) :: periodic(:)
+    integer, optional, intent(in) :: ranks(:)
+    logical, intent(in) :: by_node
+    integer, optional, intent(out) :: stat
+    call c_grid_create(team, cells, grid, periodic, ranks, by_node=is_set(by_node), stat=stat)
   end subroutine
 
   subroutine keep_fields(plan, fields)

@@ -61,7 +61,7 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
-    subroutine c_grid_create(team, cells, grid, periodic, ranks, first, last, stat) &
+    subroutine c_grid_create(team, cells, grid, periodic, ranks, first, last, by_node, stat) &
         bind(C, name="hem_f_grid_create")
       import
       type(hem_team), intent(in) :: team
@@ -69,6 +69,7 @@
       type(hem_grid), intent(inout) :: grid
       type(*), optional, intent(in) :: periodic(:)
       integer(c_int), optional, intent(in) :: ranks(:), first(:), last(:)
+      logical(c_bool), value :: by_node
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 

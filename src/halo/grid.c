@@ -2,6 +2,7 @@
 
 #include "base/handle.h"
 #include "halo/box.h"
+#include "halo/bricks.h"
 #include "team/setup.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@ enum { MOST_BLOCKS = 1 << 24 };
 static void destroy(hem_grid *grid)
 {
     hem_list_remove(&grid->owned.node);
+    free(grid->space.block_of);
     free(grid->blocks.at);
     free(grid->directory.at);
     free(grid->cells.at);
@@ -77,6 +79,12 @@ static hem_status add_block(hem_grid *grid, const hem_box *given, int rank)
     return grid->blocks.failed ? HEM_NO_MEMORY("a grid") : HEM_OK;
 }
 
+static uint64_t node_of(const void *arg, int rank)
+{
+    const hem_team *const team = arg;
+    return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
+}
+
 hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size)
 {
     HEM_TRY(hem_space_init(&grid->space, options, size));
@@ -84,6 +92,10 @@ hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, in
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "owned_count is %zu: give that many boxes, and at most 2^24",
                         options->owned_count);
+    if (options->by_node && options->owned)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "by_node is for a grid that hem splits: leave it out, or "
+                                          "give no blocks of your own");
+    HEM_TRY(options->by_node ? hem_bricks_deal(&grid->space, size, node_of, grid->team) : HEM_OK);
     grid->kind = options->owned ? HEM_GRID_BOXES : HEM_GRID_CARTESIAN;
     if (!options->owned)
         HEM_PUSH(grid->blocks, hem_space_block(&grid->space, rank));
@@ -98,6 +110,7 @@ static hem_facts facts_of(const hem_grid *grid)
     hem_facts facts = {0};
     hem_facts_add(&facts, "ndims", 0, space->dims);
     hem_facts_add(&facts, "whether owned is given", 0, grid->kind == HEM_GRID_BOXES);
+    hem_facts_add(&facts, "by_node", 0, space->block_of != NULL);
     for (int axis = 0; axis < space->dims; axis++) {
         hem_facts_add(&facts, "cells[%d]", axis, space->cells[axis]);
         hem_facts_add(&facts, "periodic[%d]", axis, space->periodic[axis]);

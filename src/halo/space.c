@@ -94,10 +94,20 @@ hem_status hem_space_init(hem_space *space, const hem_grid_options *options, int
     return choose_ranks(space, size);
 }
 
+void hem_space_coords_of_block(const hem_space *space, int block, int *coords)
+{
+    for (int axis = space->dims - 1; axis >= 0; block /= space->ranks[axis--])
+        coords[axis] = block % space->ranks[axis];
+}
+
 void hem_space_coords(const hem_space *space, int rank, int *coords)
 {
-    for (int axis = space->dims - 1; axis >= 0; rank /= space->ranks[axis--])
-        coords[axis] = rank % space->ranks[axis];
+    hem_space_coords_of_block(space, space->block_of ? space->block_of[rank] : rank, coords);
+}
+
+int hem_space_owner(const hem_space *space, int block)
+{
+    return space->rank_of ? space->rank_of[block] : block;
 }
 
 static int64_t block_start(const hem_space *space, int axis, int64_t coord)
@@ -134,12 +144,12 @@ typedef struct {
     hem_tile tile;
 } tiling;
 
-static bool tile_axis(tiling *work, int axis, int rank)
+static bool tile_axis(tiling *work, int axis, int block)
 {
     const hem_space *const space = work->space;
     hem_tile *const tile = &work->tile;
     if (axis == space->dims) {
-        tile->rank = rank;
+        tile->rank = hem_space_owner(space, block);
         return work->visit(tile, work->arg);
     }
     const int64_t cells = space->cells[axis];
@@ -159,7 +169,7 @@ static bool tile_axis(tiling *work, int axis, int rank)
             HEM_LESSER(end - at, (block_end == cells ? points : block_end) - inside);
         tile->shift[axis] = at - inside;
         tile->corner[axis] = block_start(space, axis, coord);
-        if (!tile_axis(work, axis + 1, rank * space->ranks[axis] + (int)coord))
+        if (!tile_axis(work, axis + 1, block * space->ranks[axis] + (int)coord))
             return false;
     }
     return true;

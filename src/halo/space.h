@@ -12,12 +12,16 @@ typedef struct {
     int64_t cells[HEM_MAX_DIMS];
     bool periodic[HEM_MAX_DIMS];
     int ranks[HEM_MAX_DIMS];
+    /* Blocks are numbered with the last axis fastest. Without these, rank i has block i. */
+    int *block_of, *rank_of;
 } hem_space;
 
 /* Checks the options and chooses the ranks that they leave open. */
 hem_status hem_space_init(hem_space *space, const hem_grid_options *options, int size);
 
+void hem_space_coords_of_block(const hem_space *space, int block, int *coords);
 void hem_space_coords(const hem_space *space, int rank, int *coords);
+int hem_space_owner(const hem_space *space, int block);
 hem_box hem_space_block(const hem_space *space, int rank);
 
 /* A part of some box that lies in one block and one period. */

@@ -297,6 +297,12 @@ contains
     call hem_grid_free(grid)
     call hem_grid_create(world, [4, 4], grid, periodic=[.true.], stat=stat)
     call refused('periodic has 1 entries')
+    call hem_grid_create(world, [5*across, 3*(n/across)], grid, ranks=[across, 0], by_node=.true.)
+    call hem_grid_coords(grid, me, coords)
+    call check(all(coords == [mod(me, across), me/across]), 'one node keeps the plain order')
+    call hem_grid_free(grid)
+    call hem_grid_create(world, [4, 4], grid, by_node=me == 0, stat=stat)
+    call check(stat == merge(HEM_ERR_MISMATCH, HEM_OK, n > 1), 'by_node reaches the library')
   end subroutine
 
   ! Arrays of explicit shape, with global and with local indices, in one plan.

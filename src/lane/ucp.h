@@ -27,6 +27,7 @@ typedef struct hem_ucp_end {
         hem_expected transfer;
         size_t bytes_sent, bytes_taken; /* of the stretch under way */
         uint16_t stretches_sent, stretches_taken;
+        unsigned vain_peeks, events_probed;
         bool on_gpu;                 /* all that it sends and receives */
         uint64_t first, posted, end; /* numbers of the expected transfer's chunks */
     } tag;

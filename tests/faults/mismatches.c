@@ -84,6 +84,18 @@ START_TEST(with_the_lanes_open)
     quarrel(true);
 }
 
+/* The root's second broadcast is like the one that rank 2 waits for. */
+START_TEST(a_later_call_does_not_hide_it)
+{
+    hem_team *const team = new_world((hem_options){.algorithm = HEM_ALGORITHM_RING});
+    open_lanes(team);
+    hem_status status = my_rank == ODD ? HEM_OK : hem_bcast(team, buffer_new(8), 8, 0);
+    if (status == HEM_OK)
+        status = hem_bcast(team, buffer_new(4), 4, 0);
+    ck_assert(status != HEM_OK || my_rank != ODD);
+    assert_breaks(team, status, "of 8 bytes", "of 4 bytes");
+}
+
 /* It takes a ring of four for a rank to have the same partners with either root. */
 START_TEST(about_the_root)
 {
@@ -172,7 +184,8 @@ Suite *roots_suite(void)
 
 Suite *mismatches_suite(void)
 {
-    return JOB_SUITE("mismatches", in_the_first_call, with_the_lanes_open, about_a_set_up_call,
+    return JOB_SUITE("mismatches", in_the_first_call, with_the_lanes_open,
+                     a_later_call_does_not_hide_it, about_a_set_up_call,
                      checking_finds_them_all_and_breaks_nothing,
                      checking_makes_a_wrong_argument_fail_on_all);
 }

@@ -123,8 +123,7 @@ hem_status hem_wait_any(hem_request **requests, size_t count, size_t *index, hem
 
 static hem_status cancel(hem_request *request)
 {
-    if (request->receives)
-        hem_post_cancel(&request->post);
+    hem_request_cancel(request);
     return HEM_OK;
 }
 

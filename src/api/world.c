@@ -74,7 +74,7 @@ static hem_status say_goodbye(hem_team *team)
     HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));
     team->net->leaving = true;
     /* UCX 1.13 can crash over a rendezvous that is left open. */
-    hem_drop_unexpected(&team->net->ucx, HEM_TAG_USER);
+    hem_matcher_drop_all(&team->mailbox->matcher);
     team->net->options.timeout = GOODBYE_SECONDS;
     team->net->options.stall_warning = -1;
     (void)hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK);

@@ -31,6 +31,7 @@ static bool reap(hem_hook *hook)
 void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
 {
     mailbox->net = net;
+    hem_matcher_init(&mailbox->matcher, net);
     hem_list_init(&mailbox->spare_requests);
     hem_list_init(&mailbox->spare_bounces);
     hem_list_init(&mailbox->outgoing);
@@ -45,6 +46,7 @@ void hem_mailbox_release(hem_mailbox *mailbox)
 {
     hem_list *const lists[] = {&mailbox->spare_bounces, &mailbox->outgoing, &mailbox->arrived,
                                &mailbox->ready,         &mailbox->parked,   &mailbox->stages};
+    hem_matcher_release(&mailbox->matcher);
     /* Bounce buffers and requests both begin with their node. */
     HEM_LIST_EACH (node, &mailbox->spare_requests)
         hem_handle_free(node);

@@ -2,8 +2,8 @@
 #ifndef HEM_MSG_MAILBOX_H
 #define HEM_MSG_MAILBOX_H
 
+#include "msg/match.h"
 #include "progress/await.h"
-#include "team/team.h"
 
 /* A message that hem keeps a copy of, on its way in or out. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
 } hem_bounce;
 
 typedef struct hem_mailbox {
+    hem_matcher matcher;
     hem_net *net;
     hem_list spare_requests;
     uint64_t requests_made;

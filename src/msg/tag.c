@@ -145,19 +145,20 @@ static int source_of(uint64_t tag)
 static void on_received(void *ucp_request, ucs_status_t status, const ucp_tag_recv_info_t *info,
                         void *post)
 {
-    if (!hem_is_matched(status)) {
-        hem_post_on_received(ucp_request, status, info, post);
-        return;
+    hem_request *const request = HEM_CONTAINER(post, hem_request, post);
+    hem_team *const team = request->team;
+    team->mailbox->matcher.receives--;
+    if (hem_is_matched(status)) {
+        const uint64_t tag = request->post.tag = info->sender_tag;
+        const size_t bytes = request->post.bytes = info->length;
+        const int source = hem_world_rank(team, source_of(tag));
+        team->unreceived--;
+        if (bytes > HEM_LONG_TRANSFER)
+            hem_watch_end_arrival(team->net, source, tag);
+        hem_credit_take(team->net, source, HEM_TAGGED, cost_of(team->net, bytes));
     }
-    hem_team *const team = HEM_CONTAINER(post, hem_request, post)->team;
-    const uint64_t tag = info->sender_tag;
-    const size_t bytes = info->length;
-    const int source = hem_world_rank(team, source_of(tag));
-    team->unreceived--;
-    if (bytes > HEM_LONG_TRANSFER)
-        hem_watch_end_arrival(team->net, source, tag);
-    hem_credit_take(team->net, source, HEM_TAGGED, cost_of(team->net, bytes));
-    hem_post_on_received(ucp_request, status, info, post);
+    hem_post_end(post, status);
+    ucp_request_free(ucp_request);
 }
 
 static uint64_t wanted_tag(const hem_request *request)
@@ -169,6 +170,65 @@ static uint64_t wanted_mask(const hem_request *request)
 {
     return ~((request->peer == HEM_ANY_SOURCE ? HEM_TAG_SOURCE_MASK : 0) |
              (request->tag == HEM_ANY_TAG ? HEM_TAG_VALUE_MASK : 0));
+}
+
+static hem_pattern pattern_of(const hem_request *request)
+{
+    return wanted_tag(request) | (request->peer == HEM_ANY_SOURCE ? HEM_OPEN_SOURCE : 0);
+}
+
+static void accept_message(hem_posted *posted, ucp_tag_message_h message)
+{
+    hem_request *const request = HEM_CONTAINER(posted, hem_request, posted);
+    hem_post *const post = &request->post;
+    const ucp_request_param_t params = {
+        .op_attr_mask = HEM_RECEIVE_FIELDS |
+                        (request->on_gpu && !request->stage ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0),
+        .cb.recv = on_received,
+        .user_data = post,
+        .memory_type = UCS_MEMORY_TYPE_CUDA};
+    void *const into = request->stage ? request->stage->data : request->data;
+    hem_post_track(
+        post, ucp_tag_msg_recv_nbx(post->ucx->worker, into, request->capacity, message, &params));
+}
+
+static inline void post_in_ucx(hem_request *request, void *into, bool on_gpu)
+{
+    hem_post_receive_with(&request->post, &request->team->net->ucx, into, request->capacity,
+                          wanted_tag(request), wanted_mask(request), on_gpu, on_received);
+}
+
+__attribute__((noinline)) static hem_status post_anywhere(hem_request *request, void *data)
+{
+    hem_net *const net = request->team->net;
+    hem_matcher *const matcher = &request->team->mailbox->matcher;
+    HEM_TRY(hem_gpu_holds(&net->gpu, data, request->capacity, &request->on_gpu));
+    HEM_TRY(request->on_gpu ? stage_unless_reached(request, data, request->capacity) : HEM_OK);
+    request->data = data;
+    request->posted.accept = accept_message;
+    matcher->receives++;
+    hem_post_begin(&request->post, &net->ucx, HEM_ANY_SOURCE);
+    if (!hem_matcher_post(matcher, &request->posted, pattern_of(request)))
+        post_in_ucx(request, request->stage ? request->stage->data : data,
+                    request->on_gpu && !request->stage);
+    return HEM_OK;
+}
+
+void hem_request_cancel(hem_request *request)
+{
+    hem_matcher *const matcher = &request->team->mailbox->matcher;
+    if (!request->receives)
+        return;
+    /* Its message may have arrived. */
+    if (hem_post_is_held(&request->post))
+        hem_matcher_collect(matcher);
+    if (!hem_post_is_held(&request->post)) {
+        hem_post_cancel(&request->post);
+        return;
+    }
+    hem_table_remove(&matcher->posted, &request->posted.entry);
+    matcher->receives--;
+    hem_post_end(&request->post, UCS_ERR_CANCELED);
 }
 
 /* The link to the rank that is waited for is what notices its death. */
@@ -185,14 +245,12 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
     request->capacity = capacity;
     if (source == HEM_NO_RANK)
         return HEM_OK;
-    const uint64_t wanted = wanted_tag(request), mask = wanted_mask(request);
     HEM_TRY(watch(team, source));
-    bool on_gpu;
-    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, capacity, &on_gpu));
-    HEM_TRY(on_gpu ? stage_unless_reached(request, data, capacity) : HEM_OK);
-    hem_post_receive_with(&request->post, &team->net->ucx,
-                          on_gpu && request->stage ? request->stage->data : data, capacity, wanted,
-                          mask, on_gpu && !request->stage, on_received);
+    hem_matcher *const matcher = &team->mailbox->matcher;
+    if (hem_gpu_possible(&team->net->gpu) || !hem_matcher_is_idle(matcher))
+        return post_anywhere(request, data);
+    matcher->receives++;
+    post_in_ucx(request, data, false);
     return HEM_OK;
 }
 
@@ -362,7 +420,8 @@ static hem_motion look_for_message(void *arg)
 {
     hem_request *const pattern = arg;
     ucp_tag_recv_info_t info;
-    if (!ucp_tag_probe_nb(pattern->team->net->ucx.worker, wanted_tag(pattern), wanted_mask(pattern),
+    if (!hem_matcher_probe(&pattern->team->mailbox->matcher, pattern_of(pattern), &info) &&
+        !ucp_tag_probe_nb(pattern->team->net->ucx.worker, wanted_tag(pattern), wanted_mask(pattern),
                           0, &info))
         return HEM_STILL;
     pattern->post.tag = info.sender_tag;
@@ -402,11 +461,13 @@ hem_status hem_tag_await_leftovers(hem_team *team)
 hem_status hem_tag_drop(hem_team *team)
 {
     HEM_LIST_EACH (node, &team->owned)
-        if (as_request(node) && as_request(node)->receives)
-            hem_post_cancel(&as_request(node)->post);
+        if (as_request(node))
+            hem_request_cancel(as_request(node));
     hem_request any = {0};
     prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
     while (look_for_message(&any) == HEM_READY) {
+        /* Or UCX would pass the messages of all other teams for each of this one's. */
+        hem_matcher_collect(&team->mailbox->matcher);
         HEM_TRY(hem_tag_receive(&any, team, NULL, 0, HEM_ANY_SOURCE, HEM_ANY_TAG));
         HEM_TRY(hem_request_await(&any));
     }

@@ -14,8 +14,9 @@ struct hem_request {
     uint32_t tag;
     size_t capacity;   /* or a send's length */
     hem_bounce *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
-    void *data;        /* set for a send, and for a receive with a stage */
-    bool on_gpu;       /* a send's data */
+    void *data;        /* set unless it is a receive that took the fast path */
+    bool on_gpu;       /* that data */
+    hem_posted posted;
     hem_tester tester;
     uint64_t serial; /* its age, if the user holds it */
 };
@@ -49,6 +50,8 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
 hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
                            int source, uint32_t tag);
 
+/* Has an effect only on a receive that no message has matched. */
+void hem_request_cancel(hem_request *request);
 hem_status hem_request_await(hem_request *request);
 hem_status hem_request_test(hem_request *request);
 /* For a wait that any other rank of the team could end. */

@@ -3,7 +3,7 @@
 #ifndef HEM_PROGRESS_NET_H
 #define HEM_PROGRESS_NET_H
 
-#include "base/list.h"
+#include "base/table.h"
 #include "base/vec.h"
 #include "gpu/gpu.h"
 #include "progress/gate.h"
@@ -95,6 +95,7 @@ typedef struct {
 /* See progress/watch.h. */
 typedef struct {
     HEM_VEC(struct hem_arrival) arrivals;
+    const hem_table *unexpected; /* by tag: the messages that have been taken out of UCX's queue */
     hem_hook meter, answerer;
     unsigned events, events_seen; /* of UCX's progress */
     double metered_at, flowed_at;

@@ -111,6 +111,7 @@ static void tell_of_flows(hem_net *net, double now)
     HEM_EACH (arrival, net->watch.arrivals) {
         hem_link *const link = hem_link_find(net, arrival->source);
         if (!link || link->flowed_at == now ||
+            hem_table_find(net->watch.unexpected, arrival->tag) ||
             ucp_tag_probe_nb(net->ucx.worker, arrival->tag, UINT64_MAX, 0,
                              &(ucp_tag_recv_info_t){0}))
             continue;

@@ -23,8 +23,8 @@ static void on_sent(void *request, ucs_status_t status, void *post)
     ucp_request_free(request);
 }
 
-void hem_post_on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
-                          void *post)
+static void on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                        void *post)
 {
     if (hem_is_matched(status)) {
         ((hem_post *)post)->tag = info->sender_tag;
@@ -71,13 +71,13 @@ void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void 
 void hem_post_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
                       uint64_t mask)
 {
-    hem_post_receive_with(post, ucx, data, capacity, tag, mask, false, hem_post_on_received);
+    hem_post_receive_with(post, ucx, data, capacity, tag, mask, false, on_received);
 }
 
 void hem_post_gpu_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
                           uint64_t mask)
 {
-    hem_post_receive_with(post, ucx, data, capacity, tag, mask, true, hem_post_on_received);
+    hem_post_receive_with(post, ucx, data, capacity, tag, mask, true, on_received);
 }
 
 void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, const void *header,
@@ -205,15 +205,6 @@ void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint)
 {
     const ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
     hem_post_track(post, ucp_ep_flush_nbx(endpoint->ep, &params));
-}
-
-void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class)
-{
-    const uint64_t tag = (uint64_t) class << HEM_TAG_CLASS_SHIFT,
-                   mask = UINT64_MAX << HEM_TAG_CLASS_SHIFT;
-    ucp_tag_message_h message;
-    while ((message = ucp_tag_probe_nb(ucx->worker, tag, mask, true, &(ucp_tag_recv_info_t){0})))
-        forget(ucp_tag_msg_recv_nbx(ucx->worker, NULL, 0, message, &(ucp_request_param_t){0}));
 }
 
 void hem_post_flush(hem_post *post, hem_ucx *ucx)

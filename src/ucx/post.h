@@ -56,17 +56,20 @@ static inline void hem_post_track(hem_post *post, ucs_status_ptr_t answer)
     hem_list_append(&post->ucx->posts, &post->node);
 }
 
-/* A receive with a callback of the caller's, which gets the post and ends with the one below. */
+/* Before 1.16, a receive that ends at once tells neither its tag nor its length. */
+enum {
+    HEM_RECEIVE_FIELDS =
+        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FLAG_NO_IMM_CMPL
+};
+
+/* A receive with a callback of the caller's, which gets the post, ends it and frees the request. */
 static inline void hem_post_receive_with(hem_post *post, hem_ucx *ucx, void *data, size_t capacity,
                                          uint64_t tag, uint64_t mask, bool on_gpu,
                                          ucp_tag_recv_nbx_callback_t callback)
 {
-    /* Before 1.16, a receive that ends at once tells neither its tag nor its length. UCX reads no
-       field that the mask leaves out. */
+    /* UCX reads no field that the mask leaves out. */
     ucp_request_param_t params;
-    params.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                          UCP_OP_ATTR_FLAG_NO_IMM_CMPL |
-                          (on_gpu ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0);
+    params.op_attr_mask = HEM_RECEIVE_FIELDS | (on_gpu ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0);
     params.cb.recv = callback;
     params.user_data = post;
     params.memory_type = UCS_MEMORY_TYPE_CUDA;
@@ -78,9 +81,6 @@ static inline bool hem_is_matched(ucs_status_t status)
 {
     return status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED;
 }
-
-void hem_post_on_received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
-                          void *post);
 
 /* The shortest ways out. If they give false, nothing was sent, and a post must do it. */
 static inline bool hem_send_at_once(const hem_endpoint *endpoint, const void *data, size_t bytes,
@@ -128,9 +128,6 @@ void hem_post_atomic(hem_post *post, hem_remote word, size_t bytes, ucp_atomic_o
                      const void *operand, void *reply);
 /* Ends when the puts and atomics on the endpoint have taken effect. */
 void hem_post_flush_endpoint(hem_post *post, const hem_endpoint *endpoint);
-
-/* Takes all tagged messages of a class that have arrived, which ends their sends. */
-void hem_drop_unexpected(hem_ucx *ucx, hem_tag_class class);
 
 /* Ends when all that was sent has left this rank. */
 void hem_post_flush(hem_post *post, hem_ucx *ucx);

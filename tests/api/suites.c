@@ -7,6 +7,7 @@ int main(void)
         paths_suite(),       messages_suite(), requests_suite(),  active_messages_suite(),
         collectives_suite(), grids_suite(),    halos_suite(),     plans_suite(),
         overlap_suite(),     refusals_suite(), arguments_suite(), worlds_suite(),
+        matching_suite(),
     };
     return job_run(suites, COUNT(suites));
 }

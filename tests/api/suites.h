@@ -6,6 +6,7 @@
 #include "support/job.h"
 
 Suite *paths_suite(void);
+Suite *matching_suite(void);
 Suite *messages_suite(void);
 Suite *requests_suite(void);
 Suite *active_messages_suite(void);

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { SLABS_PER_MAPPING = 64 };
+
 /* Filled from front to back, and used again once all its handles are freed, unless one of them is
    outlived. */
 typedef struct slab {
@@ -26,6 +28,7 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     slab *current, *spares;
+    char *unused, *end; /* of the latest mapping */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t slab_bytes(void)
@@ -56,15 +59,27 @@ static void recycle_if_empty(slab *old)
     pool.spares = old;
 }
 
+/* Many at a time, since a process may have only so many mappings. */
+static slab *new_slab(void)
+{
+    if (pool.unused == pool.end) {
+        char *const more = mmap(NULL, SLABS_PER_MAPPING * slab_bytes(), PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (more == MAP_FAILED)
+            return NULL;
+        pool.unused = more;
+        pool.end = more + SLABS_PER_MAPPING * slab_bytes();
+    }
+    return (void *)((pool.unused += slab_bytes()) - slab_bytes());
+}
+
 static bool make_room(size_t bytes)
 {
     slab *const old = pool.current;
     if (old && old->used + bytes <= slab_bytes())
         return true;
-    slab *const fresh = pool.spares ? pool.spares
-                                    : mmap(NULL, slab_bytes(), PROT_READ | PROT_WRITE,
-                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (fresh == MAP_FAILED)
+    slab *const fresh = pool.spares ? pool.spares : new_slab();
+    if (!fresh)
         return false;
     pool.spares = fresh->next_spare;
     fresh->used = sizeof *fresh;

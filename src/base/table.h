@@ -1,5 +1,4 @@
-/* A hash table threaded through its entries. Those with one key stay in the order of their adding.
- */
+/* A hash table threaded through its entries. Those with one key keep their order. */
 #ifndef HEM_BASE_TABLE_H
 #define HEM_BASE_TABLE_H
 

@@ -44,8 +44,7 @@ static inline bool hem_matcher_is_idle(const hem_matcher *matcher)
            (matcher->posted.count | matcher->unexpected.count) == 0;
 }
 
-/* For a receive that has been counted. False if it is for UCX. `accept` may run before this
- * returns. */
+/* For a receive that has been counted. False if it is for UCX. `accept` may run at once. */
 bool hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern);
 /* Moves UCX's unexpected messages here, or to their receives. */
 bool hem_matcher_collect(hem_matcher *matcher);

@@ -142,7 +142,8 @@ static void watch_peers(hem_net *net, double now)
     hem_net_heed_abort(net);
     hem_net_heed_node(net);
     hem_net_heed_shortage(net);
-    if (now - net->peers_checked_at < PEER_CHECK_SECONDS)
+    /* A rank that is leaving overlooks deaths, so it must not take the node's watch from others. */
+    if (now - net->peers_checked_at < PEER_CHECK_SECONDS || net->leaving)
         return;
     net->peers_checked_at = now;
     hem_net_check_peers(net, hem_node_takes_watch(&net->node, now, PEER_CHECK_SECONDS));

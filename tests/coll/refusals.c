@@ -193,6 +193,8 @@ static void disagree(size_t sent, size_t expected, calling manner)
     hem_plan *plan = NULL;
     if (manner == BY_PLAN)
         ASSERT_OK(hem_collective_plan(copy, &call, &plan));
+    /* Or the news could reach a slow rank in one of the calls above. */
+    ASSERT_OK(hem_barrier(world));
     const hem_status status = plan ? hem_plan_run(plan) : hem_collective_run(copy, &call);
     if (hem_rank(other) == 0)
         ASSERT_FAILS(status, HEM_ERR_MISMATCH, "with matching arguments");

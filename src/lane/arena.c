@@ -1,26 +1,30 @@
 /* Blocks are powers of two and are never merged. The waste is mostly pages that nobody touches. */
 #include "lane/arena.h"
 
-enum { LEAST_ORDER = 12, FIRST_REGION = 1 << 20, MOST_BYTES = 1 << 30 };
+enum { LEAST_ORDER = 12, FIRST_REGION = 1 << 20, MOST_BYTES = 1 << 30, LOOKS_PER_TAKE = 4 };
 
-static void make_spare(hem_arena *arena, hem_block *block)
+static void push(hem_block **list, hem_block *block)
 {
-    block->next = arena->spare[block->order];
-    arena->spare[block->order] = block;
+    block->next = *list;
+    *list = block;
 }
 
-static void reclaim_retired(hem_arena *arena)
+/* A peer may keep its ends for good, so the looks that were in vain put off the next sweep. */
+static void reclaim_retired(hem_size_class *blocks)
 {
-    for (hem_block **at = &arena->retired; *at;) {
+    size_t kept = 0;
+    for (hem_block **at = &blocks->retired; *at;) {
         hem_block *const block = *at;
         /* Acquire: the peer's last reads and writes of the block come before its next use. */
         if (atomic_load_explicit(block->left, memory_order_acquire)) {
             *at = block->next;
-            make_spare(arena, block);
+            push(&blocks->spare, block);
         } else {
             at = &block->next;
+            kept++;
         }
     }
+    blocks->patience = kept / LOOKS_PER_TAKE;
 }
 
 static bool make_room(hem_arena *arena, hem_net *net, size_t bytes)
@@ -43,11 +47,12 @@ hem_block *hem_arena_take(hem_arena *arena, hem_net *net, size_t bytes)
     unsigned order = LEAST_ORDER;
     while ((size_t)1 << order < bytes)
         order++;
-    if (!arena->spare[order])
-        reclaim_retired(arena);
-    hem_block *block = arena->spare[order];
+    hem_size_class *const blocks = &arena->classes[order];
+    if (!blocks->spare && blocks->patience-- == 0)
+        reclaim_retired(blocks);
+    hem_block *block = blocks->spare;
     if (block) {
-        arena->spare[order] = block->next;
+        blocks->spare = block->next;
         return block;
     }
     if (!make_room(arena, net, (size_t)1 << order) || !(block = malloc(sizeof *block)))
@@ -59,13 +64,9 @@ hem_block *hem_arena_take(hem_arena *arena, hem_net *net, size_t bytes)
 
 void hem_arena_return(hem_arena *arena, hem_block *block, const atomic_bool *left)
 {
-    if (!left) {
-        make_spare(arena, block);
-        return;
-    }
+    hem_size_class *const blocks = &arena->classes[block->order];
     block->left = left;
-    block->next = arena->retired;
-    arena->retired = block;
+    push(left ? &blocks->retired : &blocks->spare, block);
 }
 
 static void free_blocks(hem_block *block)
@@ -79,7 +80,8 @@ static void free_blocks(hem_block *block)
 
 void hem_arena_release(hem_arena *arena)
 {
-    free_blocks(arena->retired);
-    for (unsigned order = 0; order < HEM_ARENA_ORDERS; order++)
-        free_blocks(arena->spare[order]);
+    for (unsigned order = 0; order < HEM_ARENA_ORDERS; order++) {
+        free_blocks(arena->classes[order].spare);
+        free_blocks(arena->classes[order].retired);
+    }
 }

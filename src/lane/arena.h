@@ -16,9 +16,14 @@ typedef struct hem_block {
 
 enum { HEM_ARENA_ORDERS = 32 };
 
+/* The blocks of one order that are not in use. */
 typedef struct {
-    hem_block *spare[HEM_ARENA_ORDERS];
-    hem_block *retired;
+    hem_block *spare, *retired;
+    size_t patience; /* takes that may find no spare before the retired ones are looked at again */
+} hem_size_class;
+
+typedef struct {
+    hem_size_class classes[HEM_ARENA_ORDERS];
     hem_region *newest;
     size_t used;  /* of the newest region */
     size_t total; /* of all regions */

@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+source "${srcdir:?}/tests/lib.sh"
+
+CK_RUN_SUITE=pair assert_ok ranks 2 tests/api/growth

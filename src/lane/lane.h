@@ -51,7 +51,7 @@ typedef struct hem_lanes {
     /* UCP lanes by id modulo the table's size. An id comes up again as late as can be. */
     struct hem_ucp_end **inboxes;
     uint32_t inbox_capacity, inbox_count, last_id;
-    size_t standing; /* lanes kept for blocking collectives */
+    size_t standing[2]; /* lanes kept for blocking collectives: off the node, and on it */
 } hem_lanes;
 
 typedef struct {
@@ -74,6 +74,11 @@ void hem_lane_close(hem_lane_spec *lane);
 static inline hem_awaited hem_lane_awaited(const hem_lane_end *end)
 {
     return (hem_awaited){.rank = end->link->rank, .in_plan = !end->standing};
+}
+
+static inline size_t *hem_standing_count(const hem_lane_end *end)
+{
+    return &end->lanes->standing[hem_shares_node(&end->lanes->net->node, end->link->rank)];
 }
 
 static inline bool hem_lane_always_drained(hem_lane_end *end)

@@ -10,8 +10,8 @@
 
 /* A shared chunk stays in a core's caches between packing and use; a UCP chunk is long enough to
    hide a rendezvous. An exchange touches two slots. One-way traffic is fastest through so many that
-   each has left the reader's cache before it is written again. The first standing lanes are rich,
-   and those beyond the budget lean. */
+   each has left the reader's cache before it is written again. So standing lanes save on slots
+   first, and on chunks only beyond what two teams of 256 ranks a node need. */
 enum {
     SHARED_CHUNK = 32 << 10,
     SHORTEST_CHUNK = 8 << 10,
@@ -19,8 +19,10 @@ enum {
     RICH_SLOTS = HEM_MOST_SLOTS - 1,
     ONE_WAY_SLOTS = 16,
     STANDING_SLOTS = 7,
+    LEAN_SLOTS = 3,
     RICH_BUDGET = 4,
     STANDING_BUDGET = 24,
+    CHUNK_BUDGET = 512,
     LEAN_SHARED_CHUNK = HEM_LONGEST_VALUE,
     LEAN_UCP_CHUNK = 16 << 10,
     LEAST_SLOTS = 2,
@@ -49,16 +51,28 @@ typedef struct {
     mapped by_me, by_them;
 } handshake;
 
-static offer sizes_for(hem_lanes *lanes, const hem_lane_spec *spec)
+/* Beyond the budget a chunk halves as the lanes double, so each doubling takes the same memory. */
+static uint32_t taper(uint32_t chunk, uint32_t least, size_t budget, size_t lanes)
+{
+    for (; lanes >= budget && chunk > least; budget *= 2)
+        chunk /= 2;
+    return chunk;
+}
+
+static offer standing_sizes(size_t earlier)
+{
+    return (offer){.ucp_chunk = taper(UCP_CHUNK, LEAN_UCP_CHUNK, STANDING_BUDGET, earlier),
+                   .slots = earlier < RICH_BUDGET       ? RICH_SLOTS
+                            : earlier < STANDING_BUDGET ? STANDING_SLOTS
+                                                        : LEAN_SLOTS,
+                   .shared_chunk = taper(SHARED_CHUNK, LEAN_SHARED_CHUNK, CHUNK_BUDGET, earlier)};
+}
+
+static offer sizes_for(const hem_lane_end *end, const hem_lane_spec *spec)
 {
     const size_t longest = spec->longest;
-    if (longest == HEM_STANDING) {
-        const bool rich = lanes->standing < RICH_BUDGET,
-                   lean = lanes->standing++ >= STANDING_BUDGET;
-        return (offer){.ucp_chunk = lean ? LEAN_UCP_CHUNK : UCP_CHUNK,
-                       .slots = rich ? RICH_SLOTS : STANDING_SLOTS,
-                       .shared_chunk = lean ? LEAN_SHARED_CHUNK : SHARED_CHUNK};
-    }
+    if (longest == HEM_STANDING)
+        return standing_sizes((*hem_standing_count(end))++);
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
     const size_t chunk = hem_round_up(
@@ -77,7 +91,7 @@ static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshak
     if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
         return hem_net_give_up(net, HEM_ERR_MEMORY);
     offer *const mine = &shake->mine;
-    *mine = sizes_for(team->lanes, spec);
+    *mine = sizes_for(&shake->ucp->end, spec);
     mine->setting = net->options.lane;
     mine->id = shake->ucp->id;
     if (net->options.lane < HEM_LANE_TAG && hem_shares_node(&net->node, link->rank))

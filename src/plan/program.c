@@ -143,7 +143,7 @@ void hem_program_release(hem_program *program)
 void hem_lane_set_release(hem_lane_set *lanes)
 {
     HEM_EACH (lane, *lanes) {
-        lane->end->lanes->standing -= lane->longest == HEM_STANDING;
+        *hem_standing_count(lane->end) -= lane->longest == HEM_STANDING;
         hem_lane_close(lane);
     }
     free(lanes->at);

@@ -185,6 +185,8 @@ hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
         return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
     hem_cached *const found = team->collectives->recent[0];
     HEM_TRY(hem_shape_check_buffers(&found->shape, call->send, call->recv));
+    if (call->kind == HEM_ALLTOALLV)
+        hem_program_stamp(&found->program, ++team->collectives->alltoallvs);
     /* The caller's operator may be freed before the next call. */
     if (!check && !found->shape.reducer.function && !found->program.engine)
         team->repeatable[call->kind] = found;

@@ -25,6 +25,7 @@ typedef struct hem_coll_cache {
     hem_lane_set lanes;
     hem_engine *engine; /* NULL until a call is the GPU's */
     hem_coll_buffers on_host, on_gpu;
+    unsigned alltoallvs; /* so far */
     size_t count;
     hem_cached *recent[HEM_CACHED_COLLECTIVES]; /* the latest first */
     hem_cached *spare;                          /* or NULL; a new call is read into it */

@@ -3,7 +3,8 @@
 
    In turn k, ranks whose numbers add up to k modulo p exchange blocks. That pairs them off for any
    p, and lets an alltoall work in place. Alltoall, allgather, gather and scatter take 8 turns at
-   once: ceil(p / 8) rounds. Reduce-scatter takes p - 1 rounds. */
+   once: ceil(p / 8) rounds. Reduce-scatter takes p - 1 rounds. An alltoallv leaves out the pairs
+   that have no data either way. Its ranks' rounds then differ, but all keep the order of turns. */
 #include "coll/algorithm.h"
 
 enum { TURNS_AT_ONCE = 8 };
@@ -22,7 +23,8 @@ static void begin_turn(const hem_coll *coll, int turn)
 /* Also allgather, in which every rank is sent the same block. */
 void hem_alltoall_pairwise(hem_coll coll)
 {
-    for (int turn = 0; turn < coll.size; turn++) {
+    const bool sparse = coll.varied && coll.kind == HEM_ALLTOALL;
+    for (int turn = 0, taken = 0; turn < coll.size; turn++) {
         const int peer = peer_in_turn(&coll, turn);
         const hem_span in = hem_coll_block(&coll, coll.recv_spans, peer);
         const hem_span out = coll.kind == HEM_ALLGATHER
@@ -30,7 +32,9 @@ void hem_alltoall_pairwise(hem_coll coll)
                                  : hem_coll_block(&coll, coll.send_spans, peer);
         const hem_ref from = hem_ref_at(coll.send, out.offset),
                       to = hem_ref_at(coll.recv, in.offset);
-        begin_turn(&coll, turn);
+        if (sparse && peer != coll.rank && in.bytes == 0 && out.bytes == 0)
+            continue;
+        begin_turn(&coll, taken++);
         if (peer == coll.rank) {
             hem_coll_copy(&coll, to, from, in.bytes);
         } else {

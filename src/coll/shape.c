@@ -267,6 +267,38 @@ static const char *spell_op(int64_t op)
     return hem_op_name((hem_op)op);
 }
 
+typedef struct {
+    int to, from;
+    size_t bytes;
+} block;
+
+static hem_status check_block(const hem_team *team, int from, size_t sent, size_t expected)
+{
+    if (sent == expected)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_MISMATCH,
+                    "rank %d sends %zu bytes to rank %d, which expects %zu: make the two equal",
+                    hem_world_rank(team, from), sent, team->net->options.rank, expected);
+}
+
+/* A rank that takes a pair to be empty never meets the other, so each tells what it sends. */
+static hem_status compare_pairs(hem_team *team, hem_call call, const hem_shape *shape)
+{
+    size_t *const sent = calloc((size_t)team->size, sizeof *sent);
+    HEM_VEC(block) blocks = {.failed = !sent};
+    for (int rank = 0; rank < team->size; rank++)
+        if (shape->send_spans.at[rank].bytes > 0)
+            HEM_PUSH(blocks, (block){rank, team->rank, shape->send_spans.at[rank].bytes});
+    hem_status status = HEM_ROUTE(team, call, blocks);
+    for (size_t i = 0; sent && i < blocks.count; i++)
+        sent[blocks.at[i].from] = blocks.at[i].bytes;
+    for (int rank = 0; sent && status == HEM_OK && rank < team->size; rank++)
+        status = check_block(team, rank, sent[rank], shape->recv_spans.at[rank].bytes);
+    free(blocks.at);
+    free(sent);
+    return hem_team_agree(team, call, status);
+}
+
 hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine, const hem_shape *shape)
 {
     const hem_purpose *const purpose = &shape->purpose;
@@ -282,7 +314,8 @@ hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine, con
         for (size_t rank = 0; rank < shape->recv_spans.count; rank++)
             hem_facts_add(&facts, "the size in bytes of block %d", (int)rank,
                           (int64_t)shape->recv_spans.at[rank].bytes);
-    return hem_team_compare(team, call, mine, &facts);
+    HEM_TRY(hem_team_compare(team, call, mine, &facts));
+    return shape->given.kind == HEM_ALLTOALLV ? compare_pairs(team, call, shape) : HEM_OK;
 }
 
 hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_nodes *nodes,

@@ -133,6 +133,16 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                : HEM_OK;
 }
 
+void hem_program_stamp(hem_program *program, unsigned serial)
+{
+    HEM_EACH (state, program->states) {
+        state->out.signature = hem_signature_stamp(state->out.signature, serial);
+        state->in.signature = hem_signature_stamp(state->in.signature, serial);
+    }
+    HEM_EACH (instruction, program->instructions)
+        instruction->signature = hem_signature_stamp(instruction->signature, serial);
+}
+
 void hem_program_release(hem_program *program)
 {
     hem_schedule_release(&program->schedule);

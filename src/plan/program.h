@@ -65,6 +65,8 @@ hem_status hem_program_seal(hem_program *program);
    Failure breaks the world. */
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing);
+/* For an alltoallv. Its pairs do not meet in every call, so a transfer must say whose it is. */
+void hem_program_stamp(hem_program *program, unsigned serial);
 void hem_program_release(hem_program *program);
 void hem_lane_set_release(hem_lane_set *lanes);
 

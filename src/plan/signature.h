@@ -16,6 +16,8 @@ typedef struct {
 #define HEM_BY_TRANSFER SIZE_MAX
 
 uint64_t hem_signature(const hem_purpose *purpose, int team_size);
+/* Numbers an alltoallv, in the bits of the type and the operator, which it lacks. */
+uint64_t hem_signature_stamp(uint64_t signature, unsigned serial);
 void hem_signature_describe(uint64_t signature, int team_size, char *text, size_t bytes);
 
 #endif

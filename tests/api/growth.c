@@ -55,9 +55,47 @@ START_TEST(the_standing_lanes_of_256_ranks_have_equal_chunks)
         ASSERT_OK(hem_team_free(teams[i]));
 }
 
+enum { FOUR = 4 };
+
+START_TEST(an_alltoallv_has_lanes_only_where_it_has_data)
+{
+    size_t sizes[FOUR] = {0};
+    sizes[my_rank ^ 1] = EAGER_BYTES;
+    hem_team *team;
+    ASSERT_OK(hem_team_dup(world, &team));
+    void *const in = buffer_new(EAGER_BYTES);
+    ASSERT_OK(hem_alltoallv(team, buffer_with(EAGER_BYTES, my_rank), sizes, NULL, in, sizes, NULL));
+    ASSERT_PATTERN(in, EAGER_BYTES, my_rank ^ 1);
+    ck_assert_uint_eq(team->collectives->lanes.count, 1);
+    ASSERT_OK(hem_team_free(team));
+}
+
+/* Rank 1 takes the pair to be empty, and so its second call meets rank 0's first. */
+START_TEST(a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)
+{
+    hem_team *const team = job_reversed_world((hem_options){0});
+    const int rank = hem_rank(team);
+    size_t none[FOUR] = {0}, sizes[FOUR] = {0};
+    sizes[rank ^ 1] = rank < 2 ? 8 : 0;
+    hem_collective call = {.kind = HEM_ALLTOALLV, .send = buffer_new(8), .recv = buffer_new(8)};
+    call.send_counts = call.recv_counts = rank == 1 ? none : sizes;
+    ASSERT_STATUS(hem_collective_plan(team, &call, &(hem_plan *){NULL}), HEM_ERR_MISMATCH);
+    ASSERT_ERROR_SAYS(rank == 1 ? "rank 0 sends 8 bytes" : "rank 1 sends 0 bytes");
+    ASSERT_OK(hem_barrier(world));
+    if (rank == 1)
+        ASSERT_OK(hem_collective_run(team, &call));
+    call.send_counts = call.recv_counts = sizes;
+    ASSERT_STATUS(rank < 2 ? hem_collective_run(team, &call) : hem_recv(team, NULL, 0, 0, 0, NULL),
+                  HEM_ERR_MISMATCH);
+    ASSERT_ERROR_SAYS("(call 2)");
+    ASSERT_STATUS(hem_finalize(team), HEM_ERR_MISMATCH);
+}
+
 int main(void)
 {
     Suite *const suites[] = {JOB_SUITE("pair", the_standing_lanes_of_256_ranks_have_equal_chunks,
-                                       blocks_that_a_peer_keeps_are_seldom_looked_at)};
+                                       blocks_that_a_peer_keeps_are_seldom_looked_at),
+                             JOB_SUITE("four", an_alltoallv_has_lanes_only_where_it_has_data,
+                                       a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)};
     return job_run(suites, COUNT(suites));
 }

@@ -107,10 +107,11 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                hem_lane_set *lanes, bool standing)
 {
     HEM_TRY(open_missing(program, call, lanes, standing));
-    program->states.count = 0;
+    program->states.count = program->uncopied = 0;
     program->all_shared = true;
     program->straight = !program->engine;
     program->round = program->schedule.rounds.count;
+    bool any_shared = false;
     HEM_EACH (exchange, program->schedule.exchanges) {
         hem_lane_end *const lane = end_for(program, find_lane(lanes, lanes->count, exchange->peer));
         if (!lane)
@@ -124,8 +125,10 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                       .out = signed_cursor(program, *purpose, &exchange->out),
                                       .in = signed_cursor(program, *purpose, &exchange->in)});
         program->all_shared &= lane->ops == &hem_shared_ops;
-        program->straight &= program->all_shared && longer_way(exchange) <= chunk_bytes;
+        any_shared |= lane->ops == &hem_shared_ops;
+        program->straight &= longer_way(exchange) <= chunk_bytes;
     }
+    program->straight &= any_shared || program->all_shared;
     if (program->straight && !program->states.failed)
         hem_program_straighten(program);
     return program->states.failed || program->instructions.failed

@@ -22,6 +22,7 @@ typedef struct {
     hem_lane_end *lane;
     size_t chunk_bytes;
     hem_cursor out, in;
+    bool delegated; /* the straight path leaves it to the executor */
 } hem_exchange_state;
 
 typedef struct {
@@ -29,13 +30,14 @@ typedef struct {
     ptrdiff_t offset;
 } hem_address;
 
-/* A whole transfer, or a round's local moves. */
+/* A whole transfer, a round's local moves, or a turn for the executor. */
 typedef struct {
     hem_step_kind kind;
     bool source_first;
+    bool delegates, finishes; /* the executor posts the rest of the round, or finishes that */
     hem_lane_end *lane;
     size_t bytes;
-    uint64_t signature;
+    uint64_t signature;     /* if it delegates, the round */
     const hem_steps *steps; /* NULL for a single span, which the rest describes */
     const hem_reducer *reducer;
     hem_address to, from; /* a receive reduces with `from` */
@@ -52,7 +54,7 @@ typedef struct {
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
-    bool straight;   /* besides, every transfer is one chunk, in host memory */
+    bool straight;   /* every transfer is one chunk in host memory, and not all go by UCP */
     size_t round;    /* under way; the count of rounds when it is done */
     bool entered;    /* that round has begun */
     size_t uncopied; /* of its local copy, if that goes piece by piece */
@@ -74,12 +76,16 @@ void hem_lane_set_release(hem_lane_set *lanes);
 void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
+/* The exchanges of a round that are `delegated`: until all is sent, and then until they are done.
+ */
+hem_status hem_program_post_delegated(hem_program *program, size_t round);
+hem_status hem_program_finish_delegated(hem_program *program);
 void hem_program_watch_test(const hem_program *program, hem_tester *tester);
 
 /* For a program that is `straight`: making its instructions, and running them. That gives the same
    result as begin and finish, sooner. */
 void hem_program_straighten(hem_program *program);
-hem_status hem_program_run_straight(const hem_program *program);
+hem_status hem_program_run_straight(hem_program *program);
 
 static inline hem_status hem_program_run(hem_program *program)
 {

@@ -1,7 +1,8 @@
 /* The fast path beside the executor. Where every transfer is one chunk on a shared lane, a round
    needs no state: send all, move locally, receive all. So the program becomes one list of
    instructions. Sending first cannot deadlock, because a lane always has room for one chunk once
-   the peer has read the earlier ones. */
+   the peer has read the earlier ones. Exchanges on other lanes are delegated to the executor, which
+   posts them first and finishes them last. */
 #include "plan/program.h"
 
 #include "lane/shared.h"
@@ -18,7 +19,7 @@ static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t 
 static void add_instruction(hem_program *program, const hem_steps *steps,
                             const hem_exchange_state *state)
 {
-    if (steps->first == steps->end)
+    if (steps->first == steps->end || (state && state->delegated))
         return;
     const hem_move *const move = &steps->first->move;
     hem_instruction instruction = {.kind = steps->first->kind, .bytes = steps->bytes};
@@ -40,16 +41,38 @@ static void add_instruction(hem_program *program, const hem_steps *steps,
     HEM_PUSH(program->instructions, instruction);
 }
 
+/* Receives reduce by rising peer, so those after a delegated one are delegated too. */
+static bool delegate(hem_program *program, const hem_round *round)
+{
+    bool any = false, reduces = false;
+    for (size_t i = round->first; i < round->end; i++) {
+        hem_exchange_state *const state = &program->states.at[i];
+        const bool this_reduces = program->schedule.exchanges.at[i].reduces;
+        state->delegated = state->lane->ops != &hem_shared_ops || (reduces && this_reduces);
+        reduces |= state->delegated && this_reduces;
+        any |= state->delegated;
+    }
+    return any;
+}
+
 void hem_program_straighten(hem_program *program)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     program->instructions.count = 0;
     HEM_EACH (round, program->schedule.rounds) {
+        hem_instruction turn = {.kind = HEM_STEP_LOCAL,
+                                .delegates = delegate(program, round),
+                                .signature = (uint64_t)(round - program->schedule.rounds.at)};
+        if (turn.delegates)
+            HEM_PUSH(program->instructions, turn);
         for (size_t i = round->first; i < round->end; i++)
             add_instruction(program, &exchanges[i].out, &program->states.at[i]);
         add_instruction(program, &round->locals, NULL);
         for (size_t i = round->first; i < round->end; i++)
             add_instruction(program, &exchanges[i].in, &program->states.at[i]);
+        turn.finishes = true;
+        if (turn.delegates)
+            HEM_PUSH(program->instructions, turn);
     }
 }
 
@@ -161,7 +184,7 @@ static inline hem_status receive_chunk(const hem_program *program,
     return HEM_OK;
 }
 
-hem_status hem_program_run_straight(const hem_program *program)
+hem_status hem_program_run_straight(hem_program *program)
 {
     hem_instruction *instruction = program->instructions.at;
     for (size_t left = program->instructions.count; left > 0; left--, instruction++) {
@@ -173,6 +196,10 @@ hem_status hem_program_run_straight(const hem_program *program)
             run_steps(program->buffers, instruction->steps, "");
         else if (instruction->bytes > 0)
             hem_copy(at(instruction->to), at(instruction->from), instruction->bytes);
+        else if (instruction->delegates)
+            HEM_TRY(instruction->finishes
+                        ? hem_program_finish_delegated(program)
+                        : hem_program_post_delegated(program, instruction->signature));
     }
     return HEM_OK;
 }

@@ -91,11 +91,39 @@ START_TEST(a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)
     ASSERT_STATUS(hem_finalize(team), HEM_ERR_MISMATCH);
 }
 
+/* Rank 1 refuses shared lanes, as if it were on another node. */
+START_TEST(peers_on_the_node_stay_on_the_straight_path)
+{
+    hem_team *const team = job_reversed_world(
+        (hem_options){.lane = my_rank == FOUR - 2 ? HEM_LANE_TAG : HEM_LANE_AUTO});
+    const int rank = hem_rank(team);
+    int out[FOUR], in[FOUR];
+    hem_plan *plan;
+    const hem_collective call = {
+        .kind = HEM_ALLTOALL, .send = out, .recv = in, .count = sizeof(int)};
+    ASSERT_OK(hem_collective_plan(team, &call, &plan));
+    ck_assert(plan->program.straight == (rank != 1));
+    int straight_sends = 0;
+    HEM_EACH (instruction, plan->program.instructions)
+        straight_sends += instruction->kind == HEM_STEP_SEND;
+    ck_assert_int_eq(straight_sends, rank == 1 ? 0 : 2);
+    for (int run = 0; run < 6; run++) {
+        for (int peer = 0; peer < FOUR; peer++)
+            out[peer] = 100 * run + 10 * rank + peer;
+        ASSERT_OK(run % 3 ? hem_plan_run(plan) : hem_plan_start(plan));
+        ASSERT_OK(run % 3 ? HEM_OK : hem_plan_wait(plan));
+        for (int peer = 0; peer < FOUR; peer++)
+            ck_assert_int_eq(in[peer], 100 * run + 10 * peer + rank);
+    }
+    ASSERT_OK(hem_finalize(team));
+}
+
 int main(void)
 {
     Suite *const suites[] = {JOB_SUITE("pair", the_standing_lanes_of_256_ranks_have_equal_chunks,
                                        blocks_that_a_peer_keeps_are_seldom_looked_at),
-                             JOB_SUITE("four", an_alltoallv_has_lanes_only_where_it_has_data,
+                             JOB_SUITE("four", peers_on_the_node_stay_on_the_straight_path,
+                                       an_alltoallv_has_lanes_only_where_it_has_data,
                                        a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)};
     return job_run(suites, COUNT(suites));
 }

@@ -16,7 +16,7 @@ void *hem_vec_grow(void *at, size_t item_bytes, size_t wanted, size_t *capacity,
 {
     if (*failed)
         return at;
-    size_t roomy = HEM_GREATER(wanted, 2 * *capacity + 4);
+    size_t roomy = HEM_GREATER(wanted, 2 * *capacity);
     void *grown = resize(at, item_bytes, *capacity, roomy);
     /* Where it cannot double, it takes the shortest step that hem_can_have looks into. */
     const size_t modest = HEM_GREATER(wanted, *capacity + HEM_SMALL_BYTES / item_bytes + 1);

@@ -1,7 +1,7 @@
 /* Blocks are powers of two and are never merged. The waste is mostly pages that nobody touches. */
 #include "lane/arena.h"
 
-enum { LEAST_ORDER = 12, FIRST_REGION = 1 << 20, MOST_BYTES = 1 << 30, LOOKS_PER_TAKE = 4 };
+enum { LEAST_ORDER = 8, FIRST_REGION = 1 << 20, MOST_BYTES = 1 << 30, LOOKS_PER_TAKE = 4 };
 
 static void push(hem_block **list, hem_block *block)
 {

@@ -38,7 +38,7 @@ typedef struct {
 /* This rank's end of a lane; each kind's own state follows it. */
 struct hem_lane_end {
     const hem_lane_ops *ops;
-    size_t chunk_bytes; /* a multiple of 64, the same at both ends */
+    size_t chunk_bytes; /* a multiple of 64, or what a cell holds; the same at both ends */
     hem_link *link;
     struct hem_lanes *lanes;
     bool standing; /* it is no plan's */
@@ -51,6 +51,7 @@ typedef struct hem_lanes {
     /* UCP lanes by id modulo the table's size. An id comes up again as late as can be. */
     struct hem_ucp_end **inboxes;
     uint32_t inbox_capacity, inbox_count, last_id;
+    size_t shared;      /* lanes open */
     size_t standing[2]; /* lanes kept for blocking collectives: off the node, and on it */
 } hem_lanes;
 

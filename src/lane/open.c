@@ -26,13 +26,15 @@ enum {
     LEAN_SHARED_CHUNK = HEM_LONGEST_VALUE,
     LEAN_UCP_CHUNK = 16 << 10,
     LEAST_SLOTS = 2,
+    LEAN_ONE_WAY_CELLS = 4,
+    RING_BUDGET = 128,
     CHUNK_UNIT = 128
 };
 
 typedef struct {
     uint32_t setting; /* hem_lane */
     uint32_t id, ucp_chunk;
-    uint32_t slots, shared_chunk; /* no slots: no shared half */
+    uint32_t cells, slots, shared_chunk; /* no slots: no shared half */
     uint32_t offset;
     hem_region_key region;
     bool offers_gpu;
@@ -62,6 +64,7 @@ static uint32_t taper(uint32_t chunk, uint32_t least, size_t budget, size_t lane
 static offer standing_sizes(size_t earlier)
 {
     return (offer){.ucp_chunk = taper(UCP_CHUNK, LEAN_UCP_CHUNK, STANDING_BUDGET, earlier),
+                   .cells = HEM_MOST_CELLS,
                    .slots = earlier < RICH_BUDGET       ? RICH_SLOTS
                             : earlier < STANDING_BUDGET ? STANDING_SLOTS
                                                         : LEAN_SLOTS,
@@ -77,10 +80,16 @@ static offer sizes_for(const hem_lane_end *end, const hem_lane_spec *spec)
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
     const size_t chunk = hem_round_up(
         HEM_GREATER(HEM_LESSER(spec->best_chunk, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
-    const size_t slots = (whole - 1) / chunk + (spec->swaps ? LEAST_SLOTS : ONE_WAY_SLOTS);
+    /* A long ring lets a writer take its lines ahead of time, while few rings share the cache. */
+    const bool in_cells = longest <= HEM_CELL_BYTES, lean = end->lanes->shared >= RING_BUDGET;
+    const size_t one_way = in_cells && lean ? LEAN_ONE_WAY_CELLS : ONE_WAY_SLOTS;
+    const size_t slots = (whole - 1) / chunk + (spec->swaps ? LEAST_SLOTS : one_way);
     return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
+                   .cells = lean && slots <= LEAN_ONE_WAY_CELLS
+                                ? (slots > LEAST_SLOTS ? LEAN_ONE_WAY_CELLS : LEAST_SLOTS)
+                                : HEM_MOST_CELLS,
                    .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
-                   .shared_chunk = (uint32_t)HEM_LESSER(whole, chunk)};
+                   .shared_chunk = in_cells ? HEM_CELL_BYTES : (uint32_t)HEM_LESSER(whole, chunk)};
 }
 
 static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshake *shake)
@@ -95,7 +104,8 @@ static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshak
     mine->setting = net->options.lane;
     mine->id = shake->ucp->id;
     if (net->options.lane < HEM_LANE_TAG && hem_shares_node(&net->node, link->rank))
-        shake->block = hem_shared_prepare(team->lanes, mine->slots, mine->shared_chunk);
+        shake->block =
+            hem_shared_prepare(team->lanes, mine->cells, mine->slots, mine->shared_chunk);
     if (!shake->block) {
         mine->slots = 0;
         return HEM_OK;
@@ -163,6 +173,7 @@ static hem_status conclude(hem_net *net, handshake *shake, hem_lane_spec *spec)
     base.link->lane = HEM_LANE_SHARED;
     base.chunk_bytes = HEM_LESSER(shake->mine.shared_chunk, shake->theirs.shared_chunk);
     spec->end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
+                                HEM_LESSER(shake->mine.cells, shake->theirs.cells),
                                 HEM_LESSER(shake->mine.slots, shake->theirs.slots));
     if (!spec->end)
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));

@@ -12,7 +12,7 @@ enum {
     NONTEMPORAL_STINT = 2048
 };
 /* Non-temporal stores also cost the reader more, which the writer does not see. */
-static const double NONTEMPORAL_HANDICAP = 2;
+static const float NONTEMPORAL_HANDICAP = 2;
 enum { LOOK_AHEAD_BYTES = 4096 };
 
 static hem_shared_head *head_at(char *region, size_t offset)
@@ -20,20 +20,27 @@ static hem_shared_head *head_at(char *region, size_t offset)
     return (void *)(region + offset);
 }
 
-hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned slots, size_t chunk_bytes)
+static unsigned slots_needed(unsigned slots, size_t chunk_bytes)
 {
-    hem_block *const block =
-        hem_arena_take(&lanes->arena, lanes->net, sizeof(hem_shared_head) + slots * chunk_bytes);
+    return chunk_bytes > HEM_CELL_BYTES ? slots : 0;
+}
+
+hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned cells, unsigned slots, size_t chunk_bytes)
+{
+    const size_t ring = cells * sizeof(hem_cell);
+    hem_block *const block = hem_arena_take(&lanes->arena, lanes->net,
+                                            ring + slots_needed(slots, chunk_bytes) * chunk_bytes);
     /* The offer that names the block goes through UCX, which orders this before the peer's use. */
     if (block)
-        memset(head_at(block->region->base, block->offset), 0, sizeof(hem_shared_head));
+        memset(head_at(block->region->base, block->offset), 0, ring);
     return block;
 }
 
 hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_region,
-                              size_t their_offset, unsigned slots)
+                              size_t their_offset, unsigned cells, unsigned slots)
 {
-    hem_shared_end *const lane = malloc(sizeof *lane);
+    const size_t own = slots_needed(slots, base.chunk_bytes);
+    hem_shared_end *const lane = malloc(sizeof *lane + 2 * own * (sizeof(char *) + 1));
     if (!lane)
         return NULL;
     base.ops = &hem_shared_ops;
@@ -45,12 +52,16 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
                              .receipt_mask = slots >= 16  ? 7
                                              : slots >= 6 ? 1
                                                           : 0,
-                             .block = block};
+                             .cell_mask = cells - 1,
+                             .block = block,
+                             .stack = (uint8_t *)(lane->slots + 2 * own)};
+    base.lanes->shared++;
     /* The lower rank's slots have the even numbers. */
     const unsigned side = base.link->rank < base.lanes->net->options.rank;
-    for (unsigned i = 0; i < slots; i++) {
-        lane->slots[2 * i + side] = (char *)(lane->mine + 1) + i * base.chunk_bytes;
-        lane->slots[2 * i + !side] = (char *)(lane->theirs + 1) + i * base.chunk_bytes;
+    for (size_t i = 0; i < own; i++) {
+        lane->slots[2 * i + side] = (char *)((hem_cell *)lane->mine + cells) + i * base.chunk_bytes;
+        lane->slots[2 * i + !side] =
+            (char *)((hem_cell *)lane->theirs + cells) + i * base.chunk_bytes;
         lane->stack[lane->held++] = (uint8_t)(2 * i + side);
     }
     return &lane->end;
@@ -80,7 +91,7 @@ static char *claim(hem_lane_end *end, size_t bytes)
    slower. A virtual machine's cores even move. So every so often both ways are timed. */
 void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes)
 {
-    const unsigned turn = lane->fills++ % BETWEEN_TRIALS - BEFORE_TRIAL;
+    const unsigned turn = (unsigned)lane->fills++ % BETWEEN_TRIALS - BEFORE_TRIAL;
     if (lane->nontemporal || turn >= TRIAL) {
         hem_copy_long(slot, data, bytes, lane->nontemporal);
         lane->nontemporal &= lane->fills % NONTEMPORAL_STINT != 0;
@@ -89,7 +100,7 @@ void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t 
     const bool nontemporal = turn % 2;
     const double began = hem_now();
     hem_copy_long(slot, data, bytes, nontemporal);
-    const double cost = (hem_now() - began) / (double)bytes;
+    const float cost = (float)((hem_now() - began) / (double)bytes);
     lane->costs[nontemporal] = turn < 2 ? cost : HEM_LESSER(lane->costs[nontemporal], cost);
     if (turn < TRIAL - 1)
         return;
@@ -135,6 +146,7 @@ static void close_shared(hem_lane_end *end)
     if (end->lanes->net->ucx.worker)
         atomic_store_explicit(&lane->theirs->peer_left, true, memory_order_release);
     hem_arena_return(&end->lanes->arena, lane->block, &lane->mine->peer_left);
+    end->lanes->shared--;
     free(lane);
 }
 

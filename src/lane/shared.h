@@ -15,7 +15,7 @@
 #include "progress/wait.h"
 
 enum {
-    HEM_CELLS = 32,
+    HEM_MOST_CELLS = 32,
     HEM_CELLS_AHEAD = 3,
     HEM_CELL_BYTES = 40,
     HEM_MOST_SLOTS = 32 /* a side */,
@@ -33,14 +33,17 @@ typedef struct {
     uint64_t label;          /* the signature, and above it the slot */
 } hem_cell;
 
-/* The start of each side's block; its slots follow. */
+/* Each side's block starts with a ring of cells, which the peer writes, and its slots follow. The
+   counters lie in the unused line of the first cell. */
 typedef struct {
-    hem_cell cells[HEM_CELLS]; /* written by the peer */
+    _Alignas(128) char first_cell[64];
     /* Written by the owner, and read by the peer only when it has run out of cells or slots. */
-    _Alignas(128) _Atomic uint64_t taken;
+    _Atomic uint64_t taken;
     _Atomic uint64_t handed_back; /* a slot's bit flips each time */
-    _Alignas(128) atomic_bool peer_left;
+    atomic_bool peer_left;
 } hem_shared_head;
+_Static_assert(offsetof(hem_cell, label) + sizeof(uint64_t) <= offsetof(hem_shared_head, taken),
+               "a cell is one line");
 
 typedef struct {
     hem_lane_end end;
@@ -52,28 +55,35 @@ typedef struct {
     unsigned receipt_mask;                /* counters are published after every 1, 2 or 8 chunks */
     unsigned held, most_held;
     int reading, writing;              /* the slots of the chunks in hand; reading is -1 for none */
-    uint8_t stack[2 * HEM_MOST_SLOTS]; /* the slots held, the last read on top */
-    char *slots[2 * HEM_MOST_SLOTS];
-    hem_block *block;
     bool nontemporal, nontemporal_won; /* the latter in the last trial */
-    unsigned fills;
-    double costs[2]; /* seconds for a byte, through the caches and past them */
+    uint16_t fills;
+    uint64_t cell_mask;
+    hem_block *block;
+    float costs[2]; /* seconds for a byte, through the caches and past them */
+    uint8_t *stack; /* the slots held, the last read on top; it lies behind `slots` */
+    char *slots[];
 } hem_shared_end;
 
 extern const hem_lane_ops hem_shared_ops;
 
 /* One side's half of a lane, before the other half is known. NULL if the arena is full. */
-hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned slots, size_t chunk_bytes);
+hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned cells, unsigned slots, size_t chunk_bytes);
 /* NULL if memory ran out. Otherwise the end owns the block. */
 hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_region,
-                              size_t their_offset, unsigned slots);
+                              size_t their_offset, unsigned cells, unsigned slots);
 
 /* Reads the peer's counters; true if a chunk of this length can now be sent. */
 bool hem_shared_refresh(hem_shared_end *lane, size_t bytes);
 
+static inline hem_cell *hem_shared_cell(const hem_shared_end *lane, hem_shared_head *side,
+                                        uint64_t number)
+{
+    return (hem_cell *)side + (number & lane->cell_mask);
+}
+
 static inline bool hem_shared_has_room(const hem_shared_end *lane, size_t bytes)
 {
-    return lane->sent - lane->acknowledged < HEM_CELLS &&
+    return lane->sent - lane->acknowledged <= lane->cell_mask &&
            (bytes <= HEM_CELL_BYTES || lane->held > 0);
 }
 
@@ -81,7 +91,7 @@ static inline bool hem_shared_has_room(const hem_shared_end *lane, size_t bytes)
 static inline char *hem_shared_room(hem_shared_end *lane, size_t bytes)
 {
     if (bytes <= HEM_CELL_BYTES)
-        return lane->theirs->cells[lane->sent % HEM_CELLS].data;
+        return hem_shared_cell(lane, lane->theirs, lane->sent)->data;
     lane->writing = lane->stack[--lane->held];
     return lane->slots[lane->writing];
 }
@@ -109,7 +119,7 @@ void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes);
 static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t signature)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
-    hem_cell *const cell = &lane->theirs->cells[lane->sent++ % HEM_CELLS];
+    hem_cell *const cell = hem_shared_cell(lane, lane->theirs, lane->sent++);
     if (lane->news)
         hem_shared_publish(lane);
     cell->taken = lane->taken;
@@ -119,7 +129,7 @@ static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t sig
        sees the number. */
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
     /* The peer is not yet looking at that cell, so a later store there need not wait for it. */
-    hem_prefetch_for_writing(&lane->theirs->cells[(lane->sent + HEM_CELLS_AHEAD) % HEM_CELLS]);
+    hem_prefetch_for_writing(hem_shared_cell(lane, lane->theirs, lane->sent + HEM_CELLS_AHEAD));
     hem_link_notify(end->link);
     if (bytes > HEM_CELL_BYTES && lane->taken == lane->taken_at_post)
         hem_shared_look_ahead(lane, bytes);
@@ -129,14 +139,14 @@ static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t sig
 static inline bool hem_shared_has_chunk(const hem_shared_end *lane)
 {
     /* Acquire: pairs with the release in hem_shared_post. */
-    return atomic_load_explicit(&lane->mine->cells[lane->taken % HEM_CELLS].number,
+    return atomic_load_explicit(&hem_shared_cell(lane, lane->mine, lane->taken)->number,
                                 memory_order_acquire) == lane->taken + 1;
 }
 
 /* Once it has one. */
 static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, uint64_t *signature)
 {
-    const hem_cell *const cell = &lane->mine->cells[lane->taken % HEM_CELLS];
+    const hem_cell *const cell = hem_shared_cell(lane, lane->mine, lane->taken);
     lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
     if (cell->label & HEM_LABEL_HANDED_BACK)
         hem_shared_refresh(lane, 0);
@@ -156,7 +166,7 @@ static inline void hem_shared_release(hem_lane_end *end)
     }
     /* One-way, the writer is likely to be ahead. */
     if (lane->sent == lane->sent_at_take)
-        __builtin_prefetch(&lane->mine->cells[(lane->taken + HEM_CELLS_AHEAD - 1) % HEM_CELLS]);
+        __builtin_prefetch(hem_shared_cell(lane, lane->mine, lane->taken + HEM_CELLS_AHEAD - 1));
     lane->sent_at_take = lane->sent;
     if (++lane->taken & lane->receipt_mask)
         return;

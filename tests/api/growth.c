@@ -5,6 +5,8 @@
 #include "support/buffer.h"
 #include "support/job.h"
 
+#include <malloc.h>
+
 /* A block that is retired and free comes back from a take only if that has swept all the others. */
 START_TEST(blocks_that_a_peer_keeps_are_seldom_looked_at)
 {
@@ -118,9 +120,54 @@ START_TEST(peers_on_the_node_stay_on_the_straight_path)
     ASSERT_OK(hem_finalize(team));
 }
 
+static size_t bytes_of(const hem_plan *plan)
+{
+    const hem_program *const program = &plan->program;
+    const hem_shared_end *const lane = (const void *)plan->lanes.at[0].end;
+    void *const parts[] = {plan->lanes.at,
+                           plan->buffers.at,
+                           plan->fields.at,
+                           program->states.at,
+                           program->instructions.at,
+                           program->schedule.steps.at,
+                           program->schedule.exchanges.at,
+                           program->schedule.rounds.at,
+                           (void *)lane,
+                           lane->block};
+    size_t bytes = sizeof *plan + ((size_t)1 << lane->block->order);
+    for (size_t i = 0; i < COUNT(parts); i++)
+        bytes += malloc_usable_size(parts[i]);
+    return bytes;
+}
+
+START_TEST(one_more_plan_of_eight_bytes_is_small)
+{
+    enum { PLANS = 130, RUNS = 20 };
+    hem_plan *plans[PLANS];
+    int64_t out, in;
+    const hem_transfer both[] = {{.peer = next_rank, .data = &out, .bytes = 8},
+                                 {.peer = next_rank, .data = &in, .bytes = 8, .receive = true}};
+    for (int i = 0; i < PLANS - 1; i++)
+        ASSERT_OK(hem_message_plan(world, both, 2, &plans[i]));
+    ASSERT_OK(hem_message_plan(world, &both[my_rank], 1, &plans[PLANS - 1]));
+    ck_assert_uint_le(bytes_of(plans[PLANS - 1]), 2048);
+    ck_assert_uint_le(bytes_of(plans[PLANS - 2]), 2100);
+    for (out = 0; out < RUNS; out++) {
+        ASSERT_OK(hem_plan_run(plans[PLANS - 2]));
+        ck_assert_int_eq(in, out);
+    }
+    for (out = 0; out < RUNS; out++) {
+        ASSERT_OK(hem_plan_run(plans[PLANS - 1]));
+        ck_assert(my_rank == 0 || in == out);
+    }
+    for (int i = 0; i < PLANS; i++)
+        ASSERT_OK(hem_plan_free(plans[i]));
+}
+
 int main(void)
 {
-    Suite *const suites[] = {JOB_SUITE("pair", the_standing_lanes_of_256_ranks_have_equal_chunks,
+    Suite *const suites[] = {JOB_SUITE("pair", one_more_plan_of_eight_bytes_is_small,
+                                       the_standing_lanes_of_256_ranks_have_equal_chunks,
                                        blocks_that_a_peer_keeps_are_seldom_looked_at),
                              JOB_SUITE("four", peers_on_the_node_stay_on_the_straight_path,
                                        an_alltoallv_has_lanes_only_where_it_has_data,

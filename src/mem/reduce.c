@@ -111,7 +111,7 @@ static hem_status find_own(const hem_operators *operators, hem_op op, hem_own_op
 {
     const size_t count = operators->own.count;
     *found = count ? bsearch(&op, operators->own.at, count, sizeof **found, compare_op) : NULL;
-    if (*found && (*found)->reducer.function)
+    if (*found && (*found)->reducer.size > 0)
         return HEM_OK;
     return HEM_FAIL(HEM_ERR_ARGUMENT,
                     "the operator is %d: give one that hem_op_create has made in this world, and "
@@ -123,12 +123,12 @@ hem_status hem_operator_remove(hem_operators *operators, hem_op op)
 {
     hem_own_operator *found;
     HEM_TRY(find_own(operators, op, &found));
-    found->reducer.function = NULL;
+    found->reducer.size = 0;
     if (2 * ++operators->freed <= operators->own.count)
         return HEM_OK;
     size_t kept = 0;
     HEM_EACH (own, operators->own)
-        if (own->reducer.function)
+        if (own->reducer.size > 0)
             operators->own.at[kept++] = *own;
     operators->own.count = kept;
     operators->freed = 0;

@@ -19,7 +19,7 @@ typedef struct {
 /* A world's. A number is never given twice. */
 typedef struct hem_operators {
     HEM_VEC(hem_own_operator) own; /* by number */
-    size_t freed;                  /* of those, which then have no function */
+    size_t freed;                  /* of those, whose size is then 0 */
     int made;
 } hem_operators;
 

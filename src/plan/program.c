@@ -143,7 +143,8 @@ void hem_program_stamp(hem_program *program, unsigned serial)
         state->in.signature = hem_signature_stamp(state->in.signature, serial);
     }
     HEM_EACH (instruction, program->instructions)
-        instruction->signature = hem_signature_stamp(instruction->signature, serial);
+        if (instruction->lane)
+            instruction->signature = hem_signature_stamp(instruction->signature, serial);
 }
 
 void hem_program_release(hem_program *program)

@@ -37,7 +37,10 @@ typedef struct {
     bool delegates, finishes; /* the executor posts the rest of the round, or finishes that */
     hem_lane_end *lane;
     size_t bytes;
-    uint64_t signature;     /* if it delegates, the round */
+    union {
+        uint64_t signature; /* if it has a lane */
+        size_t round;       /* if it delegates */
+    };
     const hem_steps *steps; /* NULL for a single span, which the rest describes */
     const hem_reducer *reducer;
     hem_address to, from; /* a receive reduces with `from` */
@@ -76,8 +79,7 @@ void hem_lane_set_release(hem_lane_set *lanes);
 void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
-/* The exchanges of a round that are `delegated`: until all is sent, and then until they are done.
- */
+/* The exchanges of a round that are `delegated`: until all is sent, and until they are done. */
 hem_status hem_program_post_delegated(hem_program *program, size_t round);
 hem_status hem_program_finish_delegated(hem_program *program);
 void hem_program_watch_test(const hem_program *program, hem_tester *tester);

@@ -62,7 +62,7 @@ void hem_program_straighten(hem_program *program)
     HEM_EACH (round, program->schedule.rounds) {
         hem_instruction turn = {.kind = HEM_STEP_LOCAL,
                                 .delegates = delegate(program, round),
-                                .signature = (uint64_t)(round - program->schedule.rounds.at)};
+                                .round = (size_t)(round - program->schedule.rounds.at)};
         if (turn.delegates)
             HEM_PUSH(program->instructions, turn);
         for (size_t i = round->first; i < round->end; i++)
@@ -199,7 +199,7 @@ hem_status hem_program_run_straight(hem_program *program)
         else if (instruction->delegates)
             HEM_TRY(instruction->finishes
                         ? hem_program_finish_delegated(program)
-                        : hem_program_post_delegated(program, instruction->signature));
+                        : hem_program_post_delegated(program, instruction->round));
     }
     return HEM_OK;
 }

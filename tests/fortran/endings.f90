@@ -49,6 +49,9 @@ program endings
     call hem_allreduce(world, 1, two, HEM_SUM, stat)
   case ('in-set-up')
     call hem_grid_create(world, [4], grid)
+    ! The compiler's own code computes with its bounds, which a sanitizer wants defined.
+    allocate (missing(1))
+    deallocate (missing)
     call hem_halo_plan(world, hem_field(grid, missing), plan, stat)
   case ('interrupted')
     call free_after_interrupt()

@@ -80,11 +80,13 @@ void hem_boot_release(hem_boot *boot)
 }
 
 /* mpirun and Hydra end the whole job when a rank exits without this, which is just what a rank
-   that leaves in the middle of a round needs. */
-static void disconnect(void)
+   that leaves in the middle of a round needs. It comes after the host's exit handlers and static
+   destructors, which may yet need an address. */
+__attribute__((destructor)) static void disconnect(void)
 {
     static const hem_options briefly = {.timeout = 5};
-    if (connection.owner != getpid() || pthread_mutex_trylock(&connection.lock) != 0)
+    if (!connection.launcher || connection.owner != getpid() ||
+        pthread_mutex_trylock(&connection.lock) != 0)
         return;
     if (begin_call(&briefly) == HEM_OK)
         connection.launcher->disconnect(&connection.job);
@@ -110,7 +112,7 @@ static hem_status connect_once(const hem_launcher *launcher, const hem_options *
     HEM_TRY(launcher->connect(&connection.job));
     HEM_TRY(check_place(launcher, &connection.job));
     connection.launcher = launcher;
-    return atexit(disconnect) == 0 ? HEM_OK : HEM_NO_MEMORY("an exit handler");
+    return HEM_OK;
 }
 
 static hem_status open_launcher(const hem_launcher *launcher, const hem_options *options,
@@ -129,7 +131,7 @@ static hem_status open_launcher(const hem_launcher *launcher, const hem_options 
                            .size = connection.job.size,
                            .options = options,
                            .by_launcher = true,
-                           .fetches_late = connection.launcher->fetches_late};
+                           .fetches_late = connection.job.fetches_late};
     return end_call(status);
 }
 

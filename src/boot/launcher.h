@@ -12,6 +12,7 @@
 
 typedef struct {
     int rank, size;
+    bool fetches_late; /* from any thread, without the lock and the job */
     /* Counts the process's rounds. It is part of each key, as launchers cache old values. */
     unsigned round;
     struct hem_job_call {
@@ -23,11 +24,10 @@ typedef struct {
 } hem_job;
 
 typedef struct {
-    hem_status (*connect)(hem_job *job); /* sets rank and size */
+    hem_status (*connect)(hem_job *job); /* sets rank, size and fetches_late */
     hem_status (*publish)(hem_job *job, const void *record, size_t bytes, bool collect);
     hem_status (*fetch)(hem_job *job, unsigned round, int rank, void *record, size_t *bytes);
     void (*disconnect)(hem_job *job);
-    bool fetches_late; /* from any thread, without the lock and the job */
 } hem_launcher;
 
 extern const hem_launcher hem_pmi1, hem_pmix;

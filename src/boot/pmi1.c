@@ -204,7 +204,7 @@ static void pmi1_disconnect(hem_job *job)
         end_turn(ask(job, "finalize_ack", "cmd=finalize\n"));
 }
 
-const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_publish, pmi1_fetch, pmi1_disconnect, false};
+const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_publish, pmi1_fetch, pmi1_disconnect};
 
 /* Such a line gets no reply, so it may pass between another thread's request and reply. */
 static void tell_hem_run(const char *line)

@@ -11,6 +11,7 @@
 
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,6 +56,9 @@ static hem_status pmix_connect(hem_job *job)
     job->rank = (int)client.self.rank;
     job->size = (int)size->data.uint32;
     PMIX_VALUE_RELEASE(size);
+    /* An older server that has collected some of a rank's records may not ask for later ones. */
+    const char *const server_version = getenv("PMIX_VERSION");
+    job->fetches_late = server_version && strtol(server_version, NULL, 10) >= 4;
     return HEM_OK;
 }
 
@@ -147,5 +151,5 @@ static void pmix_disconnect(hem_job *job)
     PMIx_Finalize(NULL, 0);
 }
 
-const hem_launcher hem_pmix = {pmix_connect, pmix_publish, pmix_fetch, pmix_disconnect, true};
+const hem_launcher hem_pmix = {pmix_connect, pmix_publish, pmix_fetch, pmix_disconnect};
 #endif

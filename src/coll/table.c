@@ -8,10 +8,10 @@ enum {
     COMMUTING = 1, /* operator */
     EQUAL = 2,     /* blocks */
     SHORT = 4,     /* all blocks together fit a slice */
-    NODES = 8,     /* several, and consecutive ones unless the operator commutes */
+    NODES = 8,     /* several nodes, of consecutive ranks unless the operator commutes */
     BLOCKED = 16,  /* several nodes, each of consecutive ranks */
     DEALT = 32,    /* several nodes, not so */
-    NODE = 64      /* only one */
+    NODE = 64      /* only one node */
 };
 
 #define KiB ((size_t)1024)

@@ -1,7 +1,7 @@
 /* The lane on UCP's tagged messages. A tag holds the class, the receiving end's id and the
-   signature. Receives name all of it, since UCX hashes only those and searches the rest for every
-   message. So a chunk with another signature stays unexpected, and a receiver that waits looks for
-   one. */
+   signature. Receives name all of it, since UCX hashes only receives with a full mask, and searches
+   the rest for every message. So a chunk with another signature stays unexpected, and a receiver
+   that waits looks for one. */
 #include "lane/ucp.h"
 
 /* UCX keeps whatever is sent eagerly until it is received, so the receiver sends a receipt for

@@ -18,6 +18,14 @@ void *hem_beacon_create(int *id)
     return beacon;
 }
 
+/* Cloned virtual machines can pass for one node, and then the id may be of anything. */
+void *hem_beacon_attach(int id)
+{
+    struct shmid_ds about;
+    return shmctl(id, IPC_STAT, &about) == 0 && about.shm_segsz == sizeof(int) ? hem_sysv_attach(id)
+                                                                               : NULL;
+}
+
 static hem_liveness by_beacon(int id)
 {
     if (shmctl(id, IPC_STAT, &(struct shmid_ds){0}) == 0)

@@ -8,9 +8,10 @@
 typedef enum { HEM_OUT_OF_SIGHT, HEM_ALIVE, HEM_DEAD } hem_liveness;
 
 /* A beacon is a segment that only its maker attaches, so it goes when that one exits or execs. At
-   start-up the node's leader leaves an int in it. Gives NULL where none is to be had, and otherwise
-   ends by hem_sysv_detach. */
+   start-up the node's leader leaves an int in it. Both give NULL where none is to be had, and
+   otherwise end by hem_sysv_detach. */
 void *hem_beacon_create(int *id);
+void *hem_beacon_attach(int id);
 hem_liveness hem_liveness_of(const hem_node *node, int rank);
 /* A rank of the node that is dead, or HEM_NO_RANK. */
 int hem_node_find_dead(const hem_node *node);

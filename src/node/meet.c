@@ -120,7 +120,7 @@ static hem_status make_segment(hem_node *node, int local_size, bool shared, int 
 /* The launcher's next barrier orders the store. */
 static void invite(const hem_location *theirs, int id)
 {
-    int *const beacon = id == HEM_NO_SEGMENT ? NULL : hem_sysv_attach(theirs->beacon);
+    int *const beacon = id == HEM_NO_SEGMENT ? NULL : hem_beacon_attach(theirs->beacon);
     if (beacon)
         *beacon = id + 1;
     hem_sysv_detach(beacon);
@@ -216,11 +216,11 @@ static hem_status read_addresses(hem_node *node)
     for (int rank = 0; rank < node->size; rank++) {
         second_record record;
         size_t bytes = sizeof record;
-        const hem_status status = hem_boot_fetch(&node->boot, rank, &record, &bytes);
+        hem_status status = hem_boot_fetch(&node->boot, rank, &record, &bytes);
+        if (status == HEM_OK && bytes < sizeof record.status)
+            status = hem_refuse_record(rank);
         tell_node(node, status, true);
         HEM_TRY(status);
-        if (bytes < sizeof record.status)
-            return hem_refuse_record(rank);
         bytes -= sizeof record.status;
         if (record.status != HEM_OK)
             tell_node(node, blame(rank, record.status, record.contents, bytes), false);

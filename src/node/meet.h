@@ -1,5 +1,5 @@
 /* How ranks meet at start-up. Each publishes a record, and only the first rank of each node, its
-   leader, reads them all into the segment.
+   leader, reads them all into the segment. So does a rank that has to keep a private one.
 
    Both calls are collective, also where `mine` is a failure, and a failure on one rank is one on
    all by the end of the second. Only a failure of the launcher, after which `lost` is true, ends

@@ -1,9 +1,11 @@
 /* Makes a world, and prints its rank and how many requests for others' records it made of the
-   launcher. It counts them by standing between libhem and the functions that carry them. */
+   launcher. It counts them by standing between libhem and the functions that carry them. With an
+   argument, an exit handler then meets the rank across the ring for the first time. */
 #include <hem.h>
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -31,11 +33,23 @@ STAND_IN ssize_t send(int fd, const void *buf, size_t n, int flags)
     return sendto(fd, buf, n, flags, NULL, 0);
 }
 
-int main(void)
+static hem_team *world;
+
+static void meet_and_finalize(void)
 {
-    hem_team *world;
-    if (hem_init(NULL, &world) != HEM_OK)
-        return 1;
+    const int mine = hem_rank(world), across = (mine + hem_size(world) / 2) % hem_size(world);
+    int theirs = -1;
+    if (hem_sendrecv(world, &mine, sizeof mine, across, 0, &theirs, sizeof theirs, across, 0,
+                     NULL) != HEM_OK ||
+        theirs != across || hem_finalize(world) != HEM_OK)
+        _Exit(1);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    if ((argc > 1 && atexit(meet_and_finalize) != 0) || hem_init(NULL, &world) != HEM_OK)
+        _Exit(1);
     printf("%d %d\n", hem_rank(world), fetches);
-    return hem_finalize(world) != HEM_OK;
+    return argc == 1 && hem_finalize(world) != HEM_OK;
 }

@@ -20,3 +20,8 @@ fetch_at_most() {
 
 fetch_at_most 0 ./hem_run
 fetch_at_most $links "${mpirun[@]}"
+
+# Each rank is a node of its own, so nobody else fetches the address for it.
+alone=(unshare --map-root-user --ipc)
+"${alone[@]}" true || skip "no IPC namespace can be made here"
+UCX_TLS=tcp,self assert_ok limited "${mpirun[@]}" -n 6 "${alone[@]}" tests/boot/fetches at-exit

@@ -60,6 +60,6 @@ need_pmix() {
     echo leak:libpmix >"$tmp/leaks"
     export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
     # shellcheck disable=SC2034
-    mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe
+    mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe --stdin none
         --mca btl "self,vader" --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0)
 }

@@ -17,7 +17,11 @@ joins() {
 # refuses TEXT COMMAND...
 refuses() {
     # Hydra now and then dies of SIGPIPE, when it passes its input on to a job that has ended.
-    assert_fails limited env --ignore-signal=PIPE "${@:2}" "$steps" bytes=8
+    for _ in {1..10}; do
+        capture limited "${@:2}" "$steps" bytes=8
+        ((status == 141)) || break
+    done
+    ((status > 0 && status < 124)) || fail "status $status, not an orderly failure"
     assert_contains "$err" "$1"
     [[ $out != *" of "[0-9]* ]] || fail "a rank ran: $out"
 }

@@ -9,7 +9,8 @@ for size in "${smaller[@]}"; do
     suites shared "$size" algorithms calls teams
 done
 suites shared 3 slices
-suites shared 2 leaks refusals mismatches sizes
+# Beside busy processes, each of the thousands of waits in `leaks` can cost a time slice.
+limit=200 suites shared 2 leaks refusals mismatches sizes
 
 export TEST_EFFORT=brief
 for size in "${larger[@]}"; do

@@ -96,6 +96,8 @@ hem_team *job_reversed_world(hem_options options)
     options.allgather_arg = world;
     hem_team *reversed = NULL;
     ASSERT_OK(hem_init(&options, &reversed));
+    /* A fault that came sooner could strike a slower rank in hem_init. */
+    ASSERT_OK(hem_barrier(world));
     return reversed;
 }
 

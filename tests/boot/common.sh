@@ -56,9 +56,6 @@ state_is() {
 need_pmix() {
     need mpirun.openmpi
     grep -q -- -DHAVE_PMIX=1 Makefile || skip "hem was built without PMIx"
-    # PMIx_Finalize leaves a few bytes of what PMIx_Init took.
-    echo leak:libpmix >"$tmp/leaks"
-    export LSAN_OPTIONS=suppressions=$tmp/leaks:print_suppressions=0
     # shellcheck disable=SC2034
     mpirun=(env TMPDIR="$tmp" mpirun.openmpi --allow-run-as-root --oversubscribe --stdin none
         --mca btl "self,vader" --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0)

@@ -5,9 +5,9 @@ source "$srcdir/tests/api/lanes.sh"
 
 # scarce RANKS once|lasting [SCENE...]
 scarce() {
-    local counts
-    counts=$(limit=110 ranks "$1" tests/surroundings/scarcity "${@:2}" 2>"$tmp/$BASHPID") ||
-        fail "$*: $(grep -v 'shared memory is short' "$tmp/$BASHPID")"
+    local counts log=$tmp/$BASHPID
+    counts=$(limit=110 ranks "$1" tests/surroundings/scarcity "${@:2}" 2>"$log") ||
+        fail "$*: $(grep -v 'shared memory is short' "$log" | tail -n 50)"
     echo "$*: ${counts//$'\n'/, }"
     # All the other scenes must have met an allocation.
     ! grep -v finalize <<<"$counts" | grep ' 0$' || fail "nothing was made to fail"

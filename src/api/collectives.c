@@ -13,52 +13,46 @@ hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root)
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
+static inline hem_collective reduction(hem_collective_kind kind, const void *send, void *recv,
+                                       size_t count, hem_type type, hem_op op)
+{
+    return (hem_collective){
+        .kind = kind, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+}
+
 hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                       hem_op op, int root)
 {
-    const hem_collective call = {.kind = HEM_REDUCE,
-                                 .send = send,
-                                 .recv = recv,
-                                 .count = count,
-                                 .type = type,
-                                 .op = op,
-                                 .root = root};
+    hem_collective call = reduction(HEM_REDUCE, send, recv, count, type, op);
+    call.root = root;
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                          hem_op op)
 {
-    const hem_collective call = {
-        .kind = HEM_ALLREDUCE, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    const hem_collective call = reduction(HEM_ALLREDUCE, send, recv, count, type, op);
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size_t count,
                               hem_type type, hem_op op)
 {
-    const hem_collective call = {.kind = HEM_REDUCE_SCATTER,
-                                 .send = send,
-                                 .recv = recv,
-                                 .count = count,
-                                 .type = type,
-                                 .op = op};
+    const hem_collective call = reduction(HEM_REDUCE_SCATTER, send, recv, count, type, op);
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                     hem_op op)
 {
-    const hem_collective call = {
-        .kind = HEM_SCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    const hem_collective call = reduction(HEM_SCAN, send, recv, count, type, op);
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
 hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                       hem_op op)
 {
-    const hem_collective call = {
-        .kind = HEM_EXSCAN, .send = send, .recv = recv, .count = count, .type = type, .op = op};
+    const hem_collective call = reduction(HEM_EXSCAN, send, recv, count, type, op);
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 
@@ -91,12 +85,8 @@ hem_status hem_alltoall(hem_team *team, const void *send, void *recv, size_t byt
 hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, const size_t *counts,
                                hem_type type, hem_op op)
 {
-    const hem_collective call = {.kind = HEM_REDUCE_SCATTERV,
-                                 .send = send,
-                                 .recv = recv,
-                                 .type = type,
-                                 .op = op,
-                                 .recv_counts = counts};
+    hem_collective call = reduction(HEM_REDUCE_SCATTERV, send, recv, 0, type, op);
+    call.recv_counts = counts;
     HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
 }
 

@@ -80,35 +80,27 @@ static hem_status add_terms(hem_team *team, hem_accumulator *sum, const double *
     return y ? add_products(sum, x, y, count) : add(sum, x, count);
 }
 
-static hem_status sum_exact(hem_team *team, const double *values, size_t count, double *sum)
+static hem_status sum_terms(hem_team *team, hem_exact_range range, const double *x, const double *y,
+                            size_t count, double *result)
 {
+    const bool products = range == HEM_EXACT_PRODUCTS;
     hem_accumulator mine;
-    hem_exact_clear(&mine, HEM_EXACT_VALUES);
-    HEM_TRY(hem_coll_admit(team, need_doubles(values, count, "values")));
-    HEM_TRY(hem_coll_admit(team, add_terms(team, &mine, values, NULL, count)));
-    return total(team, &mine, sum);
+    hem_exact_clear(&mine, range);
+    HEM_TRY(hem_coll_admit(team, need_doubles(x, count, products ? "x" : "values")));
+    HEM_TRY(products ? hem_coll_admit(team, need_doubles(y, count, "y")) : HEM_OK);
+    HEM_TRY(hem_coll_admit(team, add_terms(team, &mine, x, y, count)));
+    return total(team, &mine, result);
 }
 
 hem_status hem_sum_exact(hem_team *team, const double *values, size_t count, double *sum)
 {
-    HEM_RETURN(team, HEM_JOINS, sum_exact(team, values, count, sum));
-}
-
-static hem_status dot_exact(hem_team *team, const double *x, const double *y, size_t count,
-                            double *dot)
-{
-    hem_accumulator mine;
-    hem_exact_clear(&mine, HEM_EXACT_PRODUCTS);
-    HEM_TRY(hem_coll_admit(team, need_doubles(x, count, "x")));
-    HEM_TRY(hem_coll_admit(team, need_doubles(y, count, "y")));
-    HEM_TRY(hem_coll_admit(team, add_terms(team, &mine, x, y, count)));
-    return total(team, &mine, dot);
+    HEM_RETURN(team, HEM_JOINS, sum_terms(team, HEM_EXACT_VALUES, values, NULL, count, sum));
 }
 
 hem_status hem_dot_exact(hem_team *team, const double *x, const double *y, size_t count,
                          double *dot)
 {
-    HEM_RETURN(team, HEM_JOINS, dot_exact(team, x, y, count, dot));
+    HEM_RETURN(team, HEM_JOINS, sum_terms(team, HEM_EXACT_PRODUCTS, x, y, count, dot));
 }
 
 static hem_status reset(hem_accumulator *accumulator)

@@ -72,8 +72,7 @@ void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes)
 hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes);
 
 /* For a loop that adds like steps for each piece of the vector and has done `done` bytes: whether
-   to go on. After the first piece it foretells the rest, from the count of steps before the loop.
- */
+   to go on. After the first piece it foretells the rest, from the steps before the loop. */
 bool hem_coll_goes_on(const hem_coll *coll, size_t steps_before, size_t piece, size_t done);
 /* Carries out a method on one slice of the vector after another. */
 void hem_coll_in_slices(hem_coll coll, hem_coll_method *method);

@@ -27,12 +27,6 @@ static void release(hem_owned *owned)
     free(cache);
 }
 
-static uint64_t node_of(const void *arg, int rank)
-{
-    const hem_team *const team = arg;
-    return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
-}
-
 static hem_locality locality_of(const void *arg, int rank)
 {
     const hem_team *const team = arg;
@@ -49,8 +43,8 @@ hem_status hem_coll_open(hem_team *team)
     team->collectives = cache;
     cache->team = team;
     hem_team_own(team, &cache->owned, release);
-    const hem_status status =
-        hem_nodes_survey(&cache->nodes, team->rank, team->size, node_of, locality_of, team);
+    const hem_status status = hem_nodes_survey(&cache->nodes, team->rank, team->size,
+                                               hem_node_in_team, locality_of, team);
     if (status != HEM_OK)
         release(&cache->owned);
     return status;

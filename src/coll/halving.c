@@ -4,8 +4,7 @@
 
    Each takes 2 log2 p rounds and sends at most 2 n bytes, rounding aside. Where p is no power of
    two, the ranks beyond one fold into a neighbour: at most 2 L rounds and 3 n bytes. Reduce takes
-   those rounds for each slice, and a slice of scratch. Reduce-scatter is an allreduce of p n bytes.
- */
+   those rounds for each slice, and a slice of scratch. Reduce-scatter allreduces p n bytes. */
 #include "coll/algorithm.h"
 
 typedef struct {

@@ -1,15 +1,17 @@
 #include "coll/nodes.h"
 
-/* Consecutive ranks on one node. */
-typedef struct {
-    uint64_t node;
-    int first;
-} run;
+#include "team/team.h"
 
-static int compare_runs(const void *left, const void *right)
+uint64_t hem_node_in_team(const void *arg, int rank)
 {
-    const run *const a = left, *const b = right;
-    return a->node != b->node ? HEM_COMPARE(a->node, b->node) : HEM_COMPARE(a->first, b->first);
+    const hem_team *const team = arg;
+    return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
+}
+
+int hem_sort_key_compare(const void *left, const void *right)
+{
+    const hem_sort_key *const a = left, *const b = right;
+    return a->key != b->key ? HEM_COMPARE(a->key, b->key) : HEM_COMPARE(a->index, b->index);
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -17,35 +19,28 @@ static int compare_ranks(const void *left, const void *right)
     return HEM_COMPARE(*(const int *)left, *(const int *)right);
 }
 
-static int compare_members(const void *left, const void *right)
-{
-    const hem_member *const a = left, *const b = right;
-    return a->locality != b->locality ? HEM_COMPARE(a->locality, b->locality)
-                                      : HEM_COMPARE(a->rank, b->rank);
-}
-
 hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finder *node_of,
                             hem_locality_finder *locality_of, const void *arg)
 {
     *nodes = (hem_nodes){.node_of = node_of, .arg = arg};
-    HEM_VEC(run) runs = {0};
+    HEM_VEC(hem_sort_key) runs = {0}; /* consecutive ranks on one node: the node, and the first */
     const uint64_t own = node_of(arg, rank);
     for (int other = 0; other < size; other++) {
         const uint64_t node = node_of(arg, other);
-        if (runs.count == 0 || runs.at[runs.count - 1].node != node)
-            HEM_PUSH(runs, (run){node, other});
+        if (runs.count == 0 || runs.at[runs.count - 1].key != node)
+            HEM_PUSH(runs, (hem_sort_key){node, other});
         if (node != own)
             continue;
-        const hem_member member = {locality_of(arg, other), (int)nodes->local.count};
+        const hem_sort_key member = {locality_of(arg, other), (int)nodes->local.count};
         HEM_PUSH(nodes->by_rank, member);
         HEM_PUSH(nodes->by_locality, member);
         HEM_PUSH(nodes->local, other);
     }
-    HEM_SORT(nodes->by_locality, compare_members);
-    HEM_SORT(runs, compare_runs);
+    HEM_SORT(nodes->by_locality, hem_sort_key_compare);
+    HEM_SORT(runs, hem_sort_key_compare);
     HEM_EACH (next, runs)
-        if (next == runs.at || next[-1].node != next->node)
-            HEM_PUSH(nodes->lowest, next->first);
+        if (next == runs.at || next[-1].key != next->key)
+            HEM_PUSH(nodes->lowest, next->index);
     HEM_SORT(nodes->lowest, compare_ranks);
     nodes->consecutive = nodes->lowest.count == runs.count;
     free(runs.at);

@@ -9,11 +9,14 @@
 /* Equal for ranks on one node. */
 typedef uint64_t hem_node_finder(const void *arg, int rank);
 typedef hem_locality hem_locality_finder(const void *arg, int rank);
+hem_node_finder hem_node_in_team; /* its argument is a hem_team */
 
 typedef struct {
-    hem_locality locality;
-    int rank; /* its index in `local` */
-} hem_member;
+    uint64_t key;
+    int index;
+} hem_sort_key;
+/* For qsort: by key, and then by index. */
+int hem_sort_key_compare(const void *left, const void *right);
 
 typedef struct {
     hem_node_finder *node_of;
@@ -21,8 +24,8 @@ typedef struct {
     HEM_VEC(int) lowest; /* each node's lowest rank, rising */
     HEM_VEC(int) local;  /* the ranks of this rank's node, rising */
     bool consecutive;    /* every node's ranks are */
-    /* This node's ranks again, in two orders. */
-    HEM_VEC(hem_member) by_rank, by_locality;
+    /* The indices of `local`, keyed by their locality, in two orders. */
+    HEM_VEC(hem_sort_key) by_rank, by_locality;
 } hem_nodes;
 
 /* On any result the caller ends with hem_nodes_release. */

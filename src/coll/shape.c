@@ -257,16 +257,6 @@ static const char *spell_kind(int64_t kind)
     return hem_call_name((hem_call)kind);
 }
 
-static const char *spell_type(int64_t type)
-{
-    return hem_type_name((hem_type)type);
-}
-
-static const char *spell_op(int64_t op)
-{
-    return hem_op_name((hem_op)op);
-}
-
 typedef struct {
     int to, from;
     size_t bytes;
@@ -304,8 +294,8 @@ hem_status hem_shape_compare(hem_team *team, hem_call call, hem_status mine, con
     const hem_purpose *const purpose = &shape->purpose;
     hem_facts facts = {0};
     HEM_PUSH(facts, (hem_fact){.name = "kind", .value = purpose->call, .spell = spell_kind});
-    HEM_PUSH(facts, (hem_fact){.name = "op", .value = purpose->op, .spell = spell_op});
-    HEM_PUSH(facts, (hem_fact){.name = "type", .value = purpose->type, .spell = spell_type});
+    HEM_PUSH(facts, (hem_fact){.name = "op", .value = purpose->op, .spell = hem_op_name});
+    HEM_PUSH(facts, (hem_fact){.name = "type", .value = purpose->type, .spell = hem_type_name});
     hem_facts_add(&facts, "root", 0, purpose->root);
     hem_facts_add(&facts, purpose->type ? "count" : "the size in bytes", 0,
                   (int64_t)purpose->count);

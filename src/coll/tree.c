@@ -24,7 +24,7 @@ typedef struct {
 /* All ranges and numbers count members, in the order of that list. */
 typedef struct {
     hem_coll coll;
-    const hem_member *members;
+    const hem_sort_key *members;
     int self, root;
     partial *partials;
 } tree;
@@ -39,7 +39,7 @@ enum { RANK_LEVEL = -1 };
 static bool begins_run(const tree *t, range group, int member, int level)
 {
     return member == group.first || level == RANK_LEVEL ||
-           (t->members[member].locality ^ t->members[member - 1].locality) >> level != 0;
+           (t->members[member].key ^ t->members[member - 1].key) >> level != 0;
 }
 
 static int count_runs(const tree *t, range group, int level)
@@ -82,7 +82,7 @@ static parts split(const tree *t, range group)
 /* As a rank. */
 static int head_of(const tree *t, range group)
 {
-    return t->members[group.first <= t->root && t->root < group.end ? t->root : group.first].rank;
+    return t->members[group.first <= t->root && t->root < group.end ? t->root : group.first].index;
 }
 
 static bool heads(const tree *t, range group)
@@ -176,8 +176,8 @@ static tree tree_of(hem_coll coll)
     tree t = {.coll = coll,
               .members = reduces ? coll.one_node->by_rank.at : coll.one_node->by_locality.at};
     for (int member = 0; member < coll.size; member++) {
-        t.self = t.members[member].rank == coll.rank ? member : t.self;
-        t.root = t.members[member].rank == coll.root ? member : t.root;
+        t.self = t.members[member].index == coll.rank ? member : t.self;
+        t.root = t.members[member].index == coll.root ? member : t.root;
     }
     return t;
 }

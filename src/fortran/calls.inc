@@ -1,8 +1,9 @@
 ! The public calls that are written in C. Their arrays are not declared contiguous, because
-! gfortran 12 then passes the address of `a` for `a%x`.
+! gfortran 12 then passes the address of `a` for `a%x`. Calls that are alike do not share an
+! interface through procedure(), where it passes a `value` argument wrongly.
 
-  ! Start-up and teams
   interface
+    ! Start-up and teams
     subroutine hem_finalize(world, stat) bind(C, name="hem_f_finalize")
       import
       type(hem_team), intent(inout) :: world
@@ -47,10 +48,8 @@
       type(hem_team), intent(inout) :: team
       integer(c_int), optional, intent(out) :: stat
     end subroutine
-  end interface
 
-  ! Tagged messages
-  interface
+    ! Tagged messages
     subroutine hem_send(team, data, dest, tag, stat) bind(C, name="hem_f_send")
       import
       type(hem_team), intent(in) :: team
@@ -114,10 +113,8 @@
       type(hem_message), optional, intent(out) :: got
       integer(c_int), optional, intent(out) :: stat
     end subroutine
-  end interface
 
-  ! Collectives
-  interface
+    ! Collectives
     subroutine hem_barrier(team, stat) bind(C, name="hem_f_barrier")
       import
       type(hem_team), intent(in) :: team
@@ -249,10 +246,8 @@
       integer(c_int), intent(in) :: send_counts(:), recv_counts(:)
       integer(c_int), optional, intent(out) :: stat
     end subroutine
-  end interface
 
-  ! Exact sums
-  interface
+    ! Exact sums
     subroutine hem_sum_exact(team, values, sum, stat) bind(C, name="hem_f_sum_exact")
       import
       type(hem_team), intent(in) :: team
@@ -268,10 +263,8 @@
       real(c_double), intent(out) :: dot
       integer(c_int), optional, intent(out) :: stat
     end subroutine
-  end interface
 
-  ! Grids
-  interface
+    ! Grids
     subroutine hem_grid_free(grid, stat) bind(C, name="hem_f_grid_free")
       import
       type(hem_grid), intent(inout) :: grid

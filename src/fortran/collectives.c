@@ -45,8 +45,7 @@ static bool read_blocks(const CFI_cdesc_t *send, int sent, const CFI_cdesc_t *re
 }
 
 /* As MPI's pairs in Fortran, a value and its location are two elements of one type. Reals that are
-   not negative are in the order of their bits, so libhem may take such a location for an integer.
- */
+   not negative are in the order of their bits, so libhem may take the location for an integer. */
 static bool read_located(int op, size_t element_bytes, operands *is)
 {
     const bool narrow = op == HEM_MINLOC32 || op == HEM_MAXLOC32;
@@ -249,4 +248,28 @@ void hem_f_alltoallv(hem_team *const *team, const CFI_cdesc_t *send, const CFI_c
                hem_alltoallv(*team, is.send.data, sent, NULL, is.recv.data, received, NULL));
     free(sent);
     free(received);
+}
+
+static bool read_factors(const CFI_cdesc_t *x, const CFI_cdesc_t *y, hem_f_buffer *factors)
+{
+    return hem_f_read_buffer(x, HEM_F_READ, &factors[0]) &&
+           hem_f_read_buffer(y, HEM_F_READ, &factors[1]) &&
+           (factors[0].count == factors[1].count ||
+            hem_f_refuse("x has %zu elements and y has %zu: give the same number", factors[0].count,
+                         factors[1].count));
+}
+
+void hem_f_sum_exact(hem_team *const *team, const CFI_cdesc_t *values, double *sum, int *stat)
+{
+    hem_f_buffer terms;
+    HEM_F_CALL(hem_f_read_buffer(values, HEM_F_READ, &terms),
+               hem_sum_exact(*team, terms.data, terms.count, sum));
+}
+
+void hem_f_dot_exact(hem_team *const *team, const CFI_cdesc_t *x, const CFI_cdesc_t *y, double *dot,
+                     int *stat)
+{
+    hem_f_buffer factors[2];
+    HEM_F_CALL(read_factors(x, y, factors),
+               hem_dot_exact(*team, factors[0].data, factors[1].data, factors[0].count, dot));
 }

@@ -184,7 +184,7 @@ contains
     type(hem_team), intent(in) :: team
     character(*), intent(in) :: reason
     integer, optional, intent(out) :: stat
-    call c_abort(team, trim(reason)//c_null_char, stat)
+    call c_conclude(c_abort(team%handle, trim(reason)//c_null_char), stat)
   end subroutine
 
   ! Recursive, since one signal's handler may be interrupted by another's.
@@ -210,7 +210,7 @@ contains
     integer, optional, intent(out) :: stat
     logical(c_bool) :: answer
     answer = .false.
-    call c_test(request, answer, got, stat)
+    call c_conclude(c_test(request, answer, got), stat)
     done = answer
   end subroutine
 
@@ -222,7 +222,7 @@ contains
     integer, optional, intent(out) :: stat
     logical(c_bool) :: answer
     answer = .false.
-    call c_iprobe(team, source, tag, answer, got, stat)
+    call c_conclude(c_iprobe(team%handle, source, tag, answer, got), stat)
     found = answer
   end subroutine
 

@@ -41,11 +41,6 @@ void hem_f_irecv(hem_team *const *team, const CFI_cdesc_t *data, int source, int
                hem_irecv(*team, in.data, in.bytes, source, (uint32_t)tag, request));
 }
 
-void hem_f_test(hem_request **request, bool *done, hem_message *got, int *stat)
-{
-    HEM_F_CALL(true, hem_test(request, done, got));
-}
-
 void hem_f_wait(hem_request **request, hem_message *got, int *stat)
 {
     HEM_F_CALL(true, hem_wait(request, got));
@@ -77,10 +72,4 @@ void hem_f_cancel(hem_request *const *request, int *stat)
 void hem_f_probe(hem_team *const *team, int source, int tag, hem_message *got, int *stat)
 {
     HEM_F_CALL(true, hem_probe(*team, source, (uint32_t)tag, got));
-}
-
-void hem_f_iprobe(hem_team *const *team, int source, int tag, bool *found, hem_message *got,
-                  int *stat)
-{
-    HEM_F_CALL(true, hem_iprobe(*team, source, (uint32_t)tag, found, got));
 }

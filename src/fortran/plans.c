@@ -103,10 +103,9 @@ static bool is_complete(const description *is, int number)
     if (is->problem)
         return hem_f_refuse("field %d: %s", number, is->problem);
     if (is->shape.rank != ndims + is->has_components)
-        return hem_f_refuse(
-            "field %d: the array has %d dimensions and the grid %d: give it one for "
-            "each axis, and with `components` one more in front",
-            number, is->shape.rank, ndims);
+        return hem_f_refuse("field %d: the array has %d dimensions and the grid %d: give it one "
+                            "for each axis, and with `components` one more in front",
+                            number, is->shape.rank, ndims);
     if (is->has_components &&
         (is->components < 1 || is->shape.extent[0] != is->components ||
          (is->components > 1 && is->shape.stride[0] != (CFI_index_t)is->value_bytes)))

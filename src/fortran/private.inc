@@ -19,12 +19,11 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
-    subroutine c_abort(team, reason, stat) bind(C, name="hem_f_abort")
+    integer(c_int) function c_abort(handle, reason) bind(C, name="hem_abort")
       import
-      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: handle
       character(kind=c_char), intent(in) :: reason(*)
-      integer(c_int), optional, intent(out) :: stat
-    end subroutine
+    end function
 
     subroutine c_isend(team, data, dest, tag, request, stat) bind(C, name="hem_f_isend")
       import
@@ -44,22 +43,20 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
-    subroutine c_test(request, done, got, stat) bind(C, name="hem_f_test")
+    integer(c_int) function c_test(request, done, got) bind(C, name="hem_test")
       import
       type(hem_request), intent(inout) :: request
       logical(c_bool), intent(inout) :: done
       type(hem_message), optional, intent(out) :: got
-      integer(c_int), optional, intent(out) :: stat
-    end subroutine
+    end function
 
-    subroutine c_iprobe(team, source, tag, found, got, stat) bind(C, name="hem_f_iprobe")
+    integer(c_int) function c_iprobe(handle, source, tag, found, got) bind(C, name="hem_iprobe")
       import
-      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: handle
       integer(c_int), value :: source, tag
       logical(c_bool), intent(inout) :: found
       type(hem_message), optional, intent(out) :: got
-      integer(c_int), optional, intent(out) :: stat
-    end subroutine
+    end function
 
     subroutine c_grid_create(team, cells, grid, periodic, ranks, first, last, by_node, stat) &
         bind(C, name="hem_f_grid_create")
@@ -74,8 +71,7 @@
     end subroutine
 
     subroutine c_describe(field, grid, data, whole_bytes, lower, first, depth, corners, &
-        staggered, components) &
-        bind(C, name="hem_f_describe")
+        staggered, components) bind(C, name="hem_f_describe")
       import
       type(hem_field), intent(inout) :: field
       type(hem_grid), intent(in) :: grid
@@ -123,68 +119,57 @@
       type(c_ptr), value :: handle
     end subroutine
 
-    pure function c_rank(handle) bind(C, name="hem_rank")
+    pure integer(c_int) function c_rank(handle) bind(C, name="hem_rank")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_rank
     end function
 
-    pure function c_size(handle) bind(C, name="hem_size")
+    pure integer(c_int) function c_size(handle) bind(C, name="hem_size")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_size
     end function
 
-    function c_plan_start(handle) bind(C, name="hem_plan_start")
+    integer(c_int) function c_plan_start(handle) bind(C, name="hem_plan_start")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_plan_start
     end function
 
-    function c_plan_wait(handle) bind(C, name="hem_plan_wait")
+    integer(c_int) function c_plan_wait(handle) bind(C, name="hem_plan_wait")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_plan_wait
     end function
 
-    function c_plan_run(handle) bind(C, name="hem_plan_run")
+    integer(c_int) function c_plan_run(handle) bind(C, name="hem_plan_run")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_plan_run
     end function
 
-    function c_plan_free(handle) bind(C, name="hem_plan_free")
+    integer(c_int) function c_plan_free(handle) bind(C, name="hem_plan_free")
       import
       type(c_ptr), value :: handle
-      integer(c_int) :: c_plan_free
     end function
 
-    function c_plan_test(handle, done) bind(C, name="hem_plan_test")
+    integer(c_int) function c_plan_test(handle, done) bind(C, name="hem_plan_test")
       import
       type(c_ptr), value :: handle
       logical(c_bool), intent(inout) :: done
-      integer(c_int) :: c_plan_test
     end function
 
-    function c_element_bytes(data) bind(C, name="hem_f_element_bytes")
+    integer(c_size_t) function c_element_bytes(data) bind(C, name="hem_f_element_bytes")
       import
       type(*), target :: data(..)
-      integer(c_size_t) :: c_element_bytes
     end function
 
-    function c_last_error() bind(C, name="hem_f_last_error")
+    type(c_ptr) function c_last_error() bind(C, name="hem_f_last_error")
       import
-      type(c_ptr) :: c_last_error
     end function
 
-    function c_version() bind(C, name="hem_version")
+    type(c_ptr) function c_version() bind(C, name="hem_version")
       import
-      type(c_ptr) :: c_version
     end function
 
-    function c_strlen(text) bind(C, name="strlen")
+    integer(c_size_t) function c_strlen(text) bind(C, name="strlen")
       import
       type(c_ptr), value :: text
-      integer(c_size_t) :: c_strlen
     end function
   end interface

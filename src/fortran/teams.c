@@ -34,11 +34,6 @@ void hem_f_finalize(hem_team **world, int *stat)
     HEM_F_CALL(true, forget_if_freed(world, hem_finalize(*world)));
 }
 
-void hem_f_abort(hem_team *const *team, const char *reason, int *stat)
-{
-    HEM_F_CALL(true, hem_abort(*team, reason));
-}
-
 void hem_f_progress(hem_team *const *team, int *stat)
 {
     HEM_F_CALL(true, hem_progress(*team));

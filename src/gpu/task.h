@@ -3,7 +3,7 @@
 #ifndef HEM_GPU_TASK_H
 #define HEM_GPU_TASK_H
 
-#include "mem/formulas.h"
+#include "mem/operators.h"
 
 #include <stdbool.h>
 

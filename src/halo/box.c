@@ -1,6 +1,5 @@
-#include "halo/box.h"
-
-#include "base/vec.h"
+/* Arithmetic on boxes of `dims` axes. */
+#include "halo/space.h"
 
 bool hem_box_is_empty(const hem_box *box, int dims)
 {

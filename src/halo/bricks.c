@@ -1,28 +1,17 @@
 /* Recursive bisection: the nodes are parted in two, and the blocks are cut across one axis in the
    same proportion. Where no plane does that, the cut has a step in it. */
-#include "halo/bricks.h"
-
-typedef struct {
-    uint64_t key;
-    int value;
-} pair;
+#include "halo/space.h"
 
 /* Some whole nodes, and as many blocks as they have ranks. */
 typedef struct {
-    pair *ranks; /* by node */
-    pair *blocks;
+    hem_sort_key *ranks; /* by node */
+    hem_sort_key *blocks;
     int count;
 } part;
 
-static int compare_pairs(const void *left, const void *right)
+static void sort(hem_sort_key *pairs, int count)
 {
-    const pair *const a = left, *const b = right;
-    return a->key != b->key ? HEM_COMPARE(a->key, b->key) : HEM_COMPARE(a->value, b->value);
-}
-
-static void sort(pair *pairs, int count)
-{
-    qsort(pairs, (size_t)count, sizeof *pairs, compare_pairs);
+    qsort(pairs, (size_t)count, sizeof *pairs, hem_sort_key_compare);
 }
 
 /* The border between nodes that is nearest to the middle, of those that fall between two of so
@@ -42,9 +31,9 @@ static int middle_border(part whole, int layers)
 static int measure(const hem_space *space, part whole, int axis)
 {
     int least = INT32_MAX, most = 0;
-    for (pair *block = whole.blocks; block < whole.blocks + whole.count; block++) {
+    for (hem_sort_key *block = whole.blocks; block < whole.blocks + whole.count; block++) {
         int coords[HEM_MAX_DIMS];
-        hem_space_coords_of_block(space, block->value, coords);
+        hem_space_coords_of_block(space, block->index, coords);
         block->key = (uint64_t)coords[axis];
         least = HEM_LESSER(least, coords[axis]);
         most = HEM_GREATER(most, coords[axis]);
@@ -89,32 +78,32 @@ static void deal(const hem_space *space, part whole)
         whole.blocks[i].key = 0;
     sort(whole.blocks, whole.count);
     for (int i = 0; i < whole.count; i++) {
-        space->block_of[whole.ranks[i].value] = whole.blocks[i].value;
-        space->rank_of[whole.blocks[i].value] = whole.ranks[i].value;
+        space->block_of[whole.ranks[i].index] = whole.blocks[i].index;
+        space->rank_of[whole.blocks[i].index] = whole.ranks[i].index;
     }
 }
 
 /* Nodes go by their lowest rank, so that the result does not depend on which hosts a job gets. */
-static void group_by_node(pair *ranks, int size)
+static void group_by_node(hem_sort_key *ranks, int size)
 {
     sort(ranks, size);
     for (int first = 0, i = 0; first < size; first = i)
         for (const uint64_t node = ranks[first].key; i < size && ranks[i].key == node; i++)
-            ranks[i].key = (uint64_t)ranks[first].value;
+            ranks[i].key = (uint64_t)ranks[first].index;
     sort(ranks, size);
 }
 
 hem_status hem_bricks_deal(hem_space *space, int size, hem_node_finder *node_of, const void *arg)
 {
     space->block_of = calloc(2 * (size_t)size, sizeof *space->block_of);
-    pair *const pairs = space->block_of ? calloc(2 * (size_t)size, sizeof *pairs) : NULL;
+    hem_sort_key *const pairs = space->block_of ? calloc(2 * (size_t)size, sizeof *pairs) : NULL;
     if (!pairs)
         return HEM_NO_MEMORY("a grid");
     space->rank_of = space->block_of + size;
     const part whole = {pairs, pairs + size, size};
     for (int i = 0; i < size; i++) {
-        whole.ranks[i] = (pair){node_of(arg, i), i};
-        whole.blocks[i].value = i;
+        whole.ranks[i] = (hem_sort_key){node_of(arg, i), i};
+        whole.blocks[i].index = i;
     }
     group_by_node(whole.ranks, size);
     deal(space, whole);

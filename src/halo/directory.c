@@ -1,7 +1,5 @@
 #include "halo/directory.h"
 
-#include "halo/box.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -3,11 +3,9 @@
 #ifndef HEM_HALO_DIRECTORY_H
 #define HEM_HALO_DIRECTORY_H
 
-#include "base/vec.h"
 #include "halo/space.h"
 
-/* A block as its keeper sees it: moved by a period if it touches the keeper's part across the wrap.
- */
+/* A block as its keeper sees it: moved by a period if it touches the part across the wrap. */
 typedef struct {
     int to;
     int rank, block;

@@ -1,8 +1,6 @@
 #include "halo/grid.h"
 
 #include "base/handle.h"
-#include "halo/box.h"
-#include "halo/bricks.h"
 #include "team/setup.h"
 
 #include <inttypes.h>
@@ -34,7 +32,7 @@ void hem_grid_hold(const hem_grid *grid)
 
 void hem_grid_let_go(const hem_grid *grid)
 {
-    if (--((hem_grid *)grid)->holders == 0)
+    if (grid && --((hem_grid *)grid)->holders == 0)
         destroy((hem_grid *)grid);
 }
 
@@ -79,12 +77,6 @@ static hem_status add_block(hem_grid *grid, const hem_box *given, int rank)
     return grid->blocks.failed ? HEM_NO_MEMORY("a grid") : HEM_OK;
 }
 
-static uint64_t node_of(const void *arg, int rank)
-{
-    const hem_team *const team = arg;
-    return team->net->node.ranks[hem_world_rank(team, rank)].at.node;
-}
-
 hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size)
 {
     HEM_TRY(hem_space_init(&grid->space, options, size));
@@ -95,7 +87,8 @@ hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, in
     if (options->by_node && options->owned)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "by_node is for a grid that hem splits: leave it out, or "
                                           "give no blocks of your own");
-    HEM_TRY(options->by_node ? hem_bricks_deal(&grid->space, size, node_of, grid->team) : HEM_OK);
+    HEM_TRY(options->by_node ? hem_bricks_deal(&grid->space, size, hem_node_in_team, grid->team)
+                             : HEM_OK);
     grid->kind = options->owned ? HEM_GRID_BOXES : HEM_GRID_CARTESIAN;
     if (!options->owned)
         HEM_PUSH(grid->blocks, hem_space_block(&grid->space, rank));

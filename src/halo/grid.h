@@ -26,7 +26,7 @@ hem_status hem_grid_make(hem_team *team, hem_status mine, const hem_grid_options
 hem_status hem_id_grid_make(hem_team *team, hem_status mine, const hem_id_grid_options *options,
                             hem_grid **result);
 /* The user holds a new grid, and the last to let go frees it. A call that waits holds its grids,
-   since another thread or a handler may free them meanwhile. */
+   since another thread or a handler may free them meanwhile. Letting go of NULL does nothing. */
 void hem_grid_hold(const hem_grid *grid);
 void hem_grid_let_go(const hem_grid *grid);
 

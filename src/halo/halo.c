@@ -4,7 +4,7 @@
 
 #include "base/room.h"
 #include "base/settings.h"
-#include "halo/steps.h"
+#include "halo/match.h"
 #include "plan/plan.h"
 #include "team/setup.h"
 
@@ -17,24 +17,13 @@ typedef struct {
     hem_coupling *couplings;
     hem_facts facts;
     hem_matches matches, questions;
-    HEM_VEC(const hem_grid *) held;
 } making;
-
-static const char *spell_type(int64_t type)
-{
-    return hem_type_name((hem_type)type);
-}
-
-static const char *spell_op(int64_t op)
-{
-    return hem_op_name((hem_op)op);
-}
 
 static void add_facts(hem_facts *facts, const hem_field *field, int number)
 {
     hem_facts_add(facts, "the grid of field %d, in order of creation,", number,
                   field->grid->serial);
-    HEM_PUSH(*facts, (hem_fact){"the type of field %d", number, field->type, spell_type});
+    HEM_PUSH(*facts, (hem_fact){"the type of field %d", number, field->type, hem_type_name});
     hem_facts_add(facts, "components of field %d", number, field->components);
     int64_t digits = 0;
     for (int axis = 0; axis < field->grid->space.dims; axis++)
@@ -66,10 +55,7 @@ static hem_status read_field(making *make, const hem_field *fields, size_t index
     if (!field.grid || field.grid->team != make->team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is %s: give one made on the plan's team",
                         field.grid ? "another team's" : "NULL");
-    if (!HEM_RESERVE(make->held, 1))
-        return HEM_NO_MEMORY("a plan");
-    HEM_PUSH(make->held, field.grid);
-    hem_grid_hold(field.grid);
+    hem_grid_hold(field.grid); /* for as long as the layout names it */
     HEM_TRY(hem_layout_init(layout, &field));
     add_facts(&make->facts, &layout->field, (int)make->plan->fields.count);
     return add_arrays(make->plan, layout);
@@ -124,9 +110,10 @@ static hem_status add_field(making *make, size_t number)
     coupling->redistributes = request->call == HEM_CALL_REDISTRIBUTE_PLAN;
     if (number == index) {
         HEM_TRY(read_field(make, request->owners, index, &coupling->owner));
-        coupling->wanter = coupling->owner;
         if (coupling->redistributes)
             return HEM_OK;
+        coupling->wanter = coupling->owner;
+        hem_grid_hold(coupling->wanter.field.grid);
         HEM_TRY(check_periods(&coupling->owner.field));
     } else {
         HEM_TRY(read_field(make, request->wanters, index, &coupling->wanter));
@@ -147,7 +134,7 @@ static hem_status add_fields(making *make)
     if (!make->plan || !make->couplings)
         return HEM_NO_MEMORY("a plan");
     hem_facts_add(&make->facts, "the number of fields", 0, (int64_t)request->count);
-    HEM_PUSH(make->facts, (hem_fact){"op", 0, request->op, spell_op});
+    HEM_PUSH(make->facts, (hem_fact){"op", 0, request->op, hem_op_name});
     hem_facts_add(&make->facts, "update_ghosts", 0, request->forward);
     const size_t fields = request->count * (request->call == HEM_CALL_REDISTRIBUTE_PLAN ? 2 : 1);
     for (size_t number = 0; number < fields; number++) {
@@ -194,11 +181,11 @@ hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request
     if (status == HEM_OK && request->forward)
         hem_halo_steps(make.couplings, request->count, &make.matches, team->rank, false,
                        &make.plan->program.schedule);
-    for (size_t i = 0; make.couplings && i < request->count; i++)
+    for (size_t i = 0; make.couplings && i < request->count; i++) {
+        hem_grid_let_go(make.couplings[i].owner.field.grid);
+        hem_grid_let_go(make.couplings[i].wanter.field.grid);
         free(make.couplings[i].ids.at);
-    HEM_EACH (grid, make.held)
-        hem_grid_let_go(*grid);
-    free(make.held.at);
+    }
     free(make.couplings);
     free(make.matches.at);
     free(make.questions.at);

@@ -151,9 +151,8 @@ static hem_status introduce(const table *owners, const hem_id_cells *owned,
         const hem_id_cell *const owner = *table_find(owners, cell);
         if (!owner && all)
             return HEM_FAIL(HEM_ERR_ARGUMENT,
-                            "rank %d needs id %" PRId64
-                            ", which no rank owns: give it an owner, or "
-                            "leave it out",
+                            "rank %d needs id %" PRId64 ", which no rank owns: give it an owner, "
+                            "or leave it out",
                             cell->rank, cell->id);
         if (!owner)
             continue;

@@ -22,8 +22,7 @@ typedef struct {
 } hem_id_match;
 typedef HEM_VEC(hem_id_match) hem_id_matches;
 
-/* Checks the options and lists their cells, addressed to their keepers. Gives the array's length.
- */
+/* Checks the options. Gives their cells, addressed to their keepers, and the array's length. */
 hem_status hem_ids_read(const hem_id_grid_options *options, int rank, int size, hem_id_cells *owned,
                         hem_id_cells *needed, int64_t *length);
 

@@ -1,9 +1,7 @@
 #include "halo/layout.h"
 
-#include "gpu/gpu.h"
-
 #include "base/settings.h"
-#include "halo/box.h"
+#include "gpu/gpu.h"
 
 #include <inttypes.h>
 

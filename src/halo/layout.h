@@ -13,6 +13,7 @@ typedef struct {
     int first_buffer;            /* in the plan; one for each block */
 } hem_layout;
 
+/* Sets layout->field on any result. */
 hem_status hem_layout_init(hem_layout *layout, const hem_field *given);
 /* Refuses an array that overflows, or whose strides make two cells share a place. */
 hem_status hem_layout_check_block(const hem_layout *layout, size_t block);

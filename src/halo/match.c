@@ -1,7 +1,5 @@
 #include "halo/match.h"
 
-#include "halo/box.h"
-
 /* Ghosts far wider than a periodic axis are cut once for each period. */
 enum { MOST_MATCHES = 1 << 22 };
 

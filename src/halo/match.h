@@ -4,6 +4,7 @@
 #define HEM_HALO_MATCH_H
 
 #include "halo/layout.h"
+#include "plan/schedule.h"
 
 /* The two ends of one field of a plan: the same layout twice, except in a redistribution. */
 typedef struct {
@@ -37,5 +38,9 @@ hem_status hem_match_wants(const hem_coupling *couplings, int field, int rank, h
 /* Turns the questions that have reached this rank into matches. */
 hem_status hem_match_answer(const hem_coupling *couplings, const hem_matches *questions,
                             hem_matches *matches);
+/* Adds one round, which carries this rank's matches from owners to wanters, or back. A field's
+   reducer applies going back, and in a redistribution. Sorts the matches. */
+void hem_halo_steps(const hem_coupling *couplings, size_t count, hem_matches *matches, int rank,
+                    bool back, hem_schedule *schedule);
 
 #endif

@@ -1,7 +1,5 @@
 #include "halo/space.h"
 
-#include "base/vec.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -61,9 +59,8 @@ static hem_status choose_ranks(hem_space *space, int size)
         try_factors(&state, 0, (int)(size / given));
     if (state.least == INFINITY)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
-                        "the ranks given for the axes multiply to %" PRId64
-                        ", but the team has %d: "
-                        "change them, or leave some at 0",
+                        "the ranks given for the axes multiply to %" PRId64 ", but the team has "
+                        "%d: change them, or leave some at 0",
                         given, size);
     memcpy(space->ranks, state.best, sizeof space->ranks);
     return HEM_OK;

@@ -1,8 +1,17 @@
-/* A structured grid's index space, and its even split into one block for each rank. */
+/* A structured grid's index space, its boxes, and its even split into one block for each rank. */
 #ifndef HEM_HALO_SPACE_H
 #define HEM_HALO_SPACE_H
 
-#include "base/error.h"
+#include "coll/nodes.h"
+
+bool hem_box_is_empty(const hem_box *box, int dims);
+/* May be empty. */
+hem_box hem_box_intersect(const hem_box *a, const hem_box *b, int dims);
+bool hem_boxes_meet(const hem_box *a, const hem_box *b, int dims);
+/* Cuts what lies in `box` and not in `hole` into at most 2 * dims slabs, and returns their number.
+   Axes are cut in the order given, so the slabs of the last are the smallest. */
+size_t hem_box_subtract(const hem_box *box, const hem_box *hole, int dims, const uint8_t *order,
+                        hem_box *slabs);
 
 /* Far enough below INT64_MAX that adding ghosts and periods cannot overflow. */
 #define HEM_MAX_CELLS ((int64_t)1 << 60)
@@ -18,6 +27,9 @@ typedef struct {
 
 /* Checks the options and chooses the ranks that they leave open. */
 hem_status hem_space_init(hem_space *space, const hem_grid_options *options, int size);
+/* Deals the blocks so that each node's form a compact brick: sets the space's two tables, alike on
+   every rank. On any result the caller frees `block_of`. */
+hem_status hem_bricks_deal(hem_space *space, int size, hem_node_finder *node_of, const void *arg);
 
 void hem_space_coords_of_block(const hem_space *space, int block, int *coords);
 void hem_space_coords(const hem_space *space, int rank, int *coords);

@@ -1,4 +1,5 @@
-#include "halo/steps.h"
+/* From matches to the steps of a schedule. */
+#include "halo/match.h"
 
 typedef struct {
     hem_schedule *schedule;

@@ -167,7 +167,7 @@ void hem_exact_export(const hem_accumulator *sum, hem_exact_share *share)
     for (unsigned i = 0; i < HEM_EXACT_MARKS; i++)
         share->words[i] = sum->marks >> i & 1;
     /* Each digit is cut in three and its upper parts move up. The words overlap by a few bits,
-     * which there is room for, and no word waits for a carry from the one below. */
+       which there is room for, and no word waits for a carry from the one below. */
     const __int128 *const digits = sum->digits + sum->first;
     int64_t *const words = share->words + HEM_EXACT_MARKS;
     const size_t top = sum->count - 1;

@@ -1,6 +1,6 @@
-#include "mem/loops.h"
-
-#include "mem/formulas.h"
+/* The loops of every type and operator. */
+#include "mem/operators.h"
+#include "mem/reduce.h"
 
 /* ---- Loops ----------------------------------------------------------------------------------- */
 

@@ -1,8 +1,5 @@
 #include "mem/reduce.h"
 
-#include "base/vec.h"
-#include "mem/loops.h"
-
 #define OP(op) [op] = #op
 #define TYPE(type, size) [type] = {#type, size}
 
@@ -38,12 +35,12 @@ size_t hem_type_size(hem_type type)
     return (size_t)type < HEM_LENGTH(types) ? types[type].size : 0;
 }
 
-const char *hem_type_name(hem_type type)
+const char *hem_type_name(int64_t type)
 {
     return types[(size_t)type < HEM_LENGTH(types) ? type : 0].name;
 }
 
-const char *hem_op_name(hem_op op)
+const char *hem_op_name(int64_t op)
 {
     return op_names[(size_t)op < HEM_LENGTH(op_names) ? op : 0];
 }

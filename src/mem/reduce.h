@@ -3,7 +3,27 @@
 #define HEM_MEM_REDUCE_H
 
 #include "base/need.h"
-#include "mem/loops.h"
+
+typedef struct hem_reducer {
+    /* out may be left or right, and otherwise overlaps neither. */
+    void (*apply)(void *out, const void *left, const void *right, size_t bytes,
+                  const struct hem_reducer *self);
+    size_t size;              /* of one value */
+    bool ordered;             /* it does not commute, so lower ranks must stay on the left */
+    int formula;              /* only in a built-in one */
+    hem_op_function function; /* only in the caller's own */
+    void *arg;
+} hem_reducer;
+
+#define HEM_LAST_OP HEM_MAXLOC32 /* that is built in */
+
+/* The loops are compiled once for each kind of processor. One that runs one of these also runs
+   those before it. All give the same bits. */
+typedef enum { HEM_LOOPS_PLAIN, HEM_LOOPS_AVX2, HEM_LOOPS_AVX512 } hem_loops;
+
+hem_loops hem_best_loops(void);
+/* For a type, and an operator up to HEM_LAST_OP. NULL if the two do not go together. */
+const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op);
 
 /* Where ranks compare operators, these stand for any of the caller's. */
 #define HEM_OWN_OP ((hem_op)(HEM_LAST_OP + 1))
@@ -25,8 +45,9 @@ typedef struct hem_operators {
 
 /* 0 if it is not a type. Every size is a power of two. */
 size_t hem_type_size(hem_type type);
-const char *hem_type_name(hem_type type);
-const char *hem_op_name(hem_op op);
+/* Of any number, so that they can spell a hem_fact. */
+const char *hem_type_name(int64_t type);
+const char *hem_op_name(int64_t op);
 
 hem_status hem_check_type(hem_type type);
 /* For the values of a field. */

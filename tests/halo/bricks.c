@@ -1,5 +1,5 @@
 /* Grids that are dealt by node: faces counted on made-up machines, and every call on a real job. */
-#include "halo/bricks.h"
+#include "halo/space.h"
 #include "support/job.h"
 #include "team/team.h"
 

@@ -1,5 +1,5 @@
 /* Halo plans of 4,096 ranks, made by the library's pure functions and played in one process. */
-#include "halo/steps.h"
+#include "halo/match.h"
 #include "replay.h"
 
 #include <check.h>

@@ -2,7 +2,6 @@
    exponent and fraction and shares nothing with the library. Values are little-endian. */
 #include "mem/reduce.h"
 #include "base/vec.h"
-#include "mem/loops.h"
 
 #include <check.h>
 #include <fenv.h>

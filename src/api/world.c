@@ -51,7 +51,7 @@ static void destroy(world_state *world)
     hem_net_disconnect(&world->net);
     hem_team_release_owned(world->team);
     free(world->operators.own.at);
-    free(world->windows.by_address.at);
+    hem_table_release(&world->windows.by_address);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);

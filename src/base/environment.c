@@ -1,6 +1,6 @@
 #include "base/environment.h"
 
-#include "base/log.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

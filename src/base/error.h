@@ -10,6 +10,8 @@
 
 /* Sets the thread's error text. An argument may be hem_last_error() itself. */
 HEM_COLD HEM_PRINTF(1) void hem_set_error(const char *format, ...);
+/* One line about something that is not a call's failure. options->rank names the writer. */
+HEM_COLD HEM_PRINTF(2) void hem_log(const hem_options *options, const char *format, ...);
 
 /* A macro, so that the compiler and the analyzer see which status comes back. */
 #define HEM_FAIL(status, ...) (hem_set_error(__VA_ARGS__), (hem_status)(status))

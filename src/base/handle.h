@@ -8,8 +8,7 @@
 
 /* Zeroed, or NULL if memory ran out. With no world, the handle is itself one. */
 void *hem_handle_new(hem_team *world, size_t bytes);
-/* NULL for a handle that is NULL or has ended. It needs no lock, and a signal handler may call it.
- */
+/* NULL for a handle that is NULL or has ended. It takes no lock, so a signal handler may ask. */
 hem_team *hem_handle_world(const void *handle);
 /* Says that the user may name the handle after its end. */
 void hem_handle_outlive(void *handle);

@@ -1,6 +1,5 @@
 #include "base/on_error.h"
 
-#include "base/log.h"
 #include "base/settings.h"
 
 #include <stdatomic.h>

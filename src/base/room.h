@@ -3,8 +3,8 @@
 #ifndef HEM_BASE_ROOM_H
 #define HEM_BASE_ROOM_H
 
+#include <malloc.h>
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Less than this is granted without a system call. Asking costs little beside touching more. */
 #define HEM_SMALL_BYTES ((size_t)16 << 20)
@@ -22,5 +22,12 @@ bool hem_could_hold(size_t bytes);
 /* The most that the node and the control groups could give, by the /proc and /sys under `root`,
    which is "" but in tests. SIZE_MAX if they do not say. */
 size_t hem_memory_left(const char *root);
+
+/* Where UCX replaces malloc and free, as with UCX_MEM_MMAP_HOOK_MODE=reloc, it replaces memalign
+   too but not aligned_alloc, whose blocks then crash its free. */
+static inline void *hem_aligned(size_t alignment, size_t bytes)
+{
+    return memalign(alignment, bytes);
+}
 
 #endif

@@ -1,8 +1,7 @@
 #include "base/settings.h"
 
-#include "base/log.h"
-
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,12 +40,6 @@ hem_status hem_read_grown_struct(hem_struct type, const void *given, size_t inde
 }
 
 /* A setting's choices by number, the default first. */
-typedef struct {
-    const char *variable;
-    const char *const *names;
-    size_t count;
-} choices;
-
 static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
 static const char *const requirement_names[] = {"none", "shm", "rdma"};
 static const char *const on_error_names[] = {"default", "return", "exit", "abort"};
@@ -71,10 +64,11 @@ const char *hem_algorithm_name(hem_algorithm algorithm)
                                                            : "not a hem_algorithm";
 }
 
-/* tolower would follow the host's locale, and in Turkish I is no capital i. */
-static int small(char letter)
+/* In the host's locale I may be no capital i, and the point may be a comma. The C library hands out
+   a static object for this, so it cannot fail and needs no freeing. */
+static locale_t c_locale(void)
 {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
 /* Case and separators do not matter. */
@@ -83,35 +77,9 @@ static bool is_spelling_of(const char *text, const char *name)
     for (;; text++, name++) {
         text += strspn(text, "-_ ");
         name += strspn(name, "-");
-        if (!*name || small(*text) != *name)
+        if (!*name || tolower_l((unsigned char)*text, c_locale()) != *name)
             return !*name && !*text;
     }
-}
-
-/* Only case does not matter. */
-static bool is_word(const char *text, const char *word)
-{
-    for (; *word && small(*text) == *word; word++)
-        text++;
-    return !*word && !*text;
-}
-
-/* strtod would follow the host's locale, in which the point may be a comma. */
-static const char *parse_decimal(const char *text, double *value)
-{
-    double scale = 1;
-    bool digits = false, fraction = false;
-    for (*value = 0; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
-        if (*text == '.') {
-            fraction = true;
-            continue;
-        }
-        *value = 10 * *value + (*text - '0');
-        scale *= fraction ? 10 : 1;
-        digits = true;
-    }
-    *value /= scale;
-    return digits ? text : NULL;
 }
 
 typedef struct {
@@ -125,12 +93,15 @@ static bool parse_limit(const char *text, const unit *units, double *limit)
     static const char *const none[] = {"never", "none", "off", "no", "inf", "unlimited", "-1"};
     *limit = -1;
     for (size_t i = 0; i < HEM_LENGTH(none); i++)
-        if (is_word(text, none[i]))
+        if (strcasecmp_l(text, none[i], c_locale()) == 0)
             return true;
-    double number;
-    const char *const rest = parse_decimal(text, &number);
-    for (; rest && units->name; units++)
-        if (is_word(rest + strspn(rest, " "), units->name)) {
+    /* strtod alone would also take signs, exponents and hexadecimals. */
+    char digits[LONGEST_VALUE + 1], *end;
+    snprintf(digits, sizeof digits, "%.*s", (int)strspn(text, "0123456789."), text);
+    const double number = strtod_l(digits, &end, c_locale());
+    const char *const rest = text + (end - digits);
+    for (; rest > text && units->name; units++)
+        if (strcasecmp_l(rest + strspn(rest, " "), units->name, c_locale()) == 0) {
             *limit = number > 0 ? number * units->worth : -1;
             return true;
         }
@@ -152,24 +123,25 @@ static bool read_variable(const char *name, char value[LONGEST_VALUE + 1])
     return length > 0;
 }
 
-static hem_status complete_choice(choices setting, unsigned *choice)
+static hem_status complete_choice(const char *name, const char *const *names, size_t count,
+                                  unsigned *choice)
 {
     char value[LONGEST_VALUE + 1], list[LONGEST_VALUE + 1] = "";
-    if (*choice >= setting.count)
-        return HEM_FAIL(HEM_ERR_ARGUMENT, "the option for %s is %d: give 0 to %zu",
-                        setting.variable, (int)*choice, setting.count - 1);
-    if (*choice != 0 || !read_variable(setting.variable, value))
+    if (*choice >= count)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "the option for %s is %d: give 0 to %zu", name,
+                        (int)*choice, count - 1);
+    if (*choice != 0 || !read_variable(name, value))
         return HEM_OK;
-    for (unsigned i = 0; i < setting.count; i++) {
-        if (is_spelling_of(value, setting.names[i])) {
+    for (unsigned i = 0; i < count; i++) {
+        if (is_spelling_of(value, names[i])) {
             *choice = i;
             return HEM_OK;
         }
-        const char *const before = i + 1 == setting.count ? " or " : ", ";
+        const char *const before = i + 1 == count ? " or " : ", ";
         const size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? before : "", setting.names[i]);
+        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? before : "", names[i]);
     }
-    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": use %s", setting.variable, value, list);
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": use %s", name, value, list);
 }
 
 static hem_status complete_seconds(const char *name, double otherwise, double *seconds)
@@ -215,7 +187,7 @@ static hem_status complete_flag(const char *name, bool *flag)
     if (*flag || !read_variable(name, value))
         return HEM_OK;
     for (size_t i = 0; i < HEM_LENGTH(words); i++)
-        if (is_word(value, words[i])) {
+        if (strcasecmp_l(value, words[i], c_locale()) == 0) {
             *flag = i % 2;
             return HEM_OK;
         }
@@ -225,8 +197,7 @@ static hem_status complete_flag(const char *name, bool *flag)
 
 hem_status hem_settings_complete_on_error(hem_on_error *on_error)
 {
-    return complete_choice((choices){"HEM_ON_ERROR", on_error_names, HEM_LENGTH(on_error_names)},
-                           on_error);
+    return complete_choice("HEM_ON_ERROR", on_error_names, HEM_LENGTH(on_error_names), on_error);
 }
 
 hem_status hem_settings_complete(hem_options *options)
@@ -234,13 +205,11 @@ hem_status hem_settings_complete(hem_options *options)
     HEM_TRY(hem_settings_complete_on_error(&options->on_error));
     HEM_TRY(complete_flag("HEM_QUIET", &options->quiet));
     HEM_TRY(complete_bytes("HEM_BUFFER_LIMIT", 16 << 20, &options->buffer_limit));
-    HEM_TRY(complete_choice((choices){"HEM_LANE", lane_names, HEM_LANE_SELF}, &options->lane));
-    HEM_TRY(
-        complete_choice((choices){"HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names)},
-                        &options->algorithm));
-    HEM_TRY(
-        complete_choice((choices){"HEM_REQUIRE", requirement_names, HEM_LENGTH(requirement_names)},
-                        &options->require));
+    HEM_TRY(complete_choice("HEM_LANE", lane_names, HEM_LANE_SELF, &options->lane));
+    HEM_TRY(complete_choice("HEM_ALGORITHM", algorithm_names, HEM_LENGTH(algorithm_names),
+                            &options->algorithm));
+    HEM_TRY(complete_choice("HEM_REQUIRE", requirement_names, HEM_LENGTH(requirement_names),
+                            &options->require));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
     HEM_TRY(complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning));
     HEM_TRY(complete_flag("HEM_CHECK", &options->check));

@@ -1,12 +1,11 @@
 #include "boot/boot.h"
 
 #include "base/clock.h"
-#include "boot/route.h"
+#include "boot/launcher.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A launcher accepts one connection from a process and takes its end for the process's end, so
@@ -33,7 +32,7 @@ static hem_status end_call(hem_status status)
 {
     /* The others would wait for this rank for as long as it lives, unless one has gone already. */
     if (status != HEM_OK && status != HEM_ERR_PEER && !connection.broken)
-        hem_run_leave();
+        hem_run_tell(HEM_RUN_LEAVE);
     connection.broken = status != HEM_OK;
     pthread_mutex_unlock(&connection.lock);
     return status;
@@ -76,7 +75,8 @@ hem_status hem_boot_fetch(const hem_boot *boot, int rank, void *record, size_t *
 
 void hem_boot_release(hem_boot *boot)
 {
-    hem_callback_release(&boot->latest);
+    free(boot->latest.records);
+    boot->latest = (hem_gathered){0};
 }
 
 /* mpirun and Hydra end the whole job when a rank exits without this, which is just what a rank
@@ -139,7 +139,7 @@ hem_status hem_boot_open(const hem_options *options, hem_boot *boot)
 {
     if (options->allgather) {
         HEM_TRY(hem_callback_open(options));
-        hem_run_forget_failure();
+        hem_run_tell(HEM_RUN_RECOVERED);
         *boot = (hem_boot){.rank = options->rank, .size = options->size, .options = options};
         return HEM_OK;
     }

@@ -2,7 +2,6 @@
 #ifndef HEM_BOOT_BOOT_H
 #define HEM_BOOT_BOOT_H
 
-#include "base/error.h"
 #include "boot/callback.h"
 
 typedef struct {
@@ -28,12 +27,16 @@ hem_status hem_boot_fetch(const hem_boot *boot, int rank, void *record, size_t *
 /* Frees what the latest round holds here. */
 void hem_boot_release(hem_boot *boot);
 
-/* These let hem_run name the rank that caused a failure, which is seldom the first to end. The rank
-   on which a failure begins calls the first, before it tells any other. A rank that learns of
-   another's failure or death calls the second, before its call returns. The first word since the
-   last barrier counts. Any thread may call them, they never block, and under other launchers they
-   do nothing. */
-void hem_boot_tell_failure(void);
-void hem_boot_tell_bystander(void);
+typedef enum {
+    HEM_RUN_FAILURE,   /* a failure begins on this rank, which has told no other yet */
+    HEM_RUN_BYSTANDER, /* it has learnt of another's failure or death, and has yet to return */
+    HEM_RUN_RECOVERED, /* takes either back */
+    HEM_RUN_LEAVE      /* a failure, which also fails every barrier from now on */
+} hem_run_news;
+
+/* Lets hem_run name the rank that caused a failure, which is seldom the first to end. The first
+   word since the last barrier counts. Any thread may call it, it never blocks, and under other
+   launchers it does nothing. */
+void hem_run_tell(hem_run_news news);
 
 #endif

@@ -77,7 +77,7 @@ static hem_status gather_blocks(const hem_options *options, int size, const void
 {
     static char unread[1 << 20];
     const size_t total = (size_t)size * stride;
-    hem_callback_release(all);
+    free(all->records);
     *all = (hem_gathered){.records = calloc(1, total + stride), .stride = stride};
     if (!all->records && total + stride > sizeof unread)
         return HEM_NO_MEMORY("the other ranks' addresses");
@@ -115,10 +115,4 @@ hem_status hem_callback_fetch(const hem_gathered *all, int rank, void *record, s
         return hem_refuse_record(rank);
     memcpy(record, block + sizeof length, *bytes = length);
     return HEM_OK;
-}
-
-void hem_callback_release(hem_gathered *all)
-{
-    free(all->records);
-    *all = (hem_gathered){0};
 }

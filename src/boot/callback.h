@@ -16,6 +16,5 @@ hem_status hem_callback_open(const hem_options *options);
 hem_status hem_callback_gather(const hem_options *options, int size, const void *record,
                                size_t bytes, hem_gathered *all);
 hem_status hem_callback_fetch(const hem_gathered *all, int rank, void *record, size_t *bytes);
-void hem_callback_release(hem_gathered *all);
 
 #endif

@@ -1,7 +1,6 @@
 #include "boot/launcher.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -66,20 +65,26 @@ hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void))
     return HEM_OK;
 }
 
+const char *hem_process_status(pid_t id, const char *key, char line[static 64])
+{
+    snprintf(line, 64, id ? "/proc/%d/status" : "/proc/self/status", id);
+    FILE *const file = fopen(line, "re");
+    bool found = false;
+    while (file && !found && fgets(line, 64, file))
+        found = strncmp(line, key, strlen(key)) == 0;
+    if (file)
+        fclose(file);
+    return found ? line + strlen(key) : "";
+}
+
 bool hem_process_has_ended(pid_t id)
 {
     if (kill(id, 0) != 0)
         return errno == ESRCH;
-    char line[256];
-    snprintf(line, sizeof line, "/proc/%d/status", id);
-    FILE *status = fopen(line, "re");
     /* A process whose first thread has ended looks like a zombie while the others run. */
-    int signs = 0;
-    while (status && fgets(line, sizeof line, status))
-        signs += strcmp(line, "State:\tZ (zombie)\n") == 0 || strcmp(line, "Threads:\t1\n") == 0;
-    if (status)
-        fclose(status);
-    return signs == 2;
+    char line[64];
+    return strcmp(hem_process_status(id, "State:\t", line), "Z (zombie)\n") == 0 &&
+           strcmp(hem_process_status(id, "Threads:\t", line), "1\n") == 0;
 }
 
 int hem_launcher_number(const char *name)

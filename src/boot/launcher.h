@@ -32,10 +32,9 @@ typedef struct {
 
 extern const hem_launcher hem_pmi1, hem_pmix;
 
-/* Under hem_run, these fail every barrier from now on, and take back what hem_boot_tell_failure or
-   hem_boot_tell_bystander said. Other launchers have no such words. */
-void hem_run_leave(void);
-void hem_run_forget_failure(void);
+/* Gives the innermost launcher's protocol, or NULL for a process that is alone. It fails if that
+   launcher offers none, or cannot be told: N jobs of one rank each would look like success. */
+hem_status hem_route_find(const hem_launcher **launcher);
 
 /* For a record that is not what was due. Always fails. */
 hem_status hem_refuse_record(int rank);
@@ -47,6 +46,8 @@ hem_status hem_check_place(const char *source, int rank, int size, hem_status fa
    barrier wait for ever for a rank that has exited, so a barrier gives a way to look for one on
    this host. */
 hem_status hem_job_keep_waiting(hem_job *job, bool (*has_deserter)(void));
+/* A line of a process's status without its key, or "". Id 0 is this process. */
+const char *hem_process_status(pid_t id, const char *key, char line[static 64]);
 /* True for a zombie too. */
 bool hem_process_has_ended(pid_t id);
 

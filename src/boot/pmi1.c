@@ -122,7 +122,7 @@ static hem_status greet(hem_job *job)
 {
     HEM_TRY(ask(job, "response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n"));
     char version[HEM_PMI_KEY_BYTES];
-    /* Release: publishes the socket to tell_hem_run. */
+    /* Release: publishes the socket to hem_run_tell. */
     atomic_store_explicit(&server.is_hem_run,
                           hem_pmi_find(server.reply, "hem_run", version, sizeof version),
                           memory_order_release);
@@ -207,29 +207,13 @@ static void pmi1_disconnect(hem_job *job)
 const hem_launcher hem_pmi1 = {pmi1_connect, pmi1_publish, pmi1_fetch, pmi1_disconnect};
 
 /* Such a line gets no reply, so it may pass between another thread's request and reply. */
-static void tell_hem_run(const char *line)
+void hem_run_tell(hem_run_news news)
 {
+    static const char *const lines[] = {[HEM_RUN_FAILURE] = "cmd=hem_failure\n",
+                                        [HEM_RUN_BYSTANDER] = "cmd=hem_bystander\n",
+                                        [HEM_RUN_RECOVERED] = "cmd=hem_recovered\n",
+                                        [HEM_RUN_LEAVE] = "cmd=hem_failure\ncmd=hem_leave\n"};
     /* Acquire: pairs with greet. */
     if (atomic_load_explicit(&server.is_hem_run, memory_order_acquire))
-        send(server.socket, line, strlen(line), MSG_NOSIGNAL | MSG_DONTWAIT);
-}
-
-void hem_boot_tell_failure(void)
-{
-    tell_hem_run("cmd=hem_failure\n");
-}
-
-void hem_boot_tell_bystander(void)
-{
-    tell_hem_run("cmd=hem_bystander\n");
-}
-
-void hem_run_forget_failure(void)
-{
-    tell_hem_run("cmd=hem_recovered\n");
-}
-
-void hem_run_leave(void)
-{
-    tell_hem_run("cmd=hem_failure\ncmd=hem_leave\n");
+        send(server.socket, lines[news], strlen(lines[news]), MSG_NOSIGNAL | MSG_DONTWAIT);
 }

@@ -49,8 +49,6 @@ static hem_status pmix_connect(hem_job *job)
     HEM_TRY(check("PMIx_Init", HEM_IN_PLAIN_ENV(PMIx_Init(&client.self, NULL, 0))));
 
     sem_init(&client.fenced, 0, 0);
-    client.collect =
-        (pmix_info_t){.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = true}};
     pmix_value_t *size;
     HEM_TRY(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, &size));
     job->rank = (int)client.self.rank;
@@ -109,7 +107,8 @@ static bool nap_until_fenced(void)
 
 static hem_status fence(hem_job *job, bool collect)
 {
-    client.collect.value.data.flag = collect;
+    client.collect =
+        (pmix_info_t){.key = PMIX_COLLECT_DATA, .value = {.type = PMIX_BOOL, .data.flag = collect}};
     const pmix_status_t result = PMIx_Fence_nb(NULL, 0, &client.collect, 1, on_fenced, NULL);
     if (result == PMIX_OPERATION_SUCCEEDED)
         return HEM_OK;

@@ -1,4 +1,5 @@
-#include "boot/route.h"
+/* Which launcher started this process, when launchers within launchers have each left variables. */
+#include "boot/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,19 +49,6 @@ static unsigned inherited_from(pid_t id)
     return found;
 }
 
-/* A line of a process's status without its key, or "". Id 0 is this process. */
-static const char *status_of(pid_t id, const char *key, char line[static 64])
-{
-    snprintf(line, 64, id ? "/proc/%d/status" : "/proc/self/status", id);
-    FILE *const file = fopen(line, "re");
-    bool found = false;
-    while (file && !found && fgets(line, 64, file))
-        found = strncmp(line, key, strlen(key)) == 0;
-    if (file)
-        fclose(file);
-    return found ? line + strlen(key) : "";
-}
-
 /* Slurm names the namespace after the step. A heterogeneous job has several ids, so any will do. */
 static bool pmix_is_sruns(void)
 {
@@ -79,8 +67,10 @@ static bool pmix_is_sruns(void)
 static unsigned nearest_of(unsigned launchers)
 {
     char line[64];
-    for (pid_t id = 0; (id = (pid_t)strtol(status_of(id, "PPid:\t", line), NULL, 10)) > 0;) {
-        if (launchers & SRUN && strcmp(status_of(id, "Name:\t", line), "slurmstepd\n") == 0)
+    for (pid_t id = 0;
+         (id = (pid_t)strtol(hem_process_status(id, "PPid:\t", line), NULL, 10)) > 0;) {
+        if (launchers & SRUN &&
+            strcmp(hem_process_status(id, "Name:\t", line), "slurmstepd\n") == 0)
             return pmix_is_sruns() ? launchers & (PMIX | SRUN) : SRUN;
         const unsigned set_here = launchers & ~inherited_from(id);
         if (set_here)
@@ -133,14 +123,6 @@ static hem_status refuse_several(unsigned launchers)
                     names);
 }
 
-static hem_status refuse_routeless(void)
-{
-    return HEM_FAIL(HEM_ERR_BOOTSTRAP,
-                    "PMI_PORT, PMI_SIZE or OMPI_COMM_WORLD_SIZE tells of a launcher, but it offers "
-                    "neither PMIx nor PMI_FD: use hem_run, mpirun, or mpiexec without -pmi-port, "
-                    "or give hem_init an allgather");
-}
-
 static hem_status check_single_task(void)
 {
     const int tasks = hem_launcher_number("SLURM_STEP_NUM_TASKS");
@@ -180,6 +162,10 @@ hem_status hem_route_find(const hem_launcher **launcher)
     const bool has_peers =
         hem_launcher_number("PMI_SIZE") > 1 || hem_launcher_number("OMPI_COMM_WORLD_SIZE") > 1;
     if (innermost == PORT || (has_peers && marked == innermost))
-        return refuse_routeless();
+        return HEM_FAIL(
+            HEM_ERR_BOOTSTRAP,
+            "PMI_PORT, PMI_SIZE or OMPI_COMM_WORLD_SIZE tells of a launcher, but it offers "
+            "neither PMIx nor PMI_FD: use hem_run, mpirun, or mpiexec without -pmi-port, "
+            "or give hem_init an allgather");
     return check_single_task();
 }

@@ -1,6 +1,6 @@
 #include "coll/cache.h"
 
-#include "base/aligned.h"
+#include "base/room.h"
 
 static void free_entry(hem_cached *entry)
 {

@@ -2,24 +2,6 @@
 
 #include "base/environment.h"
 #include "base/on_error.h"
-#include "discover/names.h"
-#include "discover/ports.h"
-#include "discover/survey.h"
-
-#include <string.h>
-
-static bool is_any(const hem_resource *resource, const hem_resource *unused)
-{
-    (void)resource;
-    (void)unused;
-    return true;
-}
-
-static bool is_same(const hem_resource *resource, const hem_resource *wanted)
-{
-    return strcmp(resource->device, wanted->device) == 0 &&
-           strcmp(resource->transport, wanted->transport) == 0;
-}
 
 static hem_status discover(hem_domain **domains)
 {
@@ -27,7 +9,7 @@ static hem_status discover(hem_domain **domains)
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "hem_discover: domains is NULL: pass a place for the list");
     hem_domain *found;
-    HEM_TRY(hem_survey(is_any, NULL, &found));
+    HEM_TRY(hem_survey(&(hem_resource){0}, &found));
     const hem_status status = HEM_IN_PLAIN_ENV(hem_ports_add(&found));
     if (status == HEM_OK)
         *domains = found;
@@ -45,7 +27,7 @@ hem_status hem_discover(hem_domain **domains)
 static hem_status open_again(const hem_resource *wanted)
 {
     hem_domain *now;
-    HEM_TRY(hem_survey(is_same, wanted, &now));
+    HEM_TRY(hem_survey(wanted, &now));
     const hem_resource *opened;
     hem_status status = hem_names_find(now, wanted->device, wanted->transport, &opened);
     if (status == HEM_OK && opened->problem)
@@ -78,7 +60,7 @@ hem_status hem_discover_open(const hem_domain *domains, const char *device, cons
 hem_status hem_discover_devices(hem_interface_filter *wants, const void *arg, char **names)
 {
     hem_domain *domains;
-    HEM_TRY(hem_survey(NULL, NULL, &domains));
+    HEM_TRY(hem_survey(NULL, &domains));
     const hem_status status = hem_names_devices(domains, wants, arg, names);
     hem_discover_free(domains);
     return status;

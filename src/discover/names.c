@@ -1,4 +1,5 @@
-#include "discover/names.h"
+/* Choosing from a list of domains by name. Nothing here calls UCX. */
+#include "discover/discover.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-#include "discover/ports.h"
+/* The ports of RDMA devices, from libibverbs: UCX hides those that are down. */
+#include "discover/discover.h"
 
 #ifdef HAVE_VERBS
 
@@ -35,14 +36,6 @@ static double read_number(const struct ibv_device *device, const char *name, dou
     return end == text ? otherwise : (double)whole + (*end == '.' ? (end[1] - '0') / 10.0 : 0);
 }
 
-/* From sysfs, because each generation of links has a new code in libibverbs. */
-static double read_rate(const struct ibv_device *device, uint8_t number)
-{
-    char name[sizeof "ports/255/rate"];
-    snprintf(name, sizeof name, "ports/%u/rate", number);
-    return read_number(device, name, 0) * 1e9;
-}
-
 static const char *state_name(enum ibv_port_state state)
 {
     static const char *const names[] = {
@@ -75,11 +68,14 @@ static hem_port *new_port(struct ibv_context *context, uint8_t number)
         return NULL;
     snprintf(entry->name, sizeof entry->name, "%s:%u", context->device->name, number);
     read_gids(entry, context, number, attr.gid_tbl_len);
+    /* From sysfs, because each generation of links has a new code in libibverbs. */
+    char rate[sizeof "ports/255/rate"];
+    snprintf(rate, sizeof rate, "ports/%u/rate", number);
     entry->shown = (hem_port){
         .name = entry->name,
         .state = state_name(attr.state),
         .link_layer = attr.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand",
-        .rate = read_rate(context->device, number),
+        .rate = read_number(context->device, rate, 0) * 1e9,
         .mtu = attr.active_mtu ? (size_t)256 << (attr.active_mtu - IBV_MTU_256) : 0,
         .lid = attr.lid,
         .gids = entry->gids,
@@ -105,10 +101,10 @@ static hem_status add_ports(hem_domain *domain, struct ibv_context *context)
 static hem_domain *domain_of(hem_domain **domains, const struct ibv_device *device)
 {
     static const char *const no_names[] = {NULL};
-    hem_domain *last = NULL;
-    for (hem_domain *domain = *domains; domain; last = domain, domain = (hem_domain *)domain->next)
-        if (strcmp(domain->name, device->name) == 0)
-            return domain;
+    const hem_domain **end = (const hem_domain **)domains;
+    for (; *end; end = &((hem_domain *)*end)->next)
+        if (strcmp((*end)->name, device->name) == 0)
+            return (hem_domain *)*end;
     domain_entry *const entry = malloc(sizeof *entry);
     if (!entry)
         return NULL;
@@ -116,10 +112,7 @@ static hem_domain *domain_of(hem_domain **domains, const struct ibv_device *devi
                                 .name = memcpy(entry->name, device->name, sizeof entry->name),
                                 .problem = "UCX does not list it",
                                 .memory_types = no_names};
-    if (last)
-        last->next = &entry->shown;
-    else
-        *domains = &entry->shown;
+    *end = &entry->shown;
     return &entry->shown;
 }
 

@@ -1,9 +1,11 @@
-#include "discover/survey.h"
+/* The walk over UCT's components, memory domains, transports and devices. */
+#include "discover/discover.h"
 
 #include "base/environment.h"
 #include "base/interpose.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <ucs/async/async_fwd.h>
 #include <uct/api/uct.h>
 
@@ -22,8 +24,7 @@ typedef struct {
 } domain_entry;
 
 typedef struct {
-    hem_survey_filter *opens;
-    const hem_resource *arg;
+    const hem_resource *opens;
     const hem_domain **end; /* where the next domain goes */
 } survey;
 
@@ -119,16 +120,17 @@ static ucs_status_t measure_resource(resource_entry *entry, uct_md_h md)
 
 static hem_device_type device_type_of(uct_device_type_t type)
 {
-    switch (type) {
-    case UCT_DEVICE_TYPE_NET:
-        return HEM_DEVICE_NETWORK;
-    case UCT_DEVICE_TYPE_SHM:
-        return HEM_DEVICE_SHARED_MEMORY;
-    case UCT_DEVICE_TYPE_SELF:
-        return HEM_DEVICE_SELF;
-    default:
-        return HEM_DEVICE_ACCELERATOR;
-    }
+    static const hem_device_type types[] = {[UCT_DEVICE_TYPE_NET] = HEM_DEVICE_NETWORK,
+                                            [UCT_DEVICE_TYPE_SHM] = HEM_DEVICE_SHARED_MEMORY,
+                                            [UCT_DEVICE_TYPE_ACC] = HEM_DEVICE_ACCELERATOR,
+                                            [UCT_DEVICE_TYPE_SELF] = HEM_DEVICE_SELF};
+    return type <= UCT_DEVICE_TYPE_SELF ? types[type] : HEM_DEVICE_ACCELERATOR;
+}
+
+static bool is_meant(const hem_resource *resource, const hem_resource *wanted)
+{
+    return !wanted->device || (strcmp(resource->device, wanted->device) == 0 &&
+                               strcmp(resource->transport, wanted->transport) == 0);
 }
 
 static hem_status add_resources(const survey *walk, hem_domain *domain, uct_md_h md)
@@ -150,7 +152,7 @@ static hem_status add_resources(const survey *walk, hem_domain *domain, uct_md_h
                                       .device_type = device_type_of(entry->names.dev_type),
                                       .atomics32 = entry->atomics32,
                                       .atomics64 = entry->atomics64};
-        if (walk->opens && walk->opens(&entry->shown, walk->arg))
+        if (walk->opens && is_meant(&entry->shown, walk->opens))
             entry->shown.problem = problem_of(measure_resource(entry, md));
         *end = &entry->shown;
         end = &entry->shown.next;
@@ -235,14 +237,13 @@ static hem_status add_component(survey *walk, uct_component_h component)
     return status;
 }
 
-static hem_status walk_components(hem_survey_filter *opens, const hem_resource *arg,
-                                  hem_domain **domains)
+static hem_status walk_components(const hem_resource *opens, hem_domain **domains)
 {
     uct_component_h *components;
     unsigned count;
     HEM_TRY(listing_status(uct_query_components(&components, &count)));
     const hem_domain *first = NULL;
-    survey walk = {.opens = opens, .arg = arg, .end = &first};
+    survey walk = {.opens = opens, .end = &first};
     hem_status status = HEM_OK;
     for (unsigned i = 0; status == HEM_OK && i < count; i++)
         status = add_component(&walk, components[i]);
@@ -254,10 +255,10 @@ static hem_status walk_components(hem_survey_filter *opens, const hem_resource *
     return status;
 }
 
-hem_status hem_survey(hem_survey_filter *opens, const hem_resource *arg, hem_domain **domains)
+hem_status hem_survey(const hem_resource *opens, hem_domain **domains)
 {
     hem_interpose_unnamed_shm(true);
-    const hem_status status = HEM_IN_PLAIN_ENV(walk_components(opens, arg, domains));
+    const hem_status status = HEM_IN_PLAIN_ENV(walk_components(opens, domains));
     hem_interpose_unnamed_shm(false);
     return status;
 }

@@ -1,6 +1,6 @@
 #include "lane/ucp.h"
 
-#include "base/aligned.h"
+#include "base/room.h"
 
 enum { IDS = 1 << HEM_LANE_ID_BITS };
 

@@ -1,5 +1,5 @@
-#include "node/meet.h"
-
+/* How ranks meet at start-up. Each publishes a record, and only the first rank of each node, its
+   leader, reads them all into the segment. So does a rank that has to keep a private one. */
 #include "base/vec.h"
 #include "boot/launcher.h"
 #include "node/liveness.h"
@@ -180,7 +180,7 @@ static hem_status conclude(hem_node *node, hem_status mine, const char *own_text
     node->bystander |= status != mine;
     /* Each barrier makes hem_run forget it. */
     if (node->bystander)
-        hem_boot_tell_bystander();
+        hem_run_tell(HEM_RUN_BYSTANDER);
     return status == HEM_OK ? HEM_OK : HEM_FAIL(status, "%s", text);
 }
 

@@ -72,6 +72,14 @@ typedef struct {
     hem_boot boot;
 } hem_node;
 
+/* Both are collective, also where `mine` is a failure, and a failure on one rank is one on all by
+   the end of the second. Only a failure of the launcher, after which `lost` is true, ends that. The
+   caller closes the node whatever the result. The first needs node->boot open, fills in the
+   namespaces, pid and beacon of `location`, and makes the segment. */
+hem_status hem_node_meet(hem_node *node, hem_status mine, hem_location *location, bool *lost);
+hem_status hem_node_share_address(hem_node *node, hem_status mine, const void *address,
+                                  size_t bytes);
+
 /* The bytes of a segment, and a view of one whose local_size is set. */
 size_t hem_segment_bytes(int size, int local_size);
 void hem_node_view(hem_node *node, hem_segment *segment);

@@ -1,6 +1,5 @@
 #include "plan/schedule.h"
 
-#include "base/aligned.h"
 #include "base/room.h"
 
 #include <unistd.h>

@@ -1,7 +1,6 @@
 #include "progress/collapse.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "gpu/engine.h"
 #include "node/liveness.h"
 #include "progress/credit.h"
@@ -39,10 +38,7 @@ static void flood(hem_net *net)
     if (fault->told)
         return;
     fault->told = true;
-    if (fault->own)
-        hem_boot_tell_failure();
-    else
-        hem_boot_tell_bystander();
+    hem_run_tell(fault->own ? HEM_RUN_FAILURE : HEM_RUN_BYSTANDER);
     hem_node_write_cause(&net->node, fault->status, fault->text);
     /* A call that ends the process logs its own text. */
     if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)

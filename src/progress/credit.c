@@ -1,7 +1,6 @@
 #include "progress/credit.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "progress/link.h"
 #include "ucx/endpoint.h"
 #include "ucx/worker.h"

@@ -1,6 +1,5 @@
 #include "progress/path.h"
 
-#include "base/log.h"
 #include "ucx/endpoint.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
 #include "progress/report.h"
 
-#include "base/log.h"
 #include "progress/collapse.h"
 #include "progress/path.h"
 

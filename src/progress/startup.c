@@ -2,7 +2,6 @@
 
 #include "base/environment.h"
 #include "base/settings.h"
-#include "node/meet.h"
 #include "progress/credit.h"
 #include "progress/threads.h"
 #include "progress/wait.h"

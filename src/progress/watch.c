@@ -1,7 +1,6 @@
 #include "progress/watch.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "progress/credit.h"
 #include "progress/fault.h"
 #include "progress/link.h"

@@ -8,29 +8,13 @@
 /* Each takes one of the node's System V ids. */
 enum { MOST_WINDOWS = 1024 };
 
-/* The index of the first window that does not lie below the address. */
-static size_t position_of(const hem_windows *windows, const void *memory)
-{
-    size_t low = 0, high = windows->by_address.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if ((uintptr_t)windows->by_address.at[middle]->memory < (uintptr_t)memory)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static hem_status find(const hem_team *team, const void *memory, hem_window **window)
 {
-    const hem_windows *const windows = team->windows;
-    const size_t at = position_of(windows, memory);
-    if (at == windows->by_address.count || windows->by_address.at[at]->memory != memory ||
-        windows->by_address.at[at]->team != team)
+    hem_keyed *const entry = hem_table_find(&team->windows->by_address, (uintptr_t)memory);
+    if (!entry || HEM_CONTAINER(entry, hem_window, entry)->team != team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "memory is not an allocation of this team: give the very "
                                           "address that hem_alloc gave this rank");
-    *window = windows->by_address.at[at];
+    *window = HEM_CONTAINER(entry, hem_window, entry);
     return HEM_OK;
 }
 
@@ -50,10 +34,7 @@ static void release(hem_owned *owned)
         if (part_of(window, rank)->mapping.rkey)
             hem_endpoint_unmap(&team->net->peers[hem_world_rank(team, rank)].link->endpoint,
                                part_of(window, rank)->mapping.serial);
-    hem_windows *const windows = team->windows;
-    for (size_t i = position_of(windows, window->memory) + 1; i < windows->by_address.count; i++)
-        windows->by_address.at[i - 1] = windows->by_address.at[i];
-    windows->by_address.count--;
+    hem_table_remove(&team->windows->by_address, &window->entry);
     hem_list_remove(&owned->node);
     if (window->on_gpu)
         team->net->gpu.driver->release(team->net->gpu.queue, window->memory, false);
@@ -91,8 +72,7 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
     if (windows->by_address.count == MOST_WINDOWS)
         return HEM_FAIL(HEM_ERR_UNSUPPORTED,
                         "a rank can have %d allocations: make fewer and larger ones", MOST_WINDOWS);
-    windows->by_address.failed = false;
-    hem_window *const window = HEM_RESERVE(windows->by_address, 1) ? malloc(sizeof *window) : NULL;
+    hem_window *const window = malloc(sizeof *window);
     if (!window)
         return HEM_NO_MEMORY("an allocation");
     *window = (hem_window){.team = team, .on_gpu = on_gpu};
@@ -101,10 +81,8 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
         free(window);
         return status;
     }
-    const size_t at = position_of(windows, window->memory);
-    for (size_t i = windows->by_address.count++; i > at; i--)
-        windows->by_address.at[i] = windows->by_address.at[i - 1];
-    *made = windows->by_address.at[at] = window;
+    hem_table_add(&windows->by_address, &window->entry, (uintptr_t)window->memory);
+    *made = window;
     hem_team_own(team, &window->owned, release);
     return HEM_OK;
 }

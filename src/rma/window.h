@@ -2,6 +2,7 @@
 #ifndef HEM_RMA_WINDOW_H
 #define HEM_RMA_WINDOW_H
 
+#include "base/table.h"
 #include "team/team.h"
 #include "ucx/post.h"
 #include "ucx/region.h"
@@ -16,6 +17,7 @@ typedef struct {
 
 typedef struct {
     hem_owned owned;
+    hem_keyed entry; /* by its memory */
     hem_team *team;
     int64_t serial; /* among the team's windows, so that ranks can tell that they mean the same */
     char *memory;
@@ -27,7 +29,7 @@ typedef struct {
 
 /* A world's. */
 typedef struct hem_windows {
-    HEM_VEC(hem_window *) by_address;
+    hem_table by_address;
     bool software_atomics; /* for every word */
     bool adapter_atomics;  /* may reach this node's words, so the processor's must not */
 } hem_windows;

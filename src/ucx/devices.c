@@ -2,7 +2,6 @@
 
 #include "base/vec.h"
 #include "discover/discover.h"
-#include "discover/survey.h"
 
 #include <fnmatch.h>
 #include <ifaddrs.h>
@@ -123,7 +122,7 @@ static void append(char list[HEM_TEXT_BYTES], const char *name, size_t length)
 static hem_status list_transports(char valid[HEM_TEXT_BYTES])
 {
     hem_domain *domains;
-    HEM_TRY(hem_survey(NULL, NULL, &domains));
+    HEM_TRY(hem_survey(NULL, &domains));
     valid[0] = '\0';
     for (const hem_domain *domain = domains; domain; domain = domain->next)
         for (const hem_resource *r = domain->resources; r; r = r->next)

@@ -1,7 +1,6 @@
 #include "ucx/region.h"
 
 #include "base/environment.h"
-#include "base/log.h"
 #include "base/room.h"
 #include "node/liveness.h"
 #include "node/sysv.h"

@@ -1,7 +1,6 @@
 #include "ucx/worker.h"
 
 #include "base/environment.h"
-#include "base/log.h"
 #include "ucx/loading.h"
 
 #include <fcntl.h>

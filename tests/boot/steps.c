@@ -82,9 +82,9 @@ static void run_step(const char *step)
     else if (strcmp(step, "fork") == 0)
         fork_and_open();
     else if (strcmp(step, "cause") == 0)
-        hem_boot_tell_failure();
+        hem_run_tell(HEM_RUN_FAILURE);
     else if (strcmp(step, "bystander") == 0)
-        hem_boot_tell_bystander();
+        hem_run_tell(HEM_RUN_BYSTANDER);
     else if (strstr(step, "timeout=") == step)
         options.timeout = value;
     else if (strstr(step, "warning=") == step)

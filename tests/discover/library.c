@@ -1,6 +1,5 @@
 /* The calls of discovery, mostly on a hand-made machine with hardware that the real one lacks. */
 #include "discover/discover.h"
-#include "discover/names.h"
 
 #include <check.h>
 #include <net/if.h>

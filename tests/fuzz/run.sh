@@ -6,10 +6,10 @@ cd "$(dirname "$0")/../.."
 
 declare -A parts=(
     [parse]='tools/common/parse.c'
-    [pmi_client]='src/boot/pmi1.c src/boot/pmi_line.c src/boot/launcher.c src/base/error.c src/base/log.c'
+    [pmi_client]='src/boot/pmi1.c src/boot/pmi_line.c src/boot/launcher.c src/base/error.c'
     [pmi_line]='src/boot/pmi_line.c'
     [pmi_server]='tools/run/server.c tools/run/blame.c src/boot/pmi_line.c -ljansson'
-    [settings]='src/base/settings.c src/base/error.c src/base/log.c'
+    [settings]='src/base/settings.c src/base/error.c'
 )
 seconds=${1:-10} targets=("${@:2}")
 ((${#targets[@]})) || targets=("${!parts[@]}")

@@ -2,7 +2,6 @@
 #include "base/settings.h"
 #include "halo/layout.h"
 #include "team/setup.h"
-#include "team/split.h"
 
 #include <string.h>
 

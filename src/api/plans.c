@@ -1,6 +1,5 @@
 #include "api/enter.h"
 #include "halo/halo.h"
-#include "plan/messages.h"
 #include "plan/plan.h"
 
 enum { MOST_FIELDS = 1 << 24 };

@@ -1,7 +1,7 @@
 /* Byte streams. UCP has one on each endpoint, and teams share the endpoints. */
 #include "api/enter.h"
-#include "progress/await.h"
 #include "progress/credit.h"
+#include "progress/wait.h"
 
 /* Each shows that a long send moves, and is the most by which it overdraws its credit. */
 enum { PIECE_BYTES = 256 << 10 };
@@ -53,7 +53,8 @@ static hem_status receive(hem_team *world, char *data, size_t capacity, int sour
     while (link && done < (all ? capacity : 1)) {
         hem_post post;
         hem_post_stream_receive(&post, &link->endpoint, data + done, capacity - done);
-        HEM_TRY(hem_post_await_bytes(&post));
+        HEM_TRY(hem_post_await_rank(
+            &post, (hem_rank_wait){{.rank = link->rank, .sends = true}, "send bytes of a stream"}));
         hem_credit_take_from_stream(link, post.bytes);
         done += post.bytes;
     }

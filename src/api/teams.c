@@ -1,9 +1,8 @@
 #include "api/enter.h"
 #include "msg/drain.h"
-#include "progress/path.h"
+#include "progress/link.h"
 #include "rma/window.h"
 #include "team/setup.h"
-#include "team/split.h"
 
 hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part)
 {

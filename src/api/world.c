@@ -5,7 +5,6 @@
 #include "lane/lane.h"
 #include "msg/am.h"
 #include "progress/credit.h"
-#include "progress/report.h"
 #include "progress/startup.h"
 #include "progress/threads.h"
 #include "progress/watch.h"

@@ -1,7 +1,6 @@
 /* The lane on UCP's active messages. A chunk lands in the window whenever it comes, so the sender
    needs credit: the count of chunks taken rides on every chunk, or goes back alone as a receipt. */
 #include "lane/ucp.h"
-#include "ucx/worker.h"
 
 #include <string.h>
 

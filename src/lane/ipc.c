@@ -2,7 +2,7 @@
    so the shared lane's own order covers the GPU's reads and writes. */
 #include "lane/gpu.h"
 #include "lane/shared.h"
-#include "progress/path.h"
+#include "progress/link.h"
 
 enum { LONGEST_CHUNK = 8 << 20, CHUNK_UNIT = 256 };
 
@@ -45,11 +45,6 @@ static void release(hem_lane_end *end)
     hem_shared_release(&((ipc_end *)end)->inner->end);
 }
 
-static void close_ipc(hem_lane_end *end)
-{
-    free(end);
-}
-
 size_t hem_ipc_chunk_bytes(size_t longest)
 {
     return hem_round_up(HEM_GREATER(HEM_LESSER(longest, LONGEST_CHUNK), 1), CHUNK_UNIT);
@@ -62,8 +57,7 @@ hem_lane_end *hem_ipc_open(hem_lane_end *inner, size_t chunk_bytes, char *mine, 
                                      .drained = hem_lane_always_drained,
                                      .expect = hem_lane_expect_nothing,
                                      .peek = peek,
-                                     .release = release,
-                                     .close = close_ipc};
+                                     .release = release};
     ipc_end *const lane = malloc(sizeof *lane);
     if (!lane)
         return NULL;

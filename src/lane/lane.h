@@ -65,8 +65,8 @@ typedef struct {
 } hem_lane_spec;
 #define HEM_STANDING SIZE_MAX
 
-/* Opens one lane to each peer, all at once; each peer must ask for one too. Failure breaks the
-   world and leaves no lane open. An engine says that the lanes will only carry the GPU's data. */
+/* Opens a lane to each of one or more peers, all at once; each must ask for one too. Failure breaks
+   the world and leaves no lane open. An engine says that they will only carry the GPU's data. */
 hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
                           size_t count);
 /* Local. The lane must be drained, or the world broken. */

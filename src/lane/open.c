@@ -6,7 +6,6 @@
 #include "lane/ucp.h"
 #include "mem/reduce.h"
 #include "team/setup.h"
-#include "ucx/worker.h"
 
 /* A shared chunk stays in a core's caches between packing and use; a UCP chunk is long enough to
    hide a rendezvous. An exchange touches two slots. One-way traffic is fastest through so many that
@@ -214,8 +213,6 @@ static hem_status shake_hands(hem_team *team, hem_call call, hem_engine *engine,
 hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
                           size_t count)
 {
-    if (count == 0)
-        return HEM_OK;
     handshake *const shakes = calloc(count, sizeof *shakes);
     hem_sendrecv_op *const ops = calloc(count, sizeof *ops);
     const hem_status status = shakes && ops
@@ -236,8 +233,7 @@ hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem
 
 void hem_lane_close(hem_lane_spec *lane)
 {
-    if (lane->gpu_end)
-        lane->gpu_end->ops->close(lane->gpu_end);
+    free(lane->gpu_end);
     if (lane->end)
         lane->end->ops->close(lane->end);
     lane->end = lane->gpu_end = NULL;

@@ -2,8 +2,7 @@
    both ways, since the peer may be waiting on either. */
 #include "lane/gpu.h"
 #include "lane/ucp.h"
-#include "progress/path.h"
-#include "ucx/worker.h"
+#include "progress/link.h"
 
 enum { LONGEST_CHUNK = 1 << 20, MOST_PIECES = 64 };
 
@@ -133,11 +132,6 @@ static void release(hem_lane_end *end)
     ((staged_end *)end)->in.by_gpu++;
 }
 
-static void close_staged(hem_lane_end *end)
-{
-    free(end);
-}
-
 hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t longest)
 {
     static const hem_lane_ops ops = {.claim = claim,
@@ -145,8 +139,7 @@ hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t lo
                                      .drained = drained,
                                      .expect = expect,
                                      .peek = peek,
-                                     .release = release,
-                                     .close = close_staged};
+                                     .release = release};
     /* A standing lane also carries the host's data. */
     const bool by_ucx = inner->ops == &hem_tag_ops && longest != HEM_STANDING &&
                         hem_ucx_reaches_gpu(&inner->lanes->net->ucx);

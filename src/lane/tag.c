@@ -62,10 +62,10 @@ static void post_receives(hem_ucp_end *lane)
     while (lane->tag.posted < HEM_LESSER(lane->tag.end, lane->taken + HEM_WINDOW)) {
         const uint64_t number = lane->tag.posted++;
         const size_t left = lane->tag.transfer.bytes - (number - lane->tag.first) * chunk_bytes;
-        (lane->tag.on_gpu ? hem_post_gpu_receive : hem_post_receive)(
-            &lane->receives[number % HEM_WINDOW], &lane->end.lanes->net->ucx, landing(lane, number),
-            HEM_LESSER(left, chunk_bytes), tag_of(lane->id, number, lane->tag.transfer.signature),
-            UINT64_MAX);
+        hem_post_receive_tag(&lane->receives[number % HEM_WINDOW], &lane->end.lanes->net->ucx,
+                             landing(lane, number), HEM_LESSER(left, chunk_bytes),
+                             tag_of(lane->id, number, lane->tag.transfer.signature),
+                             lane->tag.on_gpu);
     }
 }
 

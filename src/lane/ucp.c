@@ -1,8 +1,6 @@
 #include "lane/ucp.h"
 
-#include "base/room.h"
-
-enum { IDS = 1 << HEM_LANE_ID_BITS };
+enum { IDS = 1 << HEM_LANE_ID_BITS, ALIGNMENT = 64 };
 
 /* Ids that differ modulo the old size also differ modulo the new one. */
 static bool grow_inboxes(hem_lanes *lanes)
@@ -48,8 +46,11 @@ bool hem_ucp_open(hem_ucp_end *lane, hem_lane kind, size_t chunk_bytes, uint32_t
     lane->end.ops = kind == HEM_LANE_AM ? &hem_am_ops : &hem_tag_ops;
     lane->end.chunk_bytes = chunk_bytes;
     lane->their_id = their_id;
-    lane->staging = hem_aligned(64, chunk_bytes * HEM_WINDOW * 2);
-    return lane->staging != NULL;
+    /* A shared lane frees it at once, and glibc's aligned calls would not use that hole again. */
+    if (!(lane->memory = malloc(chunk_bytes * HEM_WINDOW * 2 + ALIGNMENT)))
+        return false;
+    lane->staging = lane->memory + -(uintptr_t)lane->memory % ALIGNMENT;
+    return true;
 }
 
 void hem_ucp_close(hem_lane_end *end)
@@ -57,7 +58,7 @@ void hem_ucp_close(hem_lane_end *end)
     hem_ucp_end *const lane = (hem_ucp_end *)end;
     end->lanes->inboxes[lane->id % end->lanes->inbox_capacity] = NULL;
     end->lanes->inbox_count--;
-    free(lane->staging);
+    free(lane->memory);
     free(lane);
 }
 

@@ -20,8 +20,8 @@ typedef struct hem_ucp_end {
     hem_lane_end end;
     uint32_t id, their_id;
     uint64_t sent, taken;
-    uint16_t acknowledged; /* by the peer: chunks, or on a tag lane stretches */
-    char *staging;         /* the outgoing window, then the incoming one */
+    uint16_t acknowledged;  /* by the peer: chunks, or on a tag lane stretches */
+    char *memory, *staging; /* the latter is aligned: the outgoing window, then the incoming one */
     hem_post sends[HEM_WINDOW], receives[HEM_WINDOW];
     struct {
         hem_expected transfer;

@@ -7,7 +7,6 @@
 #include "mem/copy.h"
 #include "progress/credit.h"
 #include "progress/watch.h"
-#include "ucx/worker.h"
 
 #include <string.h>
 
@@ -284,8 +283,8 @@ static bool resume(hem_hook *hook)
 
 hem_status hem_am_attach(hem_mailbox *mailbox)
 {
-    hem_hook_init(&mailbox->dispatcher, dispatch);
-    hem_hook_init(&mailbox->resumer, resume);
+    hem_hook_init(&mailbox->dispatcher, HEM_HOOK_HANDLERS, dispatch);
+    hem_hook_init(&mailbox->resumer, HEM_HOOK_HANDLERS, resume);
     return hem_ucx_set_handler(&mailbox->net->ucx, HEM_UCP_AM_USER, on_message, mailbox);
 }
 

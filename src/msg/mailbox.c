@@ -39,7 +39,7 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
     hem_list_init(&mailbox->arrived);
     hem_list_init(&mailbox->ready);
     hem_list_init(&mailbox->parked);
-    hem_chore_init(&mailbox->reaper, reap);
+    hem_hook_init(&mailbox->reaper, HEM_HOOK_CHORE, reap);
 }
 
 void hem_mailbox_release(hem_mailbox *mailbox)

@@ -3,7 +3,7 @@
 #define HEM_MSG_MAILBOX_H
 
 #include "msg/match.h"
-#include "progress/await.h"
+#include "progress/wait.h"
 
 /* A message that hem keeps a copy of, on its way in or out. */
 typedef struct {

@@ -138,7 +138,7 @@ void hem_matcher_init(hem_matcher *matcher, hem_net *net)
     hem_table_init(&matcher->unexpected);
     hem_list_init(&matcher->records);
     hem_list_init(&matcher->spare_records);
-    hem_chore_init(&matcher->collector, collect_for_receives);
+    hem_hook_init(&matcher->collector, HEM_HOOK_CHORE, collect_for_receives);
 }
 
 void hem_matcher_release(hem_matcher *matcher)

@@ -2,7 +2,6 @@
 
 #include "base/handle.h"
 #include "progress/watch.h"
-#include "ucx/worker.h"
 
 #include <inttypes.h>
 #include <stdio.h>

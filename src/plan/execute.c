@@ -42,25 +42,11 @@ static void run_chunk(const hem_program *program, const hem_steps *steps, hem_cu
     }
 }
 
-static char *direct_place(const hem_program *program, const hem_exchange *exchange,
-                          const hem_steps *steps, const hem_lane_end *lane)
-{
-    if (!lane->ops->direct || program->engine || (exchange->in_place && !lane->ops->copies) ||
-        steps->end - steps->first != 1)
-        return NULL;
-    const hem_move *const move = &steps->first->move;
-    const hem_place *const place = steps == &exchange->out ? &move->from : &move->to;
-    if (move->dims > 0 || move->reducer || move->bytes == 0)
-        return NULL;
-    return program->buffers[place->buffer] + place->offset;
-}
-
-static void open_cursor(hem_cursor *cursor, const hem_steps *steps, char *direct)
+static void open_cursor(hem_cursor *cursor, const hem_steps *steps)
 {
     cursor->step = steps->first;
     cursor->position = 0;
-    cursor->open = steps->first < steps->end;
-    cursor->direct = direct;
+    cursor->open = cursor->direct.buffer || steps->first < steps->end;
 }
 
 static size_t next_chunk(const hem_exchange_state *state, const hem_steps *steps,
@@ -90,8 +76,8 @@ static bool push(const hem_program *program, const hem_exchange *exchange,
     const size_t bytes = next_chunk(state, &exchange->out, cursor);
     if (!cursor->open || !(cursor->held = state->lane->ops->claim(state->lane, bytes)))
         return false;
-    if (cursor->direct)
-        cursor->held = cursor->direct + cursor->position;
+    if (cursor->direct.buffer)
+        cursor->held = hem_resolve(cursor->direct) + cursor->position;
     else
         run_chunk(program, &exchange->out, cursor, cursor->held, bytes);
     if (!program->engine)
@@ -117,8 +103,10 @@ static bool pull(const hem_program *program, const hem_exchange *exchange,
         return false;
     }
     cursor->held = chunk;
-    if (!cursor->direct || chunk != cursor->direct + cursor->position)
+    if (!cursor->direct.buffer)
         run_chunk(program, &exchange->in, cursor, chunk, bytes);
+    else if (chunk != hem_resolve(cursor->direct) + cursor->position)
+        hem_copy(hem_resolve(cursor->direct) + cursor->position, chunk, bytes);
     if (!program->engine)
         pass_on(&exchange->in, state, cursor);
     return true;
@@ -177,15 +165,16 @@ static bool copy_piece(hem_program *program, const hem_steps *locals)
     return true;
 }
 
-static inline void open_exchange(const hem_program *program, const hem_exchange *exchange,
-                                 hem_exchange_state *state)
+static inline void open_exchange(const hem_exchange *exchange, hem_exchange_state *state)
 {
-    hem_lane_end *const lane = state->lane;
-    open_cursor(&state->out, &exchange->out, direct_place(program, exchange, &exchange->out, lane));
-    open_cursor(&state->in, &exchange->in, direct_place(program, exchange, &exchange->in, lane));
-    if (state->in.open)
-        lane->ops->expect(lane, &(hem_expected){exchange->in.bytes, state->chunk_bytes,
-                                                state->in.direct, state->in.signature});
+    hem_cursor *const in = &state->in;
+    char *const place = in->direct.buffer ? hem_resolve(in->direct) : NULL;
+    open_cursor(&state->out, &exchange->out);
+    open_cursor(in, &exchange->in);
+    if (in->open)
+        state->lane->ops->expect(
+            state->lane,
+            &(hem_expected){exchange->in.bytes, state->chunk_bytes, place, in->signature});
 }
 
 /* Receives are posted first, and the local moves run while the first chunks travel. */
@@ -194,7 +183,7 @@ static void enter_round(hem_program *program, const hem_round *round)
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     const bool has_locals = round->locals.first < round->locals.end;
     for (size_t i = round->first; i < round->end; i++)
-        open_exchange(program, &exchanges[i], &program->states.at[i]);
+        open_exchange(&exchanges[i], &program->states.at[i]);
     program->uncopied = copies_in_pieces(program, round) ? round->locals.bytes : 0;
     if (program->uncopied > 0)
         return;
@@ -203,8 +192,7 @@ static void enter_round(hem_program *program, const hem_round *round)
     run_locals(program, &round->locals);
 }
 
-/* One chunk each way for every peer: what was just read is then written while it is in the cache.
- */
+/* One chunk each way for every peer: what was just read is written while it is in the cache. */
 static inline hem_motion sweep(hem_program *program, const hem_round *round)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
@@ -333,7 +321,7 @@ hem_status hem_program_post_delegated(hem_program *program, size_t round)
     const hem_round *const now = &program->schedule.rounds.at[program->round = round];
     for (size_t i = now->first; i < now->end; i++)
         if (program->states.at[i].delegated)
-            open_exchange(program, &program->schedule.exchanges.at[i], &program->states.at[i]);
+            open_exchange(&program->schedule.exchanges.at[i], &program->states.at[i]);
     return hem_wait_for(program->team->net, &posted, program);
 }
 

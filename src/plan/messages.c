@@ -1,9 +1,8 @@
-/* Each sender tells the receiver what it will send, so that a pair that
+/* A plan of plain messages. Each sender tells the receiver what it will send, so that a pair that
    does not fit is refused now instead of hanging later. */
-#include "plan/messages.h"
+#include "plan/plan.h"
 
 #include "base/settings.h"
-#include "plan/plan.h"
 #include "team/setup.h"
 
 typedef struct {

@@ -28,8 +28,7 @@ hem_plan *hem_plan_create(hem_team *team)
         return NULL;
     plan->program.team = team;
     plan->memory = HEM_HOST;
-    hem_hook_init(&plan->hook, advance);
-    plan->hook.kind = HEM_HOOK_PLAN;
+    hem_hook_init(&plan->hook, HEM_HOOK_PLAN, advance);
     hem_team_own(team, &plan->owned, release);
     return plan;
 }
@@ -62,11 +61,22 @@ static hem_status seal(hem_plan *plan)
     return hem_program_seal(&plan->program);
 }
 
+/* Steps are a quarter of a small plan, and of no more use if each has become a direct transfer. */
+static void trim(hem_program *program)
+{
+    size_t direct = 0;
+    HEM_EACH (state, program->states)
+        direct += (size_t)(state->out.direct.buffer != NULL) + (state->in.direct.buffer != NULL);
+    if (direct == program->schedule.steps.count)
+        hem_schedule_drop_steps(&program->schedule);
+}
+
 static hem_status agree_and_connect(hem_team *team, hem_call call, hem_status mine, hem_plan *plan)
 {
     const hem_purpose purpose = {.call = HEM_CALL_PLAN_RUN, .count = HEM_BY_TRANSFER};
     HEM_TRY(hem_team_agree(team, call, mine == HEM_OK ? seal(plan) : mine));
     HEM_TRY(hem_program_connect(&plan->program, &purpose, call, &plan->lanes, false));
+    trim(&plan->program);
     /* A rank that failed just now has broken the world, and this is where the others hear of it. */
     return hem_team_agree(team, call, HEM_OK);
 }
@@ -125,12 +135,12 @@ hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays
     return HEM_OK;
 }
 
-static hem_status check_buffer(const hem_plan *plan, int buffer)
+static hem_status check_buffer(const hem_plan *plan, char *const *buffer)
 {
-    if (plan->buffers.at[buffer])
+    if (!buffer || *buffer)
         return HEM_OK;
     size_t field = 0;
-    while (plan->fields.at[field].first + plan->fields.at[field].count <= (size_t)buffer)
+    while (plan->buffers.at + plan->fields.at[field].first + plan->fields.at[field].count <= buffer)
         field++;
     return HEM_FAIL(HEM_ERR_ARGUMENT, "field %zu has no array: give it one with hem_plan_bind",
                     field);
@@ -141,9 +151,13 @@ HEM_COLD static hem_status check_bound(hem_plan *plan)
 {
     HEM_EACH (step, plan->program.schedule.steps) {
         if (step->move.bytes > 0 && step->kind != HEM_STEP_SEND)
-            HEM_TRY(check_buffer(plan, step->move.to.buffer));
+            HEM_TRY(check_buffer(plan, &plan->buffers.at[step->move.to.buffer]));
         if (step->move.bytes > 0 && step->kind != HEM_STEP_RECEIVE)
-            HEM_TRY(check_buffer(plan, step->move.from.buffer));
+            HEM_TRY(check_buffer(plan, &plan->buffers.at[step->move.from.buffer]));
+    }
+    HEM_EACH (state, plan->program.states) {
+        HEM_TRY(check_buffer(plan, state->out.direct.buffer));
+        HEM_TRY(check_buffer(plan, state->in.direct.buffer));
     }
     if (plan->apart.first > 0)
         HEM_TRY(hem_need_apart(plan->buffers.at[0], plan->apart.first, plan->buffers.at[1],

@@ -1,5 +1,4 @@
-/* The user's plan: a program with lanes of its own, which advances during every wait once started.
- */
+/* The user's plan: a program with lanes of its own, which once started advances in every wait. */
 #ifndef HEM_PLAN_PLAN_H
 #define HEM_PLAN_PLAN_H
 
@@ -23,8 +22,8 @@ struct hem_plan {
     hem_lane_set lanes;
     HEM_VEC(char *) buffers;
     HEM_VEC(hem_binding) fields;
-    hem_memory memory; /* as its fields state it */
     hem_extents apart; /* so much of the first two buffers must not overlap */
+    hem_memory memory; /* as its fields state it */
     bool bound;        /* every buffer that the schedule uses is known to be there, and apart */
     bool tested;       /* a test ended its last run, so a wait is no mistake */
 };
@@ -40,6 +39,9 @@ hem_status hem_plan_choose_engine(hem_plan *plan);
 hem_status hem_plan_complete(hem_team *team, hem_call call, hem_status mine, hem_plan *plan,
                              hem_plan **result);
 void hem_plan_destroy(hem_plan *plan);
+/* Makes a plan of plain messages. Collective, also where `mine` is a failure. */
+hem_status hem_messages_make(hem_team *team, hem_status mine, const hem_transfer *transfers,
+                             size_t count, hem_plan **plan);
 
 /* With `one`, arrays has one entry, and a field of several blocks is refused. */
 hem_status hem_plan_set_arrays(hem_plan *plan, size_t field, void *const *arrays, bool one);

@@ -77,12 +77,19 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     return HEM_OK;
 }
 
-static hem_cursor signed_cursor(const hem_program *program, hem_purpose purpose,
-                                const hem_steps *steps)
+static hem_cursor make_cursor(const hem_program *program, hem_purpose purpose,
+                              const hem_steps *steps, bool may_be_direct)
 {
     if (purpose.count == HEM_BY_TRANSFER)
         purpose.count = steps->bytes / (purpose.type ? program->schedule.unit : 1);
-    return (hem_cursor){.signature = hem_signature(&purpose, program->team->size)};
+    hem_cursor cursor = {.signature = hem_signature(&purpose, program->team->size)};
+    if (!may_be_direct || steps->end - steps->first != 1)
+        return cursor;
+    const hem_move *const move = &steps->first->move;
+    const hem_place *const place = steps->first->kind == HEM_STEP_SEND ? &move->from : &move->to;
+    if (move->dims == 0 && !move->reducer && move->bytes > 0)
+        cursor.direct = (hem_address){&program->buffers[place->buffer], place->offset};
+    return cursor;
 }
 
 /* NULL if memory ran out. */
@@ -119,11 +126,13 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                    HEM_NO_MEMORY("a lane's buffers for the GPU"));
         const size_t unit = HEM_GREATER(program->schedule.unit, 1);
         const size_t chunk_bytes = lane->chunk_bytes / unit * unit;
+        const bool direct =
+            lane->ops->direct && !program->engine && (!exchange->in_place || lane->ops->copies);
         HEM_PUSH(program->states,
                  (hem_exchange_state){.lane = lane,
                                       .chunk_bytes = chunk_bytes,
-                                      .out = signed_cursor(program, *purpose, &exchange->out),
-                                      .in = signed_cursor(program, *purpose, &exchange->in)});
+                                      .out = make_cursor(program, *purpose, &exchange->out, direct),
+                                      .in = make_cursor(program, *purpose, &exchange->in, direct)});
         program->all_shared &= lane->ops == &hem_shared_ops;
         any_shared |= lane->ops == &hem_shared_ops;
         program->straight &= longer_way(exchange) <= chunk_bytes;

@@ -8,14 +8,25 @@
 #include "plan/signature.h"
 #include "progress/wait.h"
 
+/* A place in one of the buffers, which the user may replace between runs. */
+typedef struct {
+    char *const *buffer;
+    ptrdiff_t offset;
+} hem_address;
+
+static inline char *hem_resolve(hem_address address)
+{
+    return *address.buffer + address.offset;
+}
+
 /* One direction of an exchange under way. */
 typedef struct {
     uint64_t signature;
     const hem_step *step; /* the first that is not wholly done */
     size_t position;
     bool open;
-    const char *held; /* a chunk that the engine is still packing or unpacking */
-    char *direct;     /* the whole transfer lies here as it is, and the lane may use it in place */
+    const char *held;   /* a chunk that the engine is still packing or unpacking */
+    hem_address direct; /* if set, the transfer lies here as it is, and its steps go unused */
 } hem_cursor;
 
 typedef struct {
@@ -24,11 +35,6 @@ typedef struct {
     hem_cursor out, in;
     bool delegated; /* the straight path leaves it to the executor */
 } hem_exchange_state;
-
-typedef struct {
-    char *const *buffer;
-    ptrdiff_t offset;
-} hem_address;
 
 /* A whole transfer, a round's local moves, or a turn for the executor. */
 typedef struct {
@@ -58,8 +64,8 @@ typedef struct {
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
     bool straight;   /* every transfer is one chunk in host memory, and not all go by UCP */
+    bool entered;    /* the round under way has begun */
     size_t round;    /* under way; the count of rounds when it is done */
-    bool entered;    /* that round has begun */
     size_t uncopied; /* of its local copy, if that goes piece by piece */
 } hem_program;
 

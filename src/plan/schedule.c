@@ -138,6 +138,17 @@ hem_status hem_schedule_seal(hem_schedule *schedule)
     return HEM_OK;
 }
 
+void hem_schedule_drop_steps(hem_schedule *schedule)
+{
+    static const hem_step none;
+    HEM_EACH (exchange, schedule->exchanges)
+        exchange->out.first = exchange->out.end = exchange->in.first = exchange->in.end = &none;
+    HEM_EACH (round, schedule->rounds)
+        round->locals.first = round->locals.end = &none;
+    free(schedule->steps.at);
+    schedule->steps = (__typeof__(schedule->steps)){0};
+}
+
 void hem_schedule_clear(hem_schedule *schedule)
 {
     schedule->steps.count = schedule->exchanges.count = schedule->rounds.count = 0;

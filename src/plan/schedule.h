@@ -34,8 +34,8 @@ typedef struct {
 
 typedef struct {
     int peer;
-    hem_steps out, in;
     bool reduces, in_place;
+    hem_steps out, in;
 } hem_exchange;
 
 typedef struct {
@@ -66,6 +66,8 @@ bool hem_schedule_expect(hem_schedule *schedule, size_t steps);
 /* Memory that lasts as long as the schedule, such as for an index list; or NULL. */
 void *hem_schedule_keep(hem_schedule *schedule, size_t bytes);
 hem_status hem_schedule_seal(hem_schedule *schedule);
+/* Leaves a sealed one its rounds, and the lengths of its transfers. */
+void hem_schedule_drop_steps(hem_schedule *schedule);
 /* Empties one that keeps nothing, to be filled again. */
 void hem_schedule_clear(hem_schedule *schedule);
 void hem_schedule_release(hem_schedule *schedule);
@@ -81,8 +83,7 @@ static inline size_t hem_step_position(const hem_step *step)
     return (size_t)(step->kind == HEM_STEP_SEND ? step->move.to.offset : step->move.from.offset);
 }
 
-/* The job for part of a step. chunk holds the transfer from `position` on; a local move has none.
- */
+/* The job for part of a step. chunk holds the transfer from `position` on, unless it is local. */
 static inline hem_job hem_step_job(const hem_step *step, char *const *buffers, const char *chunk,
                                    size_t position, size_t skip, size_t bytes)
 {

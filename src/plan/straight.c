@@ -7,8 +7,6 @@
 
 #include "lane/shared.h"
 
-#include <stdio.h>
-
 enum { FETCH_BYTES = 2048 };
 
 static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t offset)
@@ -76,52 +74,38 @@ void hem_program_straighten(hem_program *program)
     }
 }
 
+typedef struct {
+    hem_rank_wait about;
+    hem_shared_end *lane;
+    size_t bytes; /* that need room */
+} waiting;
+
 static hem_motion look_for_room(void *arg)
 {
-    const hem_instruction *const instruction = arg;
-    return hem_shared_refresh((hem_shared_end *)instruction->lane, instruction->bytes) ? HEM_READY
-                                                                                       : HEM_STILL;
+    const waiting *const wait = arg;
+    return hem_shared_refresh(wait->lane, wait->bytes) ? HEM_READY : HEM_STILL;
 }
 
-static hem_motion look_for_chunk(void *arg)
+static hem_motion look_for_chunk(void *wait)
 {
-    return hem_shared_has_chunk(arg) ? HEM_READY : HEM_STILL;
+    return hem_shared_has_chunk(((const waiting *)wait)->lane) ? HEM_READY : HEM_STILL;
 }
 
-static void describe_room(const void *instruction, char *text, size_t bytes)
+__attribute__((noinline)) static hem_status await_room(hem_net *net, hem_lane_end *lane,
+                                                       size_t bytes)
 {
-    snprintf(text, bytes, "rank %d to take its data",
-             ((const hem_instruction *)instruction)->lane->link->rank);
-}
-
-static void describe_chunk(const void *lane, char *text, size_t bytes)
-{
-    snprintf(text, bytes, "rank %d to send its data", ((const hem_lane_end *)lane)->link->rank);
-}
-
-static hem_awaited awaited_for_chunk(const void *lane, unsigned turn)
-{
-    (void)turn;
-    return hem_lane_awaited(lane);
-}
-
-static hem_awaited awaited_for_room(const void *instruction, unsigned turn)
-{
-    return awaited_for_chunk(((const hem_instruction *)instruction)->lane, turn);
-}
-
-__attribute__((noinline)) static hem_status await_room(hem_net *net, hem_instruction *instruction)
-{
-    static const hem_condition room = {look_for_room, describe_room, awaited_for_room,
+    static const hem_condition room = {look_for_room, hem_rank_wait_describe, hem_rank_wait_awaited,
                                        .in_shared_memory = true};
-    return hem_wait_for(net, &room, instruction);
+    waiting wait = {{hem_lane_awaited(lane), "take its data"}, (hem_shared_end *)lane, bytes};
+    return hem_wait_for(net, &room, &wait);
 }
 
 __attribute__((noinline)) static hem_status await_chunk(hem_net *net, hem_lane_end *lane)
 {
-    static const hem_condition chunk = {look_for_chunk, describe_chunk, awaited_for_chunk,
-                                        .in_shared_memory = true};
-    return hem_wait_for(net, &chunk, lane);
+    static const hem_condition chunk = {look_for_chunk, hem_rank_wait_describe,
+                                        hem_rank_wait_awaited, .in_shared_memory = true};
+    waiting wait = {{hem_lane_awaited(lane), "send its data"}, (hem_shared_end *)lane, 0};
+    return hem_wait_for(net, &chunk, &wait);
 }
 
 __attribute__((noinline)) static void run_steps(char *const *buffers, const hem_steps *steps,
@@ -141,21 +125,17 @@ static inline const char *fetched(const char *chunk, size_t bytes)
     return chunk;
 }
 
-static inline char *at(hem_address address)
-{
-    return *address.buffer + address.offset;
-}
-
 static inline hem_status send_chunk(const hem_program *program, hem_instruction *instruction)
 {
     const size_t bytes = instruction->bytes;
     if (!hem_shared_has_room((hem_shared_end *)instruction->lane, bytes))
-        HEM_TRY(await_room(program->team->net, instruction));
+        HEM_TRY(await_room(program->team->net, instruction->lane, bytes));
     char *const chunk = hem_shared_room((hem_shared_end *)instruction->lane, bytes);
     if (instruction->steps)
         run_steps(program->buffers, instruction->steps, chunk);
     else if (bytes > 0)
-        hem_shared_copy((hem_shared_end *)instruction->lane, chunk, at(instruction->from), bytes);
+        hem_shared_copy((hem_shared_end *)instruction->lane, chunk, hem_resolve(instruction->from),
+                        bytes);
     hem_shared_post(instruction->lane, bytes, instruction->signature);
     return HEM_OK;
 }
@@ -176,10 +156,10 @@ static inline hem_status receive_chunk(const hem_program *program,
     if (instruction->steps)
         run_steps(program->buffers, instruction->steps, fetched(chunk, bytes));
     else if (instruction->reducer)
-        hem_reduce_pair(instruction->reducer, instruction->source_first, at(instruction->to), chunk,
-                        at(instruction->from), bytes);
+        hem_reduce_pair(instruction->reducer, instruction->source_first,
+                        hem_resolve(instruction->to), chunk, hem_resolve(instruction->from), bytes);
     else if (bytes > 0)
-        hem_copy(at(instruction->to), chunk, bytes);
+        hem_copy(hem_resolve(instruction->to), chunk, bytes);
     hem_shared_release(instruction->lane);
     return HEM_OK;
 }
@@ -195,7 +175,8 @@ hem_status hem_program_run_straight(hem_program *program)
         else if (instruction->steps)
             run_steps(program->buffers, instruction->steps, "");
         else if (instruction->bytes > 0)
-            hem_copy(at(instruction->to), at(instruction->from), instruction->bytes);
+            hem_copy(hem_resolve(instruction->to), hem_resolve(instruction->from),
+                     instruction->bytes);
         else if (instruction->delegates)
             HEM_TRY(instruction->finishes
                         ? hem_program_finish_delegated(program)

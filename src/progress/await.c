@@ -1,14 +1,26 @@
-#include "progress/await.h"
+/* The waits that several folders share: for a post, and for credit. */
+#include "progress/wait.h"
 
 #include "base/clock.h"
 #include "progress/credit.h"
 
 #include <stdio.h>
 
+void hem_rank_wait_describe(const void *wait, char *text, size_t bytes)
+{
+    const hem_rank_wait *const about = wait;
+    snprintf(text, bytes, "rank %d to %s", about->whom.rank, about->what);
+}
+
+hem_awaited hem_rank_wait_awaited(const void *wait, unsigned turn)
+{
+    (void)turn;
+    return ((const hem_rank_wait *)wait)->whom;
+}
+
 typedef struct {
+    hem_rank_wait about;
     const hem_post *post;
-    const char *what;
-    bool served;
     double looked_at, seconds_left; /* 0 if it waits for good */
 } waiting;
 
@@ -20,36 +32,25 @@ static hem_motion look(void *arg)
     return wait->post->pending && wait->seconds_left >= 0 ? HEM_STILL : HEM_READY;
 }
 
-static void describe(const void *arg, char *text, size_t bytes)
-{
-    const waiting *const wait = arg;
-    snprintf(text, bytes, "rank %d to %s", wait->post->peer, wait->what);
-}
-
-static hem_awaited awaited(const void *arg, unsigned turn)
-{
-    (void)turn;
-    const waiting *const wait = arg;
-    return (hem_awaited){.rank = wait->post->peer, .served = wait->served, .sends = !wait->served};
-}
-
 static hem_status await(waiting wait)
 {
-    static const hem_condition ended = {.look = look, .describe = describe, .awaited = awaited};
+    static const hem_condition ended = {look, hem_rank_wait_describe,
+                                        .awaited = hem_rank_wait_awaited};
     return hem_wait_for(hem_net_of(wait.post->ucx), &ended, &wait);
 }
 
 hem_status hem_post_await(hem_post *post, const char *what)
 {
-    return await((waiting){post, what, .served = true});
+    return await((waiting){{{post->peer, .served = true}, what}, .post = post});
 }
 
-hem_status hem_post_await_bytes(hem_post *post)
+hem_status hem_post_await_rank(const hem_post *post, hem_rank_wait wait)
 {
-    return await((waiting){post, .what = "send bytes of a stream"});
+    return await((waiting){wait, .post = post});
 }
 
 typedef struct {
+    hem_rank_wait about;
     hem_account *account;
     size_t bytes;
     bool admitted;
@@ -62,32 +63,22 @@ static hem_motion look_room(void *arg)
     return send->admitted ? HEM_READY : HEM_STILL;
 }
 
-static void describe_room(const void *arg, char *text, size_t bytes)
-{
-    const hem_account *const account = ((const sending *)arg)->account;
-    snprintf(text, bytes, "rank %d to %s", account->link->rank,
-             account == &account->link->accounts[HEM_STREAM] ? "receive earlier bytes of a stream"
-                                                             : "handle earlier active messages");
-}
-
-static hem_awaited awaited_room(const void *send, unsigned turn)
-{
-    (void)turn;
-    return (hem_awaited){.rank = ((const sending *)send)->account->link->rank, .served = true};
-}
-
 hem_status hem_credit_await(hem_link *link, hem_traffic traffic, size_t bytes)
 {
-    static const hem_condition room = {
-        .look = look_room, .describe = describe_room, .awaited = awaited_room};
-    return hem_wait_for(link->net, &room, &(sending){&link->accounts[traffic], bytes, false});
+    static const hem_condition room = {look_room, hem_rank_wait_describe,
+                                       .awaited = hem_rank_wait_awaited};
+    const hem_rank_wait about = {{link->rank, .served = true},
+                                 traffic == HEM_STREAM ? "receive earlier bytes of a stream"
+                                                       : "handle earlier active messages"};
+    return hem_wait_for(link->net, &room,
+                        &(sending){about, &link->accounts[traffic], bytes, false});
 }
 
 hem_status hem_credit_await_briefly(hem_post *post)
 {
     hem_net *const net = hem_net_of(post->ucx);
-    HEM_TRY(await((waiting){post, "serve earlier accesses", true, hem_now(),
-                            hem_credit_patience(net, HEM_LOAN_SECONDS)}));
+    const hem_rank_wait about = {{post->peer, .served = true}, "serve earlier accesses"};
+    HEM_TRY(await((waiting){about, post, hem_now(), hem_credit_patience(net, HEM_LOAN_SECONDS)}));
     if (post->pending)
         hem_credit_warn(net, post->peer);
     return HEM_OK;

@@ -6,7 +6,6 @@
 #include "progress/credit.h"
 #include "progress/threads.h"
 #include "ucx/region.h"
-#include "ucx/worker.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "progress/link.h"
-#include "ucx/endpoint.h"
-#include "ucx/worker.h"
 
 #include <string.h>
 
@@ -368,7 +366,7 @@ void hem_credit_answer_wait(hem_net *net, hem_awaited awaited)
 
 hem_status hem_credit_attach(hem_net *net)
 {
-    hem_chore_init(&net->credit.prober, look_after_starved);
+    hem_hook_init(&net->credit.prober, HEM_HOOK_CHORE, look_after_starved);
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_CREDIT, on_message, net);
 }
 

@@ -1,7 +1,6 @@
 #include "progress/fault.h"
 
 #include "node/liveness.h"
-#include "ucx/worker.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -11,11 +11,14 @@
 
 typedef struct hem_net hem_net;
 
+/* What may yet send by a hook. */
+typedef enum { HEM_HOOK_HANDLERS, HEM_HOOK_PLAN, HEM_HOOK_CHORE } hem_hook_kind;
+
 /* Work that goes on while the caller waits for something else. */
 typedef struct hem_hook {
     hem_list node;
     bool (*poll)(struct hem_hook *hook); /* true if it did something; it may remove itself */
-    enum { HEM_HOOK_HANDLERS, HEM_HOOK_PLAN, HEM_HOOK_CHORE } kind; /* what may yet send by it */
+    hem_hook_kind kind;
 } hem_hook;
 
 /* Each kind has its own credit, so that a flood of one holds back no other. */
@@ -209,17 +212,10 @@ static inline hem_link *hem_link_of(const hem_endpoint *endpoint)
     return HEM_CONTAINER(endpoint, hem_link, endpoint);
 }
 
-static inline void hem_hook_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
+static inline void hem_hook_init(hem_hook *hook, hem_hook_kind kind, bool (*poll)(hem_hook *hook))
 {
+    *hook = (hem_hook){.poll = poll, .kind = kind};
     hem_list_init(&hook->node);
-    hook->poll = poll;
-    hook->kind = HEM_HOOK_HANDLERS;
-}
-
-static inline void hem_chore_init(hem_hook *hook, bool (*poll)(hem_hook *hook))
-{
-    hem_hook_init(hook, poll);
-    hook->kind = HEM_HOOK_CHORE;
 }
 
 static inline void hem_hook_add(hem_net *net, hem_hook *hook)

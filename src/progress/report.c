@@ -1,7 +1,7 @@
-#include "progress/report.h"
+/* How ranks reach each other: telling it, and insisting on it. */
+#include "progress/startup.h"
 
 #include "progress/collapse.h"
-#include "progress/path.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -7,7 +7,6 @@
 #include "progress/wait.h"
 #include "progress/watch.h"
 #include "ucx/region.h"
-#include "ucx/worker.h"
 
 #include <signal.h>
 #include <string.h>
@@ -104,7 +103,7 @@ void hem_net_close(hem_net *net)
         ucp_cleanup(ucx->context);
     hem_posts_release(ucx);
     free(ucx->devices);
-    hem_watch_release(net);
+    free(net->watch.arrivals.at);
     hem_gpu_release(&net->gpu);
     hem_node_close(&net->node);
     free(net->peers);

@@ -15,4 +15,8 @@ hem_status hem_threads_start(hem_net *net);
 /* Without the lock. */
 void hem_threads_stop(hem_net *net);
 
+/* Local. Connects to a sample of the world's ranks, logs the paths if the `report` option is set,
+   and fails if one falls short of the `require` option. With neither it does nothing. */
+hem_status hem_paths_inspect(hem_net *net);
+
 #endif

@@ -6,7 +6,6 @@
 #include "progress/credit.h"
 #include "progress/threads.h"
 #include "progress/watch.h"
-#include "ucx/worker.h"
 
 #include <poll.h>
 #include <sched.h>

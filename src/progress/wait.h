@@ -18,6 +18,24 @@ hem_status hem_net_arm(hem_net *net, double *seconds);
 void hem_net_greet(const hem_net *net);
 HEM_COLD void hem_link_wake(const hem_link *link);
 
+/* A wait for one rank. Its argument begins with this, and its condition has the two below. */
+typedef struct {
+    hem_awaited whom;
+    const char *what; /* completes "waits for rank N to ..." */
+} hem_rank_wait;
+
+void hem_rank_wait_describe(const void *wait, char *text, size_t bytes);
+hem_awaited hem_rank_wait_awaited(const void *wait, unsigned turn);
+
+/* Waits for a post. The peer need only be inside hem. */
+hem_status hem_post_await(hem_post *post, const char *what);
+/* The same where more is asked of a rank, or the post does not know which. */
+hem_status hem_post_await_rank(const hem_post *post, hem_rank_wait wait);
+HEM_COLD hem_status hem_credit_await(hem_link *link, hem_traffic traffic, size_t bytes);
+/* For traffic that is held back by other means: waits until the post has ended, or for as long as
+   a starved sender does until it gets a loan. */
+hem_status hem_credit_await_briefly(hem_post *post);
+
 static inline bool hem_net_poll(hem_net *net)
 {
     const unsigned events = ucp_worker_progress(net->ucx.worker);

@@ -4,7 +4,6 @@
 #include "progress/credit.h"
 #include "progress/fault.h"
 #include "progress/link.h"
-#include "ucx/worker.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -67,7 +66,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     return UCS_OK;
 }
 
-static bool has_hook(const hem_net *net, unsigned kind)
+static bool has_hook(const hem_net *net, hem_hook_kind kind)
 {
     HEM_LIST_EACH (node, &net->hooks)
         if (HEM_CONTAINER(node, hem_hook, node)->kind == kind)
@@ -169,14 +168,9 @@ void hem_watch_end_arrival(hem_net *net, int source, uint64_t tag)
 
 hem_status hem_watch_attach(hem_net *net)
 {
-    hem_chore_init(&net->watch.meter, meter);
-    hem_chore_init(&net->watch.answerer, answer);
+    hem_hook_init(&net->watch.meter, HEM_HOOK_CHORE, meter);
+    hem_hook_init(&net->watch.answerer, HEM_HOOK_CHORE, answer);
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_WATCH, on_message, net);
-}
-
-void hem_watch_release(hem_net *net)
-{
-    free(net->watch.arrivals.at);
 }
 
 /* Each wait needs an answer of its own, since a handler in hem_finalize may have sent more. */

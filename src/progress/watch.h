@@ -16,7 +16,6 @@
 #define HEM_ACCEPTED UINT64_MAX
 
 hem_status hem_watch_attach(hem_net *net);
-void hem_watch_release(hem_net *net);
 
 /* From the slow side of the wait loop. It may note a fault. */
 void hem_watch_wait(hem_net *net, hem_waiter *waiter, const hem_condition *condition,

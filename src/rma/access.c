@@ -1,7 +1,7 @@
 /* Put, get, flush and atomics, on UCP's own. Where the target is mapped, a put or a get is a copy:
    later versions of UCP would need the target's help for it. */
-#include "progress/await.h"
 #include "progress/credit.h"
+#include "progress/wait.h"
 #include "progress/watch.h"
 #include "rma/window.h"
 

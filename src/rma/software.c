@@ -1,8 +1,7 @@
 /* From 1.16, UCP has no atomics on an endpoint that reports its peer's death. These stand in: the
    processor's own, by the caller where the word is mapped, and otherwise by its owner. */
-#include "progress/await.h"
+#include "progress/wait.h"
 #include "rma/window.h"
-#include "ucx/worker.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -7,56 +7,43 @@
 #include <stdio.h>
 #include <string.h>
 
+/* For a rank's next set-up message. */
 typedef struct {
-    const hem_team *team;
-    int peer;
-    const hem_post *post;      /* NULL: the peer's next set-up message, */
-    ucp_tag_recv_info_t found; /* which is then described here */
-} waiting;
+    hem_rank_wait about;
+    const hem_ucx *ucx;
+    uint64_t tag;
+    ucp_tag_recv_info_t found;
+} probing;
 
-static hem_motion look(void *arg)
+static hem_motion probe(void *arg)
 {
-    waiting *const wait = arg;
-    if (wait->post)
-        return wait->post->pending ? HEM_STILL : HEM_READY;
-    const uint64_t tag = hem_team_tag(wait->team, HEM_TAG_SETUP, wait->peer, 0);
-    return ucp_tag_probe_nb(wait->team->net->ucx.worker, tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
+    probing *const wait = arg;
+    return ucp_tag_probe_nb(wait->ucx->worker, wait->tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
                ? HEM_READY
                : HEM_STILL;
 }
 
-static void describe(const void *arg, char *text, size_t bytes)
+static hem_rank_wait same_call_of(const hem_team *team, int rank)
 {
-    const waiting *const wait = arg;
-    snprintf(text, bytes, "rank %d to make the same call", hem_world_rank(wait->team, wait->peer));
-}
-
-static hem_awaited awaited(const void *arg, unsigned turn)
-{
-    (void)turn;
-    const waiting *const wait = arg;
-    return (hem_awaited){.rank = hem_world_rank(wait->team, wait->peer)};
-}
-
-static hem_status await(waiting *wait)
-{
-    static const hem_condition condition = {.look = look, .describe = describe, .awaited = awaited};
-    return hem_wait_for(wait->team->net, &condition, wait);
+    return (hem_rank_wait){{.rank = hem_world_rank(team, rank)}, "make the same call"};
 }
 
 static hem_status take_answer(hem_team *team, hem_call call, const hem_sendrecv_op *op)
 {
+    static const hem_condition arrived = {probe, hem_rank_wait_describe,
+                                          .awaited = hem_rank_wait_awaited};
     hem_net *const net = team->net;
-    waiting wait = {.team = team, .peer = op->from};
-    HEM_TRY(await(&wait));
+    const int source = hem_world_rank(team, op->from);
+    probing wait = {same_call_of(team, op->from), &net->ucx,
+                    .tag = hem_team_tag(team, HEM_TAG_SETUP, op->from, 0)};
+    HEM_TRY(hem_wait_for(net, &arrived, &wait));
     const hem_call theirs = (hem_call)(wait.found.sender_tag & HEM_TAG_VALUE_MASK);
     const size_t bytes = wait.found.length;
     if (theirs != call || (op->answer && bytes != op->bytes)) {
         hem_net_fail(net, HEM_ERR_MISMATCH,
                      "rank %d is in %s and rank %d in %s: every rank must make the same collective "
                      "calls in the same order",
-                     net->options.rank, hem_call_name(call), hem_world_rank(team, op->from),
-                     hem_call_name(theirs));
+                     net->options.rank, hem_call_name(call), source, hem_call_name(theirs));
         return hem_net_collapse(net);
     }
     char *into = op->answer;
@@ -67,12 +54,10 @@ static hem_status take_answer(hem_team *team, hem_call call, const hem_sendrecv_
     if (!into && !op->may_drop)
         return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
     hem_post post;
-    hem_post_receive(&post, &net->ucx, into, into ? bytes : 0, wait.found.sender_tag, UINT64_MAX);
-    wait.post = &post;
-    const int source = hem_world_rank(team, op->from);
+    hem_post_receive_tag(&post, &net->ucx, into, into ? bytes : 0, wait.found.sender_tag, false);
     if (bytes > HEM_LONG_TRANSFER)
         hem_watch_begin_arrival(net, source, HEM_ACCEPTED);
-    HEM_TRY(await(&wait));
+    HEM_TRY(hem_post_await_rank(&post, wait.about));
     if (bytes > HEM_LONG_TRANSFER)
         hem_watch_end_arrival(net, source, HEM_ACCEPTED);
     return HEM_OK;
@@ -92,7 +77,7 @@ hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops
     for (size_t i = 0; i < count; i++)
         HEM_TRY(take_answer(team, call, &ops[i]));
     for (size_t i = 0; i < count; i++)
-        HEM_TRY(await(&(waiting){.team = team, .peer = ops[i].to, .post = &ops[i].post}));
+        HEM_TRY(hem_post_await_rank(&ops[i].post, same_call_of(team, ops[i].to)));
     return HEM_OK;
 }
 
@@ -181,8 +166,7 @@ static hem_status report_difference(const hem_team *team, const hem_fact *fact, 
                     team->net->options.rank);
 }
 
-/* An earlier fact fixes how many follow, so lists of different lengths differ before either ends.
- */
+/* An earlier fact fixes how many follow, so unequal lists differ before either ends. */
 static hem_status find_difference(const hem_team *team, const hem_facts *facts,
                                   const hem_bytes *answer)
 {

@@ -20,8 +20,7 @@ typedef struct {
 /* Sends every message and receives one for each. Only the ranks named take part. */
 hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count);
 
-/* Leaves every rank with the merge of all ranks' states. A state may be merged in more than once.
- */
+/* Leaves every rank with the merge of all ranks' states. One may be merged in more than once. */
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
                           void (*merge)(void *state, const void *other));
 

@@ -1,5 +1,4 @@
-#include "team/split.h"
-
+/* Making teams, and ending them. */
 #include "base/handle.h"
 #include "team/setup.h"
 
@@ -50,6 +49,11 @@ static bool has_id(const hem_team_ids *ids, unsigned id)
     return ids->words[id / 64] >> id % 64 & 1;
 }
 
+static void flip_id(hem_team_ids *ids, unsigned id)
+{
+    ids->words[id / 64] ^= (uint64_t)1 << id % 64;
+}
+
 /* The lowest, so that ranks with different pasts leave the same ones free. After a clash it
    searches from a place that differs between teams and between attempts. */
 static unsigned first_free(const hem_team_ids *taken, unsigned team_id, unsigned attempt)
@@ -61,11 +65,6 @@ static unsigned first_free(const hem_team_ids *taken, unsigned team_id, unsigned
             return id;
     }
     return 0;
-}
-
-static void merge_either(void *state, const void *other)
-{
-    *(bool *)state |= *(const bool *)other;
 }
 
 /* The parts of one split have no rank in common, so they can all have the same id. Another thread,
@@ -82,16 +81,32 @@ static hem_status take_id(hem_team *team, bool joins, unsigned *id)
                 "number that is free on all, so free some with hem_team_free",
                 HEM_MAX_TEAMS);
         const bool holds = joins && !has_id(team->ids_taken, *id);
-        bool lost = joins && !holds, other;
-        if (holds)
-            hem_team_flip_id(team->ids_taken, *id);
-        HEM_TRY(
-            hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &lost, &other, sizeof lost, merge_either));
-        if (!lost)
+        hem_team_ids lost = {0};
+        if (joins)
+            flip_id(holds ? team->ids_taken : &lost, *id);
+        HEM_TRY(hem_team_merge(team, HEM_CALL_TEAM_SPLIT, &lost, &spare, sizeof lost, merge_ids));
+        if (!has_id(&lost, *id))
             return HEM_OK;
         if (holds)
-            hem_team_flip_id(team->ids_taken, *id);
+            flip_id(team->ids_taken, *id);
     }
+}
+
+void hem_team_release_owned(hem_team *team)
+{
+    while (!hem_list_empty(&team->owned)) {
+        hem_owned *const owned = HEM_CONTAINER(team->owned.previous, hem_owned, node);
+        owned->release(owned);
+    }
+}
+
+void hem_team_destroy(hem_team *team)
+{
+    hem_team_release_owned(team);
+    hem_list_remove(&team->in_world.node);
+    flip_id(team->ids_taken, team->id);
+    free(team->members);
+    hem_handle_free(team);
 }
 
 static void release(hem_owned *owned)
@@ -105,7 +120,7 @@ static hem_status create(hem_team *team, hem_bytes *all, int color, unsigned id,
 {
     hem_team *const part = *made = hem_handle_new(team->world, sizeof *part);
     if (!part) {
-        hem_team_flip_id(team->ids_taken, id);
+        flip_id(team->ids_taken, id);
         return HEM_NO_MEMORY("a team");
     }
     *part = (hem_team){.net = team->net,

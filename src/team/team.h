@@ -47,13 +47,13 @@ struct hem_team {
     struct hem_cached *repeatable[HEM_ALLTOALLV + 1];
 };
 
-void hem_team_flip_id(hem_team_ids *ids, unsigned id);
+/* Collective, also where `mine` is a failure. */
+hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, hem_team **part);
 void hem_team_release_owned(hem_team *team);
 /* Of a team that is not the world. */
 void hem_team_destroy(hem_team *team);
 
-/* A tag of the user or set-up class: 2 bits of class, 10 of team, 20 of source, 32 for the sender.
- */
+/* A user or set-up tag: 2 bits of class, 10 of team, 20 of source, 32 for the sender. */
 enum { HEM_TAG_TEAM_SHIFT = 52, HEM_TAG_SOURCE_SHIFT = 32 };
 #define HEM_TAG_SOURCE_MASK ((uint64_t)(HEM_MAX_RANKS - 1) << HEM_TAG_SOURCE_SHIFT)
 #define HEM_TAG_VALUE_MASK ((uint64_t)UINT32_MAX)

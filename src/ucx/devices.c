@@ -68,8 +68,7 @@ static bool leads_to_others(const char *interface, const void *arg)
 
 static bool is_any(const char *interface, const void *unused)
 {
-    (void)interface;
-    (void)unused;
+    (void)interface, (void)unused;
     return true;
 }
 

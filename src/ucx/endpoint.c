@@ -1,4 +1,5 @@
-#include "ucx/endpoint.h"
+/* Opening an endpoint, and what UCX has chosen for it. */
+#include "ucx/ucx.h"
 
 #include <errno.h>
 #include <stdio.h>

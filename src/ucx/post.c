@@ -68,16 +68,10 @@ void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void 
     send_tagged(post, endpoint, data, bytes, tag, UCP_OP_ATTR_FIELD_MEMORY_TYPE);
 }
 
-void hem_post_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
-                      uint64_t mask)
+void hem_post_receive_tag(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
+                          bool on_gpu)
 {
-    hem_post_receive_with(post, ucx, data, capacity, tag, mask, false, on_received);
-}
-
-void hem_post_gpu_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
-                          uint64_t mask)
-{
-    hem_post_receive_with(post, ucx, data, capacity, tag, mask, true, on_received);
+    hem_post_receive_with(post, ucx, data, capacity, tag, UINT64_MAX, on_gpu, on_received);
 }
 
 void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, const void *header,
@@ -91,18 +85,15 @@ void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, cons
                    ucp_am_send_nbx(endpoint->ep, id, header, header_bytes, data, bytes, &params));
 }
 
-static void forget(void *request)
-{
-    if (UCS_PTR_IS_PTR(request))
-        ucp_request_free(request);
-}
-
 void hem_am_unwatched(ucp_ep_h ep, unsigned id, const void *header, size_t header_bytes,
                       const char *text, uint32_t flags)
 {
     const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                         .flags = flags | UCP_AM_SEND_FLAG_EAGER};
-    forget(ucp_am_send_nbx(ep, id, header, header_bytes, text, text ? strlen(text) : 0, &params));
+    void *const request =
+        ucp_am_send_nbx(ep, id, header, header_bytes, text, text ? strlen(text) : 0, &params);
+    if (UCS_PTR_IS_PTR(request))
+        ucp_request_free(request);
 }
 
 /* Each has room for its header behind it. */

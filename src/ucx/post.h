@@ -24,13 +24,11 @@ void hem_posts_release(hem_ucx *ucx);
 
 void hem_post_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                    uint64_t tag);
-void hem_post_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
-                      uint64_t mask);
 /* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's. */
 void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                        uint64_t tag);
-void hem_post_gpu_receive(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
-                          uint64_t mask);
+void hem_post_receive_tag(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
+                          bool on_gpu);
 
 /* A callback may run before the call that posts returns, so this comes first. */
 static inline void hem_post_begin(hem_post *post, hem_ucx *ucx, int peer)

@@ -5,7 +5,7 @@
 
 #include "base/list.h"
 #include "base/vec.h"
-#include "node/node.h"
+#include "ucx/devices.h"
 #include "ucx/loading.h"
 
 #include <ucp/api/ucp.h>
@@ -60,5 +60,30 @@ typedef struct {
     int rank;
     HEM_VEC(hem_mapping) mappings;
 } hem_endpoint;
+
+/* Sets context, worker and event_fd. */
+hem_status hem_worker_open(hem_ucx *ucx, const hem_interfaces *interfaces);
+/* Words a failure of UCX, with its complaint if it has made one. */
+hem_status hem_worker_refused(const hem_ucx *ucx, const char *what, ucs_status_t answer);
+
+hem_status hem_ucx_set_handler(hem_ucx *ucx, unsigned id, ucp_am_recv_callback_t handler,
+                               void *arg);
+
+/* True if UCX takes addresses in the GPU's memory. */
+bool hem_ucx_reaches_gpu(const hem_ucx *ucx);
+
+/* UCX aborts the process if it cannot open a socket while it closes, so one descriptor is kept. */
+void hem_worker_free_spare(hem_ucx *ucx);
+
+/* Fails if the process could not open so many more. */
+hem_status hem_need_descriptors(int wanted);
+/* Tells the user, the first time only, what a lack of shared memory has led to. */
+void hem_worker_tell_shortage(hem_ucx *ucx, const char *consequence);
+
+/* Its ucx and rank are set, and the complaint is empty. UCS_ERR_UNREACHABLE: no transport fits. */
+ucs_status_t hem_endpoint_open(hem_endpoint *endpoint, const void *address,
+                               char complaint[HEM_COMPLAINT_BYTES]);
+/* Fills in the transports and devices. */
+hem_status hem_endpoint_describe(const hem_endpoint *endpoint, hem_path *path);
 
 #endif

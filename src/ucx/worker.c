@@ -1,7 +1,7 @@
-#include "ucx/worker.h"
+/* Opening UCX with what the machine has to spare. */
+#include "ucx/ucx.h"
 
 #include "base/environment.h"
-#include "ucx/loading.h"
 
 #include <fcntl.h>
 #include <stdio.h>

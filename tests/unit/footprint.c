@@ -122,6 +122,7 @@ START_TEST(peers_on_the_node_stay_on_the_straight_path)
 
 static size_t bytes_of(const hem_plan *plan)
 {
+    enum { OVERHEAD = 16 }; /* of a handle, and at most of malloc */
     const hem_program *const program = &plan->program;
     const hem_shared_end *const lane = (const void *)plan->lanes.at[0].end;
     void *const parts[] = {plan->lanes.at,
@@ -134,9 +135,9 @@ static size_t bytes_of(const hem_plan *plan)
                            program->schedule.rounds.at,
                            (void *)lane,
                            lane->block};
-    size_t bytes = sizeof *plan + ((size_t)1 << lane->block->order);
+    size_t bytes = OVERHEAD + sizeof *plan + ((size_t)1 << lane->block->order);
     for (size_t i = 0; i < COUNT(parts); i++)
-        bytes += malloc_usable_size(parts[i]);
+        bytes += parts[i] ? OVERHEAD + malloc_usable_size(parts[i]) : 0;
     return bytes;
 }
 
@@ -150,10 +151,11 @@ START_TEST(one_more_plan_of_eight_bytes_is_small)
     for (int i = 0; i < PLANS - 1; i++)
         ASSERT_OK(hem_message_plan(world, both, 2, &plans[i]));
     ASSERT_OK(hem_message_plan(world, &both[my_rank], 1, &plans[PLANS - 1]));
-    ck_assert_uint_le(bytes_of(plans[PLANS - 1]), 2048);
-    ck_assert_uint_le(bytes_of(plans[PLANS - 2]), 2100);
+    ck_assert_uint_le(bytes_of(plans[PLANS - 1]), 2000);
+    ck_assert_uint_le(bytes_of(plans[PLANS - 2]), 2000);
     for (out = 0; out < RUNS; out++) {
-        ASSERT_OK(hem_plan_run(plans[PLANS - 2]));
+        ASSERT_OK(out % 3 ? hem_plan_run(plans[PLANS - 2]) : hem_plan_start(plans[PLANS - 2]));
+        ASSERT_OK(out % 3 ? HEM_OK : hem_plan_wait(plans[PLANS - 2]));
         ck_assert_int_eq(in, out);
     }
     for (out = 0; out < RUNS; out++) {

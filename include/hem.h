@@ -172,6 +172,13 @@ typedef enum {
     HEM_ON_ERROR_ABORT /* the same with abort() */
 } hem_on_error;
 
+/* What a wait does once it has lasted a few milliseconds. */
+typedef enum {
+    HEM_WAIT_AUTO, /* spins where the rank is bound to a core that nobody else wants; else sleeps */
+    HEM_WAIT_SPIN, /* keeps looking, and yields to whoever wants the core */
+    HEM_WAIT_SLEEP /* frees the core, and ends some tens of microseconds later */
+} hem_wait_policy;
+
 /* A field that is left zero takes its value from the variable named beside it. */
 typedef struct {
     size_t struct_size;
@@ -208,7 +215,8 @@ typedef struct {
     size_t buffer_limit;
     /* HEM_ON_ERROR: return, exit or abort. A call that has no world follows the latest hem_init. */
     hem_on_error on_error;
-    bool quiet; /* HEM_QUIET: the cause of a broken world is not logged */
+    bool quiet;                  /* HEM_QUIET: the cause of a broken world is not logged */
+    hem_wait_policy wait_policy; /* HEM_WAIT_POLICY: auto, spin or sleep */
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
@@ -351,7 +359,7 @@ hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header
 
 /* Advances the world's requests and started plans and runs its handlers, without waiting. */
 hem_status hem_progress(hem_team *team);
-/* Does the same until done(arg) is true, sleeping when nothing happens. done must not call hem.
+/* Does the same until done(arg) is true, and rests as any wait does. done must not call hem.
    It may run on any thread that is inside hem, but never at the same time as a handler. */
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg);
 /* For a host with a poll loop of its own. Does the same as hem_progress, and then tells how to

@@ -58,6 +58,14 @@ static hem_motion look(void *arg)
     return wanted->done(wanted->arg) ? HEM_READY : HEM_STILL;
 }
 
+static hem_motion look_and_handle(void *arg)
+{
+    const predicate *const wanted = arg;
+    if (wanted->done(wanted->arg))
+        return HEM_READY;
+    return hem_channels_handle(wanted->team->mailbox) ? look(arg) : HEM_STILL;
+}
+
 static void describe(const void *arg, char *text, size_t bytes)
 {
     (void)arg;
@@ -74,9 +82,14 @@ static hem_awaited awaited(const void *wanted, unsigned turn)
 static hem_status progress_until(hem_team *team, predicate wanted)
 {
     static const hem_condition condition = {look, describe, awaited, .optional = true};
+    static const hem_condition on_node = {look_and_handle, describe, awaited,
+                                          .in_shared_memory = true, .optional = true};
     if (!wanted.done)
         return hem_need(NULL, "done");
-    return hem_wait_for(team->net, &condition, &wanted);
+    /* With threads, a look may be taken inside a call that runs no handlers. */
+    return team->net->options.threads || !hem_team_is_near(team->world)
+               ? hem_wait_for(team->net, &condition, &wanted)
+               : hem_wait_for(team->net, &on_node, &wanted);
 }
 
 hem_status hem_progress_until(hem_team *team, bool (*done)(void *arg), void *arg)

@@ -42,14 +42,23 @@ hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, ui
     HEM_RETURN(team, HEM_WAITS, send_now(team, data, bytes, dest, tag));
 }
 
-static hem_status receive(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
-                          hem_message *got)
+__attribute__((noinline)) static hem_status receive_by_request(hem_team *team, void *data,
+                                                               size_t capacity, int source,
+                                                               uint32_t tag, hem_message *got)
 {
     hem_request request;
     HEM_TRY(check_receive(team, data, capacity, source));
     HEM_TRY(hem_tag_receive(&request, team, data, capacity, source, tag));
-    HEM_TRY(request.post.pending ? hem_request_await(&request) : hem_net_check(team->net));
+    HEM_TRY(hem_request_await(&request));
     return hem_request_result(&request, got);
+}
+
+static inline hem_status receive(hem_team *team, void *data, size_t capacity, int source,
+                                 uint32_t tag, hem_message *got)
+{
+    return hem_tag_receive_at_once(team, data, capacity, source, tag, got)
+               ? HEM_OK
+               : receive_by_request(team, data, capacity, source, tag, got);
 }
 
 hem_status hem_recv(hem_team *team, void *data, size_t capacity, int source, uint32_t tag,
@@ -68,6 +77,8 @@ static hem_status send_receive(hem_team *team, const void *send_data, size_t byt
     HEM_TRY(check_receive(team, recv_data, capacity, source));
     if (dest != HEM_NO_RANK && source != HEM_NO_RANK)
         HEM_TRY(hem_need_apart(send_data, bytes, recv_data, capacity));
+    if (hem_tag_send_at_once(team, send_data, bytes, dest, send_tag))
+        return receive(team, recv_data, capacity, source, recv_tag, got);
     HEM_TRY(hem_tag_receive(&in, team, recv_data, capacity, source, recv_tag));
     const hem_status sent = hem_tag_send(&out, team, send_data, bytes, dest, send_tag, false);
     HEM_TRY(sent == HEM_OK ? HEM_OK : hem_net_give_up(team->net, sent));
@@ -104,6 +115,8 @@ static hem_status start_send(hem_team *team, const void *data, size_t bytes, int
     HEM_TRY(hem_need(request, "request"));
     HEM_TRY(check_send(team, data, bytes, dest, tag));
     HEM_TRY(hem_request_create(team, &made));
+    if (hem_tag_send_at_once(team, data, bytes, dest, tag))
+        dest = HEM_NO_RANK; /* which makes a request that has ended */
     return hand_over(made, hem_tag_send(made, team, data, bytes, dest, tag, false), request);
 }
 

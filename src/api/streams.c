@@ -1,10 +1,6 @@
-/* Byte streams. UCP has one on each endpoint, and teams share the endpoints. */
+/* Byte streams. */
 #include "api/enter.h"
-#include "progress/credit.h"
-#include "progress/wait.h"
-
-/* Each shows that a long send moves, and is the most by which it overdraws its credit. */
-enum { PIECE_BYTES = 256 << 10 };
+#include "msg/stream.h"
 
 /* *link is NULL if there is nothing to move. */
 static hem_status find_link(hem_team *world, const void *data, size_t bytes, int peer,
@@ -26,16 +22,7 @@ static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, in
 {
     hem_link *link;
     HEM_TRY(find_link(world, data, bytes, dest, "dest", &link));
-    for (size_t done = 0; link && done < bytes; done += PIECE_BYTES) {
-        const size_t piece = HEM_LESSER(bytes - done, PIECE_BYTES);
-        hem_post post;
-        HEM_TRY(hem_has_room(link, HEM_STREAM) ? HEM_OK
-                                               : hem_credit_await(link, HEM_STREAM, piece));
-        hem_credit_spend_on_stream(link, piece);
-        hem_post_stream_send(&post, &link->endpoint, data + done, piece);
-        HEM_TRY(hem_post_await(&post, "take bytes of a stream"));
-    }
-    return HEM_OK;
+    return link ? hem_stream_write(world->mailbox, link, data, bytes) : HEM_OK;
 }
 
 hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int dest)
@@ -50,14 +37,8 @@ static hem_status receive(hem_team *world, char *data, size_t capacity, int sour
     HEM_TRY(hem_need(bytes, "bytes"));
     HEM_TRY(find_link(world, data, capacity, source, "source", &link));
     size_t done = 0;
-    while (link && done < (all ? capacity : 1)) {
-        hem_post post;
-        hem_post_stream_receive(&post, &link->endpoint, data + done, capacity - done);
-        HEM_TRY(hem_post_await_rank(
-            &post, (hem_rank_wait){{.rank = link->rank, .sends = true}, "send bytes of a stream"}));
-        hem_credit_take_from_stream(link, post.bytes);
-        done += post.bytes;
-    }
+    for (size_t taken; link && done < (all ? capacity : 1); done += taken)
+        HEM_TRY(hem_stream_read(world->mailbox, link, data + done, capacity - done, &taken));
     *bytes = done;
     return HEM_OK;
 }

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "lane/lane.h"
 #include "msg/am.h"
+#include "msg/tag.h"
 #include "progress/credit.h"
 #include "progress/startup.h"
 #include "progress/threads.h"
@@ -34,6 +35,8 @@ static hem_status attach(hem_net *net)
     world_state *const world = HEM_CONTAINER(net, world_state, net);
     HEM_TRY(hem_lanes_attach(&world->lanes));
     HEM_TRY(hem_windows_attach(&world->windows, net));
+    hem_self_attach(&world->mailbox);
+    HEM_TRY(hem_channels_attach(&world->mailbox));
     return hem_am_attach(&world->mailbox);
 }
 
@@ -51,6 +54,7 @@ static void destroy(world_state *world)
     hem_team_release_owned(world->team);
     free(world->operators.own.at);
     hem_table_release(&world->windows.by_address);
+    hem_channels_release(&world->mailbox);
     hem_mailbox_release(&world->mailbox);
     hem_lanes_release(&world->lanes);
     hem_net_close(&world->net);
@@ -96,7 +100,8 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
                               .lanes = &world->lanes};
     hem_list_init(&world->team->owned);
     world->lanes.net = &world->net;
-    hem_mailbox_init(&world->mailbox, &world->net);
+    world->lanes.windows = &world->windows;
+    hem_mailbox_init(&world->mailbox, &world->lanes);
     const hem_status gated = hem_gate_create(&world->net.gate, options->threads);
     HEM_TRY(hem_net_open(&world->net, options, earlier != HEM_OK ? earlier : gated, attach));
     hem_team_set_rank(world->team, world->net.options.rank);

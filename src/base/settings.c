@@ -43,6 +43,7 @@ hem_status hem_read_grown_struct(hem_struct type, const void *given, size_t inde
 static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
 static const char *const requirement_names[] = {"none", "shm", "rdma"};
 static const char *const on_error_names[] = {"default", "return", "exit", "abort"};
+static const char *const wait_policy_names[] = {"auto", "spin", "sleep"};
 static const char *const algorithm_names[] = {"auto",      "dissemination", "binomial", "doubling",
                                               "halving",   "ring",          "bruck",    "pairwise",
                                               "two-stage", "tree"};
@@ -210,6 +211,8 @@ hem_status hem_settings_complete(hem_options *options)
                             &options->algorithm));
     HEM_TRY(complete_choice("HEM_REQUIRE", requirement_names, HEM_LENGTH(requirement_names),
                             &options->require));
+    HEM_TRY(complete_choice("HEM_WAIT_POLICY", wait_policy_names, HEM_LENGTH(wait_policy_names),
+                            &options->wait_policy));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
     HEM_TRY(complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning));
     HEM_TRY(complete_flag("HEM_CHECK", &options->check));
@@ -224,7 +227,7 @@ void hem_settings_warn_of_unknown(const hem_options *options)
 {
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
                                 "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE "
-                                "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET ";
+                                "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET HEM_WAIT_POLICY ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

@@ -1,40 +1,60 @@
 #include "coll/algorithm.h"
 
+static int member(const hem_coll *coll, int peer)
+{
+    if (!coll->members)
+        return peer;
+    return peer == coll->root ? coll->root_member : coll->members[peer];
+}
+
 void hem_coll_step(const hem_coll *coll, hem_step_kind kind, int peer, const hem_move *move)
 {
-    if (coll->members)
-        peer = peer == coll->root ? coll->root_member : coll->members[peer];
-    hem_schedule_add(coll->schedule, kind, peer, move);
+    hem_schedule_add(coll->schedule, kind, member(coll, peer), move);
+}
+
+/* A move is long, and a span needs only these few of its fields. */
+static inline hem_move *add_span(const hem_coll *coll, hem_step_kind kind, int peer, hem_ref to,
+                                 hem_ref from, size_t bytes)
+{
+    hem_move *const move = hem_schedule_next(coll->schedule, kind, peer);
+    if (!move)
+        return NULL;
+    move->bytes = move->run = bytes;
+    move->dims = 0;
+    move->reducer = NULL;
+    move->to.buffer = to.buffer;
+    move->to.offset = (ptrdiff_t)to.offset;
+    move->from.buffer = from.buffer;
+    move->from.offset = (ptrdiff_t)from.offset;
+    return move;
 }
 
 void hem_coll_send(const hem_coll *coll, int peer, hem_ref from, size_t bytes)
 {
-    hem_coll_step(coll, HEM_STEP_SEND, peer,
-                  &(hem_move){.run = bytes, .from = hem_ref_place(from, 0)});
+    add_span(coll, HEM_STEP_SEND, member(coll, peer), (hem_ref){0}, from, bytes);
 }
 
 void hem_coll_receive(const hem_coll *coll, int peer, hem_ref to, size_t bytes)
 {
-    hem_coll_step(coll, HEM_STEP_RECEIVE, peer,
-                  &(hem_move){.run = bytes, .to = hem_ref_place(to, 0)});
+    add_span(coll, HEM_STEP_RECEIVE, member(coll, peer), to, (hem_ref){0}, bytes);
 }
 
 void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref with, size_t bytes)
 {
-    hem_coll_step(coll, HEM_STEP_RECEIVE, peer,
-                  &(hem_move){.run = bytes,
-                              .to = hem_ref_place(to, 0),
-                              .reducer = bytes > 0 ? coll->reducer : NULL,
-                              .source_first = peer < coll->rank,
-                              .with = {with.buffer, (ptrdiff_t)with.offset}});
+    hem_move *const move =
+        add_span(coll, HEM_STEP_RECEIVE, member(coll, peer), to, (hem_ref){0}, bytes);
+    if (!move || bytes == 0)
+        return;
+    move->reducer = coll->reducer;
+    move->source_first = peer < coll->rank;
+    move->with.buffer = with.buffer;
+    move->with.offset = (ptrdiff_t)with.offset;
 }
 
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes)
 {
     if (bytes > 0 && !hem_ref_same(to, from))
-        hem_coll_step(
-            coll, HEM_STEP_LOCAL, 0,
-            &(hem_move){.run = bytes, .to = hem_ref_place(to, 0), .from = hem_ref_place(from, 0)});
+        add_span(coll, HEM_STEP_LOCAL, -1, to, from, bytes);
 }
 
 hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes)
@@ -79,11 +99,6 @@ void hem_coll_keep_own_block(hem_coll coll, hem_coll_method *allreduce)
     hem_coll_next_round(&coll);
     const hem_span own = hem_coll_block(&coll, coll.recv_spans, coll.rank);
     hem_coll_copy(&coll, coll.recv, hem_ref_at(whole.recv, own.offset), own.bytes);
-}
-
-hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank)
-{
-    return spans ? spans[rank] : (hem_span){(size_t)rank * coll->bytes, coll->bytes};
 }
 
 size_t hem_coll_all_blocks(const hem_coll *coll)

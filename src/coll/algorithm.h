@@ -59,7 +59,9 @@ hem_coll_method hem_bcast_two_stage, hem_reduce_two_stage, hem_allreduce_two_sta
 
 /* The table: which algorithm it picks, and adding that one's steps. */
 hem_algorithm hem_coll_choose(const hem_coll *coll);
-void hem_coll_add(hem_coll coll);
+hem_coll_method hem_coll_add;
+/* Does the same for any length, without the table if all lengths come to the same row. */
+hem_coll_method *hem_coll_any_length(const hem_coll *coll);
 
 void hem_coll_step(const hem_coll *coll, hem_step_kind kind, int peer, const hem_move *move);
 void hem_coll_send(const hem_coll *coll, int peer, hem_ref from, size_t bytes);
@@ -79,8 +81,6 @@ void hem_coll_in_slices(hem_coll coll, hem_coll_method *method);
 /* A reduce-scatter as an allreduce of all blocks in scratch, of which each rank keeps one. */
 void hem_coll_keep_own_block(hem_coll coll, hem_coll_method *allreduce);
 
-/* A rank's block among those that `spans` lists, or among equal ones if that is NULL. */
-hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank);
 size_t hem_coll_all_blocks(const hem_coll *coll);
 /* One of several nearly equal parts. */
 hem_span hem_coll_part(const hem_coll *coll, hem_span whole, size_t parts, size_t which);
@@ -103,6 +103,12 @@ void hem_core_unfold(const hem_coll *coll, const hem_core *core);
 static inline void hem_coll_next_round(const hem_coll *coll)
 {
     hem_schedule_next_round(coll->schedule);
+}
+
+/* A rank's block among those that `spans` lists, or among equal ones if that is NULL. */
+static inline hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank)
+{
+    return spans ? spans[rank] : (hem_span){(size_t)rank * coll->bytes, coll->bytes};
 }
 
 /* The rank at a distance from -p to p around the ring. */

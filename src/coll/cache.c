@@ -60,7 +60,7 @@ static hem_status read_call(hem_team *team, const hem_collective *call)
     return hem_shape_read(&cache->spare->shape, team, call);
 }
 
-static hem_status grow_scratch(hem_coll_buffers *buffers, hem_engine *engine, size_t bytes)
+static inline hem_status grow_scratch(hem_coll_buffers *buffers, hem_engine *engine, size_t bytes)
 {
     if (bytes <= buffers->scratch_bytes)
         return HEM_OK;
@@ -88,13 +88,66 @@ static hem_status build(hem_coll_cache *cache, hem_cached *made)
     program->buffers = buffers->at;
     program->engine = on_gpu ? cache->engine : NULL;
     hem_schedule_clear(&program->schedule);
-    const hem_coll coll = hem_shape_coll(&made->shape, team, &cache->nodes, &program->schedule);
-    program->schedule.unit = coll.unit;
-    hem_coll_add(coll);
+    made->coll = hem_shape_coll(&made->shape, team, &cache->nodes, &program->schedule);
+    program->schedule.unit = made->coll.unit;
+    made->method = hem_coll_any_length(&made->coll);
+    made->method(made->coll);
     HEM_TRY(hem_program_seal(program));
     HEM_TRY(grow_scratch(buffers, program->engine, program->schedule.scratch_bytes));
     return hem_program_connect(program, &made->shape.purpose, made->shape.purpose.call,
                                &cache->lanes, true);
+}
+
+static void forget(hem_team *team, const hem_cached *entry)
+{
+    if (team->repeatable[entry->shape.given.kind] == entry)
+        team->repeatable[entry->shape.given.kind] = NULL;
+}
+
+static void drop(hem_coll_cache *cache, hem_cached *entry)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < cache->count; at++)
+        if (cache->recent[at] != entry)
+            cache->recent[kept++] = cache->recent[at];
+    cache->recent[cache->count = kept] = NULL;
+    forget(cache->team, entry);
+    free_entry(entry);
+}
+
+/* Other counts seldom change who sends to whom, so the program keeps its order and its lanes. */
+static inline hem_status recount(hem_coll_cache *cache, hem_cached *entry,
+                                 const hem_collective *call)
+{
+    hem_program *const program = &entry->program;
+    HEM_TRY(hem_shape_recount(&entry->shape, cache->team, call));
+    HEM_TRY(hem_shape_check_buffers(&entry->shape, call->send, call->recv));
+    if (!entry->shape.changed)
+        return HEM_OK;
+    if (program->engine)
+        return build(cache, entry);
+    hem_shape_recount_coll(&entry->shape, &entry->coll);
+    hem_schedule_reopen(&program->schedule);
+    entry->method(entry->coll);
+    if (!hem_schedule_is_refilled(&program->schedule))
+        return build(cache, entry);
+    HEM_TRY(grow_scratch(&cache->on_host, NULL, program->schedule.scratch_bytes));
+    return hem_program_refit(program, &entry->shape.purpose);
+}
+
+/* Fits an entry to a call that is like it. One that is left half done is dropped. */
+static inline hem_status refit(hem_coll_cache *cache, hem_cached *entry, const hem_collective *call)
+{
+    const hem_status status = recount(cache, entry, call);
+    if (status != HEM_OK)
+        drop(cache, entry);
+    return status;
+}
+
+/* An alltoallv with other peers is a program of its own. */
+static inline bool may_refit(const hem_shape *shape, const hem_collective *call)
+{
+    return call->kind != HEM_ALLTOALLV || hem_shape_peers_match(shape, call);
 }
 
 static void bring_to_front(hem_coll_cache *cache, size_t at, hem_cached *entry)
@@ -113,23 +166,32 @@ static hem_status add(hem_team *team, const hem_collective *call)
     HEM_TRY(build(cache, made));
     cache->count += cache->count < HEM_CACHED_COLLECTIVES;
     cache->spare = cache->recent[cache->count - 1];
-    if (cache->spare && team->repeatable[cache->spare->shape.given.kind] == cache->spare)
-        team->repeatable[cache->spare->shape.given.kind] = NULL;
+    if (cache->spare)
+        forget(team, cache->spare);
     bring_to_front(cache, cache->count - 1, made);
     return HEM_OK;
 }
 
+/* Leaves the call's entry at the front. Of calls that differ only in their counts a few are kept,
+   and the oldest of those is refitted. Lists take nearly as long to compare as to read. */
 static hem_status find_or_add(hem_team *team, const hem_collective *call)
 {
     hem_coll_cache *const cache = team->collectives;
+    const bool listed = call->kind >= HEM_REDUCE_SCATTERV;
+    int alike_left = listed ? 1 : HEM_CACHED_COUNTS;
     for (size_t at = 0; cache && at < cache->count; at++) {
-        hem_shape *const shape = &cache->recent[at]->shape;
-        if (!hem_shape_matches(shape, call))
+        hem_cached *const entry = cache->recent[at];
+        hem_shape *const shape = &entry->shape;
+        if (!hem_shape_is_like(shape, call))
+            continue;
+        const bool same = !listed && shape->given.count == call->count;
+        if (!same && (!may_refit(shape, call) || --alike_left > 0))
             continue;
         if (shape->reducer.function)
             HEM_TRY(hem_operator_find(team->operators, call->type, call->op, &shape->reducer));
-        bring_to_front(cache, at, cache->recent[at]);
-        return HEM_OK;
+        bring_to_front(cache, at, entry);
+        return same ? hem_shape_check_buffers(shape, call->send, call->recv)
+                    : refit(cache, entry, call);
     }
     return add(team, call);
 }
@@ -165,6 +227,19 @@ static hem_status find_memory(hem_team *team, hem_collective *call)
     return HEM_OK;
 }
 
+/* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
+static hem_status refuse(hem_team *team, hem_status status)
+{
+    return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
+}
+
+static inline hem_status run(hem_team *team, hem_cached *entry, const hem_collective *call)
+{
+    if (call->kind == HEM_ALLTOALLV)
+        hem_program_stamp(&entry->program, ++team->collectives->alltoallvs);
+    return hem_cached_run(entry, call);
+}
+
 hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
 {
     const bool check = team->net->options.check;
@@ -174,17 +249,21 @@ hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
         status = compare_with_others(team, call);
     if (status == HEM_OK)
         status = find_or_add(team, call);
-    /* The caller can mend an argument. Without memory, the other ranks would wait for ever. */
     if (status != HEM_OK)
-        return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
+        return refuse(team, status);
     hem_cached *const found = team->collectives->recent[0];
-    HEM_TRY(hem_shape_check_buffers(&found->shape, call->send, call->recv));
-    if (call->kind == HEM_ALLTOALLV)
-        hem_program_stamp(&found->program, ++team->collectives->alltoallvs);
     /* The caller's operator may be freed before the next call. */
     if (!check && !found->shape.reducer.function && !found->program.engine)
         team->repeatable[call->kind] = found;
-    return hem_cached_run(found, call);
+    return run(team, found, call);
+}
+
+hem_status hem_coll_run_listed(hem_team *team, hem_cached *last, hem_collective *call)
+{
+    if (!may_refit(&last->shape, call))
+        return hem_coll_run_any(team, call);
+    const hem_status status = refit(team->collectives, last, call);
+    return status == HEM_OK ? run(team, last, call) : refuse(team, status);
 }
 
 /* The spare entry may be another thread's, which waits in a collective. */

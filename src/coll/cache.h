@@ -6,11 +6,13 @@
 #include "coll/shape.h"
 #include "plan/program.h"
 
-enum { HEM_CACHED_COLLECTIVES = 32 };
+enum { HEM_CACHED_COLLECTIVES = 32, HEM_CACHED_COUNTS = 4 };
 
 typedef struct hem_cached {
     hem_shape shape;
     hem_program program;
+    hem_coll coll; /* what its schedule was written from */
+    hem_coll_method *method;
 } hem_cached;
 
 typedef struct {
@@ -36,6 +38,9 @@ hem_status hem_coll_open(hem_team *team);
 /* Checks the call, finds or makes its program, and runs that. */
 hem_status hem_coll_run_any(hem_team *team, hem_collective *call);
 
+/* The same for a call with lists that is like a repeatable entry. */
+hem_status hem_coll_run_listed(hem_team *team, hem_cached *last, hem_collective *call);
+
 static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective *call)
 {
     entry->program.buffers[HEM_SEND_BUFFER] = (char *)call->send;
@@ -43,20 +48,22 @@ static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective 
     return hem_program_run(&entry->program);
 }
 
-/* The same, and sooner for a call like the last of its kind. Where this is inlined, the call stays
-   in registers, since only a copy's address is taken. Its kind must be valid. */
+/* The same, and sooner for a call like the last of its kind. Where this is inlined, a call without
+   lists stays in registers, since only a copy's address is taken. Its kind must be valid. */
 __attribute__((always_inline)) static inline hem_status hem_coll_run(hem_team *team,
                                                                      const hem_collective *call)
 {
     hem_cached *const last = team->repeatable[call->kind];
-    if (__builtin_expect(
-            last && (call->memory != HEM_MEMORY_AUTO || !hem_gpu_possible(&team->net->gpu)) &&
-                call->kind < HEM_REDUCE_SCATTERV && hem_shape_matches(&last->shape, call) &&
-                hem_shape_fits(&last->shape, call->send, call->recv),
-            1))
+    const bool like = last &&
+                      (call->memory != HEM_MEMORY_AUTO || !hem_gpu_possible(&team->net->gpu)) &&
+                      hem_shape_is_like(&last->shape, call);
+    const bool listed = call->kind >= HEM_REDUCE_SCATTERV;
+    if (__builtin_expect(like && !listed && last->shape.given.count == call->count &&
+                             hem_shape_fits(&last->shape, call->send, call->recv),
+                         1))
         return hem_cached_run(last, call);
     hem_collective copy = *call;
-    return hem_coll_run_any(team, &copy);
+    return like && listed ? hem_coll_run_listed(team, last, &copy) : hem_coll_run_any(team, &copy);
 }
 
 /* Passes on the outcome of a check made before hem_coll_run. With HEM_CHECK, a failure takes the

@@ -11,7 +11,7 @@ enum { TURNS_AT_ONCE = 8 };
 
 static int peer_in_turn(const hem_coll *coll, int turn)
 {
-    return (turn + coll->size - coll->rank) % coll->size;
+    return turn - coll->rank + (turn < coll->rank ? coll->size : 0);
 }
 
 static void begin_turn(const hem_coll *coll, int turn)

@@ -49,48 +49,47 @@ static lists recv_lists(const hem_collective *call)
                    call->kind == HEM_REDUCE_SCATTERV ? NULL : call->recv_offsets};
 }
 
-static hem_status scale(size_t count, size_t unit, const char *name, size_t *bytes)
+static inline hem_status scale(size_t count, size_t unit, const char *name, size_t *bytes)
 {
-    if (count > HEM_MAX_BYTES / unit)
+    if (__builtin_mul_overflow(count, unit, bytes) || *bytes > HEM_MAX_BYTES)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is %zu: a buffer is limited to 2^56 bytes", name,
                         count);
-    *bytes = count * unit;
     return HEM_OK;
 }
 
-static hem_status read_spans(hem_spans *spans, lists given, int size, size_t unit, const char *name)
+/* Also finds how far the blocks reach, and sets bits of *changed if they are not as before. */
+__attribute__((always_inline)) static inline hem_status read_spans(hem_spans *spans, lists given,
+                                                                   size_t unit, const char *name,
+                                                                   size_t *reach, size_t *changed)
 {
     HEM_TRY(hem_need(given.counts, name));
-    spans->failed = false;
-    if (!HEM_RESERVE(*spans, (size_t)size))
-        return HEM_NO_MEMORY("a collective's lists");
-    size_t next = 0;
-    for (int rank = 0; rank < size; rank++) {
-        hem_span *const span = &spans->at[spans->count++];
+    hem_span *const at = spans->at;
+    size_t end = 0;
+    for (size_t rank = 0, count = spans->count, next = 0; rank < count; rank++) {
         const size_t offset = given.offsets ? given.offsets[rank] : next;
-        HEM_TRY(scale(given.counts[rank], unit, "a block's size", &span->bytes));
-        HEM_TRY(scale(offset, unit, "a block's offset", &span->offset));
+        hem_span span;
+        HEM_TRY(scale(given.counts[rank], unit, "a block's size", &span.bytes));
+        HEM_TRY(scale(offset, unit, "a block's offset", &span.offset));
         next = offset + given.counts[rank];
+        if (span.bytes > 0)
+            end = HEM_GREATER(end, span.offset + span.bytes);
+        *changed |= (at[rank].bytes ^ span.bytes) | (at[rank].offset ^ span.offset);
+        at[rank] = span;
     }
+    *reach = end;
     return HEM_OK;
 }
 
-static bool spans_match(const hem_spans *spans, lists given, size_t unit)
+bool hem_shape_peers_match(const hem_shape *shape, const hem_collective *call)
 {
-    if (spans->count > 0 && !given.counts)
+    const size_t *const out = send_lists(call).counts, *const in = call->recv_counts;
+    if (!out || !in)
         return false;
-    size_t next = 0;
-    for (size_t rank = 0; rank < spans->count; next += given.counts[rank++])
-        if (spans->at[rank].bytes / unit != given.counts[rank] ||
-            spans->at[rank].offset / unit != (given.offsets ? given.offsets[rank] : next))
+    for (size_t rank = 0; rank < shape->recv_spans.count; rank++)
+        if (!(out[rank] | in[rank]) !=
+            !(shape->send_spans.at[rank].bytes | shape->recv_spans.at[rank].bytes))
             return false;
     return true;
-}
-
-bool hem_shape_lists_match(const hem_shape *shape, const hem_collective *call)
-{
-    return spans_match(&shape->send_spans, send_lists(call), shape->unit) &&
-           spans_match(&shape->recv_spans, recv_lists(call), shape->unit);
 }
 
 static hem_status check_own_block(const hem_shape *shape, const hem_spans *spans, int rank)
@@ -103,40 +102,83 @@ static hem_status check_own_block(const hem_shape *shape, const hem_spans *spans
                     shape->own_bytes, spans->at[rank].bytes);
 }
 
-static hem_status read_lists(hem_shape *shape, const hem_team *team, const hem_collective *call)
+static hem_status read_lists(hem_shape *shape, int rank, const hem_collective *call)
 {
-    const hem_collective_kind kind = call->kind;
-    const bool rooted = hem_call_has_root((hem_call)kind);
-    if (rooted && team->rank != call->root && !shape->in_place)
-        return HEM_OK;
-    if (kind != HEM_SCATTERV)
-        HEM_TRY(read_spans(&shape->recv_spans, recv_lists(call), team->size, shape->unit,
-                           "the list of sizes to receive"));
-    if (kind == HEM_SCATTERV || kind == HEM_ALLTOALLV)
-        HEM_TRY(read_spans(&shape->send_spans, send_lists(call), team->size, shape->unit,
-                           "the list of sizes to send"));
-    if (kind == HEM_ALLTOALLV && shape->in_place &&
-        !spans_match(&shape->recv_spans, send_lists(call), shape->unit))
+    size_t out = 0, in = 0, changed = 0;
+    if (shape->recv_spans.count > 0)
+        HEM_TRY(read_spans(&shape->recv_spans, recv_lists(call), shape->unit,
+                           "the list of sizes to receive", &in, &changed));
+    if (shape->send_spans.count > 0)
+        HEM_TRY(read_spans(&shape->send_spans, send_lists(call), shape->unit,
+                           "the list of sizes to send", &out, &changed));
+    if (shape->in_place && call->kind == HEM_ALLTOALLV &&
+        memcmp(shape->recv_spans.at, shape->send_spans.at,
+               shape->recv_spans.count * sizeof(hem_span)) != 0)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "send == recv means in place, but the lists for sending "
                                           "differ from those for receiving: give two buffers");
-    if (!rooted)
-        shape->own_bytes = shape->recv_spans.at[team->rank].bytes;
-    HEM_TRY(check_own_block(shape, &shape->send_spans, team->rank));
-    return check_own_block(shape, &shape->recv_spans, team->rank);
+    shape->changed |= changed != 0;
+    if (shape->count_unit == 0)
+        shape->own_bytes = shape->recv_spans.at[rank].bytes;
+    const form *const buffers = &forms[call->kind];
+    if (shape->send_blocks > 0)
+        shape->send_bytes = buffers->send < ALL ? shape->own_bytes : buffers->reduces ? in : out;
+    if (shape->recv_blocks > 0)
+        shape->recv_bytes = buffers->recv < ALL ? shape->own_bytes : in;
+    HEM_TRY(check_own_block(shape, &shape->send_spans, rank));
+    return check_own_block(shape, &shape->recv_spans, rank);
 }
 
-static size_t reach(const hem_shape *shape, const hem_team *team, contents holds,
-                    const hem_spans *spans)
+hem_status hem_shape_recount(hem_shape *shape, const hem_team *team, const hem_collective *call)
+{
+    size_t most;
+    HEM_TRY(scale(call->count, shape->count_unit, "the size", &most));
+    shape->changed = shape->given.count != call->count;
+    shape->given.count = call->count;
+    shape->own_bytes = most > 0 ? call->count * shape->unit : 0;
+    shape->send_bytes = shape->send_blocks * shape->own_bytes;
+    shape->recv_bytes = shape->recv_blocks * shape->own_bytes;
+    if (call->kind < HEM_REDUCE_SCATTERV)
+        shape->purpose.count = shape->purpose.type ? call->count : shape->own_bytes;
+    else if (shape->send_spans.count > 0 || shape->recv_spans.count > 0)
+        return read_lists(shape, team->rank, call);
+    return HEM_OK;
+}
+
+static hem_status size_spans(hem_spans *spans, bool needed, const hem_team *team)
+{
+    spans->count = 0;
+    spans->failed = false;
+    if (needed && !HEM_RESERVE(*spans, (size_t)team->size))
+        return HEM_NO_MEMORY("a collective's lists");
+    while (needed && spans->count < (size_t)team->size)
+        spans->at[spans->count++] = (hem_span){0};
+    return HEM_OK;
+}
+
+static size_t blocks_in(contents holds, const hem_team *team, int root)
 {
     const bool at_root = holds == ONE_AT_ROOT || holds == ALL_AT_ROOT;
-    if (holds == NOTHING || (at_root && team->rank != shape->given.root))
+    if (holds == NOTHING || (at_root && team->rank != root))
         return 0;
-    if (holds < ALL)
-        return shape->own_bytes;
-    size_t end = spans->count == 0 ? (size_t)team->size * shape->own_bytes : 0;
-    HEM_EACH (span, *spans)
-        end = HEM_GREATER(end, span->bytes > 0 ? span->offset + span->bytes : 0);
-    return end;
+    return holds < ALL ? 1 : (size_t)team->size;
+}
+
+/* Which of the buffers, the count and the lists this rank uses. */
+static hem_status read_form(hem_shape *shape, const hem_team *team, const hem_collective *call)
+{
+    const hem_collective_kind kind = call->kind;
+    const form *const buffers = &forms[kind];
+    const bool varied = kind >= HEM_REDUCE_SCATTERV, rooted = hem_call_has_root((hem_call)kind);
+    const bool gets_nothing = kind == HEM_EXSCAN && team->rank == 0;
+    shape->send_blocks = blocks_in(buffers->send, team, call->root);
+    shape->recv_blocks = gets_nothing ? 0 : blocks_in(buffers->recv, team, call->root);
+    const bool blocks = !varied && HEM_GREATER(buffers->send, buffers->recv) >= ALL;
+    const bool counted = kind != HEM_BARRIER && (rooted || !varied);
+    shape->count_unit = counted ? shape->unit * (blocks ? (size_t)team->size : 1) : 0;
+    const bool listed = varied && (!rooted || team->rank == call->root || shape->in_place);
+    HEM_TRY(size_spans(&shape->recv_spans, listed && kind != HEM_SCATTERV, team));
+    return size_spans(&shape->send_spans, listed && (kind == HEM_SCATTERV || kind == HEM_ALLTOALLV),
+                      team);
 }
 
 static hem_status read_values(hem_shape *shape, const hem_team *team, const hem_collective *call)
@@ -149,22 +191,13 @@ static hem_status read_values(hem_shape *shape, const hem_team *team, const hem_
         shape->reducer.size = hem_type_size(call->type);
     }
     shape->unit = shape->reducer.size;
-    shape->own_bytes = 0;
-    const bool varied = call->kind >= HEM_REDUCE_SCATTERV;
-    if (call->kind == HEM_BARRIER || (varied && !hem_call_has_root((hem_call)call->kind)))
-        return HEM_OK;
-    const bool blocks =
-        !varied && HEM_GREATER(forms[call->kind].send, forms[call->kind].recv) >= ALL;
-    size_t all;
-    HEM_TRY(scale(call->count, shape->unit * (blocks ? (size_t)team->size : 1), "the size", &all));
-    shape->own_bytes = call->count * shape->unit;
     return HEM_OK;
 }
 
 /* Ranks may count the same bytes in different types, unless hem reduces them by their type. */
 static hem_purpose purpose_of(const hem_shape *shape, const hem_collective *call)
 {
-    hem_purpose purpose = {.call = (hem_call)call->kind, .count = shape->own_bytes};
+    hem_purpose purpose = {.call = (hem_call)call->kind, .count = HEM_BY_TRANSFER};
     if (hem_call_has_root(purpose.call))
         purpose.root = call->root;
     if (shape->reducer.function) {
@@ -172,10 +205,7 @@ static hem_purpose purpose_of(const hem_shape *shape, const hem_collective *call
     } else if (shape->reducer.apply) {
         purpose.op = call->op;
         purpose.type = call->type;
-        purpose.count = call->count;
     }
-    if (call->kind >= HEM_REDUCE_SCATTERV)
-        purpose.count = HEM_BY_TRANSFER;
     return purpose;
 }
 
@@ -190,16 +220,10 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
                                                     : HEM_OK);
     shape->given = *call;
     shape->in_place = hem_is_in_place(call);
-    shape->send_spans.count = shape->recv_spans.count = 0;
     HEM_TRY(read_values(shape, team, call));
-    HEM_TRY(call->kind >= HEM_REDUCE_SCATTERV ? read_lists(shape, team, call) : HEM_OK);
-    const form *const buffers = &forms[call->kind];
-    shape->send_bytes = reach(shape, team, buffers->send,
-                              buffers->reduces ? &shape->recv_spans : &shape->send_spans);
-    const bool gets_nothing = call->kind == HEM_EXSCAN && team->rank == 0;
-    shape->recv_bytes = gets_nothing ? 0 : reach(shape, team, buffers->recv, &shape->recv_spans);
+    HEM_TRY(read_form(shape, team, call));
     shape->purpose = purpose_of(shape, call);
-    return HEM_OK;
+    return hem_shape_recount(shape, team, call);
 }
 
 /* Listed blocks may lie far apart with nothing between them, so only the longest counts. */
@@ -228,6 +252,9 @@ hem_status hem_shape_check_size(const hem_shape *shape)
 
 hem_status hem_shape_check_buffers(const hem_shape *shape, const void *send, const void *recv)
 {
+    if ((shape->send_bytes | shape->recv_bytes) < HEM_SMALL_BYTES && !shape->in_place &&
+        hem_shape_fits(shape, send, recv))
+        return HEM_OK;
     HEM_TRY(hem_shape_check_size(shape));
     if (shape->in_place)
         return HEM_OK;
@@ -317,7 +344,6 @@ hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_
                      .rank = team->rank,
                      .size = team->size,
                      .root = shape->purpose.root,
-                     .bytes = shape->own_bytes,
                      .unit = shape->reducer.apply ? shape->unit : 1,
                      .reducer = shape->reducer.apply ? &shape->reducer : NULL,
                      .send = {shape->in_place ? HEM_RECV_BUFFER : HEM_SEND_BUFFER},
@@ -328,10 +354,6 @@ hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_
                      .forced = team->net->options.algorithm,
                      .nodes = hem_nodes_matter(nodes, team->size) ? nodes : NULL,
                      .one_node = nodes->lowest.count == 1 ? nodes : NULL};
-    if (shape->in_place && (buffers->send >= ALL) != (buffers->recv >= ALL)) {
-        const hem_span *const spans = coll.recv_spans ? coll.recv_spans : coll.send_spans;
-        (buffers->send >= ALL ? &coll.recv : &coll.send)->offset =
-            hem_coll_block(&coll, spans, team->rank).offset;
-    }
+    hem_shape_recount_coll(shape, &coll);
     return coll;
 }

@@ -163,6 +163,10 @@ static hem_status find_owners(making *make)
         HEM_TRY(hem_team_agree(
             team, call, hem_match_answer(make->couplings, &make->questions, &make->matches)));
     }
+    if (call == HEM_CALL_REDISTRIBUTE_PLAN) {
+        HEM_TRY(HEM_ROUTE(team, call, make->matches));
+        hem_match_confirm(make->couplings, &make->matches);
+    }
     return HEM_ROUTE(team, call, make->matches);
 }
 

@@ -33,10 +33,10 @@ static void add_match(const matching *work, hem_match match)
     if (!work->coupling->redistributes &&
         memcmp(&match.wanter, &match.owner, sizeof(hem_side)) == 0)
         return;
-    match.to = match.wanter.rank;
-    HEM_PUSH(*work->matches, match);
     match.to = match.owner.rank;
-    if (match.owner.rank != match.wanter.rank)
+    HEM_PUSH(*work->matches, match);
+    match.to = match.wanter.rank;
+    if (match.owner.rank != match.wanter.rank && !work->coupling->redistributes)
         HEM_PUSH(*work->matches, match);
 }
 
@@ -91,6 +91,7 @@ hem_status hem_match_wants(const hem_coupling *couplings, int field, int rank, h
     matching work = {&couplings[field], matches, questions, grid->space.dims,
                      .match = {.field = field, .wanter.rank = rank}};
     memcpy(work.match.order, layout->order, sizeof layout->order);
+    work.match.owners_fastest = layout->order[work.dims - 1];
     for (size_t block = 0; grid->kind != HEM_GRID_IDS && block < grid->blocks.count; block++) {
         const hem_box points = hem_layout_points(layout, block);
         work.block = &grid->blocks.at[block];
@@ -136,4 +137,19 @@ hem_status hem_match_answer(const hem_coupling *couplings, const hem_matches *qu
         HEM_TRY(check_room(matches));
     }
     return HEM_OK;
+}
+
+void hem_match_confirm(const hem_coupling *couplings, hem_matches *matches)
+{
+    for (size_t i = 0, count = matches->count; i < count; i++) {
+        hem_match *const match = &matches->at[i];
+        const hem_layout *const owner = &couplings[match->field].owner;
+        for (int j = 0; j < owner->field.grid->space.dims; j++)
+            if (match->count[owner->order[j]] > 1)
+                match->owners_fastest = owner->order[j];
+        hem_match copy = *match;
+        copy.to = copy.wanter.rank;
+        if (copy.owner.rank != copy.wanter.rank)
+            HEM_PUSH(*matches, copy);
+    }
 }

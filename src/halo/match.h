@@ -26,6 +26,7 @@ typedef struct {
     int to;
     int field;
     uint8_t order[HEM_MAX_DIMS]; /* of the axes on the wire, slowest first: the wanter's own */
+    uint8_t owners_fastest;      /* axis of several cells; the wanter's, until confirmed */
     hem_side wanter, owner;
     int64_t count[HEM_MAX_DIMS];
 } hem_match;
@@ -38,6 +39,9 @@ hem_status hem_match_wants(const hem_coupling *couplings, int field, int rank, h
 /* Turns the questions that have reached this rank into matches. */
 hem_status hem_match_answer(const hem_coupling *couplings, const hem_matches *questions,
                             hem_matches *matches);
+/* In a redistribution matches go to their owner alone. This adds what only the owner knows, and
+   addresses them to both ends. */
+void hem_match_confirm(const hem_coupling *couplings, hem_matches *matches);
 /* Adds one round, which carries this rank's matches from owners to wanters, or back. A field's
    reducer applies going back, and in a redistribution. Sorts the matches. */
 void hem_halo_steps(const hem_coupling *couplings, size_t count, hem_matches *matches, int rank,

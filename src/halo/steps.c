@@ -1,6 +1,10 @@
 /* From matches to the steps of a schedule. */
 #include "halo/match.h"
 
+#include "mem/tiles.h"
+
+enum { PAIR_AXIS = 1 };
+
 typedef struct {
     hem_schedule *schedule;
     int rank;
@@ -67,8 +71,38 @@ static hem_place box_place(const hem_layout *layout, const hem_match *match, con
     const int dims = layout->field.grid->space.dims, fastest = match->order[dims - 1];
     hem_place place = hem_layout_place(layout, (size_t)side->block, side->start, match->order);
     memmove(&place.stride[2], &place.stride[1], (size_t)(dims - 1) * sizeof *place.stride);
-    place.stride[1] = (twin->start[fastest] - side->start[fastest]) * place.stride[0];
+    place.stride[PAIR_AXIS] = (twin->start[fastest] - side->start[fastest]) * place.stride[0];
     return place;
+}
+
+static void copy_axis(hem_move *move, int axis, const hem_move *other, int its_axis)
+{
+    move->count[axis] = other->count[its_axis];
+    move->to.stride[axis] = other->to.stride[its_axis];
+    move->from.stride[axis] = other->from.stride[its_axis];
+}
+
+/* In the wanter's order, a chunk of a transpose would take a few values from each of the owner's
+   rows. So the wanter's fastest axis, `along`, is cut into bands, and a band goes next along the
+   owner's fastest, `across`: then every chunk is whole tiles. The bands take the pair's axis. */
+static void add_bands(const direction *way, const hem_coupling *coupling, const hem_match *match,
+                      const hem_move *box, int along, int across)
+{
+    hem_move move = *box;
+    copy_axis(&move, 0, box, along);
+    copy_axis(&move, 1, box, across);
+    for (int axis = 0, next = 3; axis < box->dims; axis++)
+        if (axis != along && axis != across && axis != PAIR_AXIS)
+            copy_axis(&move, next++, box, axis);
+    move.to.stride[2] = move.to.stride[0] * HEM_TILE_ROWS;
+    move.from.stride[2] = move.from.stride[0] * HEM_TILE_ROWS;
+    for (size_t left = move.count[0]; left > 0; left -= move.count[0] * move.count[2]) {
+        move.count[0] = HEM_LESSER(left, (size_t)HEM_TILE_ROWS);
+        move.count[2] = left / move.count[0];
+        add_move(way, coupling, match->owner.rank, match->wanter.rank, move);
+        move.to.offset += (ptrdiff_t)move.count[2] * move.to.stride[2];
+        move.from.offset += (ptrdiff_t)move.count[2] * move.from.stride[2];
+    }
 }
 
 static void add_box(const direction *way, const hem_coupling *coupling, const hem_match *match,
@@ -76,14 +110,22 @@ static void add_box(const direction *way, const hem_coupling *coupling, const he
 {
     const int dims = coupling->owner.field.grid->space.dims;
     hem_move move = {.dims = dims + 1};
-    for (int i = 0; i < dims; i++)
-        move.count[i + (i > 0)] = (size_t)match->count[match->order[dims - 1 - i]];
-    move.count[1] = twin == match ? 1 : 2;
+    int along = 0, across = 0;
+    for (int i = 0; i < dims; i++) {
+        const int axis = match->order[dims - 1 - i], place = i + (i > 0);
+        move.count[place] = (size_t)match->count[axis];
+        along = move.count[along] > 1 ? along : place;
+        across = axis == match->owners_fastest ? place : across;
+    }
+    move.count[PAIR_AXIS] = twin == match ? 1 : 2;
     if (match->wanter.rank == way->rank)
         move.to = box_place(&coupling->wanter, match, &match->wanter, &twin->wanter);
     if (match->owner.rank == way->rank)
         move.from = box_place(&coupling->owner, match, &match->owner, &twin->owner);
-    add_move(way, coupling, match->owner.rank, match->wanter.rank, move);
+    if (across > along && twin == match)
+        add_bands(way, coupling, match, &move, along, across);
+    else
+        add_move(way, coupling, match->owner.rank, match->wanter.rank, move);
 }
 
 static int64_t position_of(const hem_id_match *match, bool wanted)

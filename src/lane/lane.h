@@ -51,7 +51,9 @@ typedef struct hem_lanes {
     /* UCP lanes by id modulo the table's size. An id comes up again as late as can be. */
     struct hem_ucp_end **inboxes;
     uint32_t inbox_capacity, inbox_count, last_id;
+    struct hem_windows *windows;
     size_t shared;      /* lanes open */
+    size_t channels;    /* lanes made for the user's messages */
     size_t standing[2]; /* lanes kept for blocking collectives: off the node, and on it */
 } hem_lanes;
 
@@ -64,6 +66,13 @@ typedef struct {
     hem_lane_end *gpu_end; /* or NULL: the same lane, with chunks that the GPU can reach */
 } hem_lane_spec;
 #define HEM_STANDING SIZE_MAX
+
+/* Of a standing lane, after so many earlier ones. */
+typedef struct {
+    uint32_t ucp_chunk;
+    uint32_t cells, slots, shared_chunk; /* no slots: no shared half */
+} hem_lane_sizes;
+hem_lane_sizes hem_standing_sizes(size_t earlier);
 
 /* Opens a lane to each of one or more peers, all at once; each must ask for one too. Failure breaks
    the world and leaves no lane open. An engine says that they will only carry the GPU's data. */

@@ -17,6 +17,8 @@ enum {
     UCP_CHUNK = 256 << 10,
     RICH_SLOTS = HEM_MOST_SLOTS - 1,
     ONE_WAY_SLOTS = 16,
+    ONE_WAY_CHUNKS = 3, /* so that the reader begins before the writer has ended */
+    PAGE_BYTES = 4096,
     STANDING_SLOTS = 7,
     LEAN_SLOTS = 3,
     RICH_BUDGET = 4,
@@ -32,9 +34,8 @@ enum {
 
 typedef struct {
     uint32_t setting; /* hem_lane */
-    uint32_t id, ucp_chunk;
-    uint32_t cells, slots, shared_chunk; /* no slots: no shared half */
-    uint32_t offset;
+    uint32_t id, offset;
+    hem_lane_sizes sizes;
     hem_region_key region;
     bool offers_gpu;
     hem_ipc_handle gpu_handle;
@@ -60,35 +61,39 @@ static uint32_t taper(uint32_t chunk, uint32_t least, size_t budget, size_t lane
     return chunk;
 }
 
-static offer standing_sizes(size_t earlier)
+hem_lane_sizes hem_standing_sizes(size_t earlier)
 {
-    return (offer){.ucp_chunk = taper(UCP_CHUNK, LEAN_UCP_CHUNK, STANDING_BUDGET, earlier),
-                   .cells = HEM_MOST_CELLS,
-                   .slots = earlier < RICH_BUDGET       ? RICH_SLOTS
-                            : earlier < STANDING_BUDGET ? STANDING_SLOTS
-                                                        : LEAN_SLOTS,
-                   .shared_chunk = taper(SHARED_CHUNK, LEAN_SHARED_CHUNK, CHUNK_BUDGET, earlier)};
+    return (hem_lane_sizes){.ucp_chunk = taper(UCP_CHUNK, LEAN_UCP_CHUNK, STANDING_BUDGET, earlier),
+                            .cells = HEM_MOST_CELLS,
+                            .slots = earlier < RICH_BUDGET       ? RICH_SLOTS
+                                     : earlier < STANDING_BUDGET ? STANDING_SLOTS
+                                                                 : LEAN_SLOTS,
+                            .shared_chunk =
+                                taper(SHARED_CHUNK, LEAN_SHARED_CHUNK, CHUNK_BUDGET, earlier)};
 }
 
-static offer sizes_for(const hem_lane_end *end, const hem_lane_spec *spec)
+static hem_lane_sizes sizes_for(const hem_lane_end *end, const hem_lane_spec *spec)
 {
     const size_t longest = spec->longest;
     if (longest == HEM_STANDING)
-        return standing_sizes((*hem_standing_count(end))++);
+        return hem_standing_sizes((*hem_standing_count(end))++);
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
-    const size_t chunk = hem_round_up(
-        HEM_GREATER(HEM_LESSER(spec->best_chunk, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
+    const size_t best =
+        spec->swaps ? spec->best_chunk : hem_round_up(whole / ONE_WAY_CHUNKS, PAGE_BYTES);
+    const size_t chunk =
+        hem_round_up(HEM_GREATER(HEM_LESSER(best, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
     /* A long ring lets a writer take its lines ahead of time, while few rings share the cache. */
     const bool in_cells = longest <= HEM_CELL_BYTES, lean = end->lanes->shared >= RING_BUDGET;
     const size_t one_way = in_cells && lean ? LEAN_ONE_WAY_CELLS : ONE_WAY_SLOTS;
     const size_t slots = (whole - 1) / chunk + (spec->swaps ? LEAST_SLOTS : one_way);
-    return (offer){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
-                   .cells = lean && slots <= LEAN_ONE_WAY_CELLS
-                                ? (slots > LEAST_SLOTS ? LEAN_ONE_WAY_CELLS : LEAST_SLOTS)
-                                : HEM_MOST_CELLS,
-                   .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
-                   .shared_chunk = in_cells ? HEM_CELL_BYTES : (uint32_t)HEM_LESSER(whole, chunk)};
+    return (hem_lane_sizes){.ucp_chunk = (uint32_t)HEM_LESSER(whole, UCP_CHUNK),
+                            .cells = lean && slots <= LEAN_ONE_WAY_CELLS
+                                         ? (slots > LEAST_SLOTS ? LEAN_ONE_WAY_CELLS : LEAST_SLOTS)
+                                         : HEM_MOST_CELLS,
+                            .slots = (uint32_t)HEM_LESSER(slots, RICH_SLOTS),
+                            .shared_chunk =
+                                in_cells ? HEM_CELL_BYTES : (uint32_t)HEM_LESSER(whole, chunk)};
 }
 
 static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshake *shake)
@@ -99,14 +104,14 @@ static hem_status make_offer(hem_team *team, const hem_lane_spec *spec, handshak
     if (!(shake->ucp = hem_ucp_prepare(team->lanes, link)))
         return hem_net_give_up(net, HEM_ERR_MEMORY);
     offer *const mine = &shake->mine;
-    *mine = sizes_for(&shake->ucp->end, spec);
+    mine->sizes = sizes_for(&shake->ucp->end, spec);
     mine->setting = net->options.lane;
     mine->id = shake->ucp->id;
     if (net->options.lane < HEM_LANE_TAG && hem_shares_node(&net->node, link->rank))
-        shake->block =
-            hem_shared_prepare(team->lanes, mine->cells, mine->slots, mine->shared_chunk);
+        shake->block = hem_shared_prepare(team->lanes, mine->sizes.cells, mine->sizes.slots,
+                                          mine->sizes.shared_chunk);
     if (!shake->block) {
-        mine->slots = 0;
+        mine->sizes.slots = 0;
         return HEM_OK;
     }
     mine->offset = (uint32_t)shake->block->offset;
@@ -136,14 +141,14 @@ static hem_lane ucp_kind(const handshake *shake)
 static hem_status consider_offer(hem_net *net, handshake *shake)
 {
     const offer *const mine = &shake->mine, *const theirs = &shake->theirs;
-    if (mine->slots > 0 && theirs->slots > 0)
+    if (mine->sizes.slots > 0 && theirs->sizes.slots > 0)
         shake->their_region =
             hem_endpoint_map(&shake->ucp->end.link->endpoint, &theirs->region).base;
     if (mine->offers_gpu && theirs->offers_gpu)
         shake->their_gpu_chunks = hem_gpu_map(&net->gpu, &theirs->gpu_handle);
     shake->by_me = (mapped){shake->their_region != NULL, shake->their_gpu_chunks != NULL};
-    if (!hem_ucp_open(shake->ucp, ucp_kind(shake), HEM_LESSER(mine->ucp_chunk, theirs->ucp_chunk),
-                      theirs->id))
+    if (!hem_ucp_open(shake->ucp, ucp_kind(shake),
+                      HEM_LESSER(mine->sizes.ucp_chunk, theirs->sizes.ucp_chunk), theirs->id))
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane's buffers"));
     return HEM_OK;
 }
@@ -170,10 +175,10 @@ static hem_status conclude(hem_net *net, handshake *shake, hem_lane_spec *spec)
         return HEM_OK;
     }
     base.link->lane = HEM_LANE_SHARED;
-    base.chunk_bytes = HEM_LESSER(shake->mine.shared_chunk, shake->theirs.shared_chunk);
+    base.chunk_bytes = HEM_LESSER(shake->mine.sizes.shared_chunk, shake->theirs.sizes.shared_chunk);
     spec->end = hem_shared_open(base, shake->block, shake->their_region, shake->theirs.offset,
-                                HEM_LESSER(shake->mine.cells, shake->theirs.cells),
-                                HEM_LESSER(shake->mine.slots, shake->theirs.slots));
+                                HEM_LESSER(shake->mine.sizes.cells, shake->theirs.sizes.cells),
+                                HEM_LESSER(shake->mine.sizes.slots, shake->theirs.sizes.slots));
     if (!spec->end)
         return hem_net_give_up(net, HEM_NO_MEMORY("a lane"));
     shake->block = NULL;

@@ -1,18 +1,9 @@
 #include "lane/shared.h"
 
-#include "base/clock.h"
+#include "lane/direct.h"
 
 #include <string.h>
 
-/* In fills. A trial waits until every slot has been through the caches. */
-enum {
-    BEFORE_TRIAL = HEM_MOST_SLOTS + 8,
-    TRIAL = 4,
-    BETWEEN_TRIALS = 128,
-    NONTEMPORAL_STINT = 2048
-};
-/* Non-temporal stores also cost the reader more, which the writer does not see. */
-static const float NONTEMPORAL_HANDICAP = 2;
 enum { LOOK_AHEAD_BYTES = 4096 };
 
 static hem_shared_head *head_at(char *region, size_t offset)
@@ -58,7 +49,7 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
     base.lanes->shared++;
     /* The lower rank's slots have the even numbers. */
     const unsigned side = base.link->rank < base.lanes->net->options.rank;
-    for (size_t i = 0; i < own; i++) {
+    for (size_t i = own; i-- > 0;) {
         lane->slots[2 * i + side] = (char *)((hem_cell *)lane->mine + cells) + i * base.chunk_bytes;
         lane->slots[2 * i + !side] =
             (char *)((hem_cell *)lane->theirs + cells) + i * base.chunk_bytes;
@@ -72,8 +63,12 @@ bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
     /* Both acquire: they pair with the stores in hem_shared_release. */
     lane->acknowledged = atomic_load_explicit(&lane->theirs->taken, memory_order_acquire);
     const uint64_t flips = atomic_load_explicit(&lane->theirs->handed_back, memory_order_acquire);
-    for (uint64_t back = flips ^ lane->handed_back_seen; back != 0; back &= back - 1)
-        lane->stack[lane->held++] = (uint8_t)__builtin_ctzll(back);
+    /* The lowest goes on top: slots that are used in order keep the prefetchers going. */
+    for (uint64_t back = flips ^ lane->handed_back_seen; back != 0;) {
+        const int slot = 2 * HEM_MOST_SLOTS - 1 - __builtin_clzll(back);
+        lane->stack[lane->held++] = (uint8_t)slot;
+        back ^= (uint64_t)1 << slot;
+    }
     lane->handed_back_seen = flips;
     return hem_shared_has_room(lane, bytes);
 }
@@ -86,36 +81,12 @@ static char *claim(hem_lane_end *end, size_t bytes)
                : NULL;
 }
 
-/* One-way, a store must first take its line from the reader's cache. Between cores that share no
-   cache it is three times faster to write to memory instead, and between those that do it is
-   slower. A virtual machine's cores even move. So every so often both ways are timed. */
-void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes)
-{
-    const unsigned turn = (unsigned)lane->fills++ % BETWEEN_TRIALS - BEFORE_TRIAL;
-    if (lane->nontemporal || turn >= TRIAL) {
-        hem_copy_long(slot, data, bytes, lane->nontemporal);
-        lane->nontemporal &= lane->fills % NONTEMPORAL_STINT != 0;
-        return;
-    }
-    const bool nontemporal = turn % 2;
-    const double began = hem_now();
-    hem_copy_long(slot, data, bytes, nontemporal);
-    const float cost = (float)((hem_now() - began) / (double)bytes);
-    lane->costs[nontemporal] = turn < 2 ? cost : HEM_LESSER(lane->costs[nontemporal], cost);
-    if (turn < TRIAL - 1)
-        return;
-    /* A stint is long, so one lucky trial must not start it. */
-    const bool won = lane->costs[true] * NONTEMPORAL_HANDICAP < lane->costs[false];
-    lane->nontemporal = won && lane->nontemporal_won;
-    lane->nontemporal_won = won;
-}
-
 /* One-way, the next slot's lines are the reader's. Taking them now saves the next chunk a trip. */
 void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
 {
     if (lane->held == 0)
         hem_shared_refresh(lane, 0);
-    if (lane->held == 0 || lane->nontemporal)
+    if (lane->held == 0 || bytes >= HEM_LONG_COPY)
         return;
     const char *const slot = lane->slots[lane->stack[lane->held - 1]];
     for (size_t at = 0; at < HEM_LESSER(bytes, LOOK_AHEAD_BYTES); at += HEM_LINE)
@@ -128,14 +99,20 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
     char *const room =
         bytes <= HEM_CELL_BYTES ? hem_shared_room(lane, bytes) : lane->slots[lane->writing];
     if (data != room)
-        hem_shared_copy(lane, room, data, bytes);
+        hem_copy(room, data, bytes);
     hem_shared_post(end, bytes, signature);
 }
 
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
-    return hem_shared_has_chunk(lane) ? hem_shared_chunk(lane, bytes, signature) : NULL;
+    if (!hem_shared_has_chunk(lane))
+        return NULL;
+    if (!(hem_shared_label(lane) & HEM_LABEL_LOAN) || bytes == 0)
+        return hem_shared_chunk(lane, bytes, signature);
+    /* One who could use a loan has looked for it first. */
+    hem_direct_receive(lane, &(hem_direct){0}, NULL, 0);
+    return NULL;
 }
 
 static void close_shared(hem_lane_end *end)

@@ -24,6 +24,8 @@ enum {
 /* In a label: slots were handed back since the last cell. The reader must count them before it
    keeps another, or it could end up with all of them and leave the peer none to send in. */
 #define HEM_LABEL_HANDED_BACK ((uint64_t)1 << (HEM_SLOT_SHIFT - 1))
+/* In a label: the cell lends a whole transfer; see lane/direct.h. */
+#define HEM_LABEL_LOAN (HEM_LABEL_HANDED_BACK >> 1)
 
 /* Every other line, since a processor that fetches one line also takes its neighbour. */
 typedef struct {
@@ -54,12 +56,9 @@ typedef struct {
     uint64_t taken_at_post, sent_at_take; /* they tell one-way traffic */
     unsigned receipt_mask;                /* counters are published after every 1, 2 or 8 chunks */
     unsigned held, most_held;
-    int reading, writing;              /* the slots of the chunks in hand; reading is -1 for none */
-    bool nontemporal, nontemporal_won; /* the latter in the last trial */
-    uint16_t fills;
+    int reading, writing; /* the slots of the chunks in hand; reading is -1 for none */
     uint64_t cell_mask;
     hem_block *block;
-    float costs[2]; /* seconds for a byte, through the caches and past them */
     uint8_t *stack; /* the slots held, the last read on top; it lies behind `slots` */
     char *slots[];
 } hem_shared_end;
@@ -94,16 +93,6 @@ static inline char *hem_shared_room(hem_shared_end *lane, size_t bytes)
         return hem_shared_cell(lane, lane->theirs, lane->sent)->data;
     lane->writing = lane->stack[--lane->held];
     return lane->slots[lane->writing];
-}
-
-void hem_shared_fill(hem_shared_end *lane, char *slot, const char *data, size_t bytes);
-
-static inline void hem_shared_copy(hem_shared_end *lane, char *room, const char *data, size_t bytes)
-{
-    if (bytes >= HEM_LONG_COPY && lane->taken == lane->taken_at_post)
-        hem_shared_fill(lane, room, data, bytes);
-    else
-        hem_copy(room, data, bytes);
 }
 
 /* Both stores release: chunks are read before the peer may write over their slots or their cells.
@@ -143,7 +132,12 @@ static inline bool hem_shared_has_chunk(const hem_shared_end *lane)
                                 memory_order_acquire) == lane->taken + 1;
 }
 
-/* Once it has one. */
+/* Both once it has one. */
+static inline uint64_t hem_shared_label(const hem_shared_end *lane)
+{
+    return hem_shared_cell(lane, lane->mine, lane->taken)->label;
+}
+
 static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, uint64_t *signature)
 {
     const hem_cell *const cell = hem_shared_cell(lane, lane->mine, lane->taken);

@@ -4,7 +4,8 @@
 
 #include <unistd.h>
 
-bool hem_floods_cache(size_t bytes)
+/* True if such a transfer's source and target would take half of the last cache. */
+static bool floods_cache(size_t bytes)
 {
     const long cache = bytes >= (1 << 20) ? sysconf(_SC_LEVEL3_CACHE_SIZE) : 0;
     return cache > 0 && bytes >= (size_t)cache / 4;
@@ -13,25 +14,19 @@ bool hem_floods_cache(size_t bytes)
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* The source often lies in a far core's cache or in memory, and needs the longer lead. */
-enum { READ_AHEAD = HEM_LONG_COPY, WRITE_AHEAD = 1024 };
+enum { PAGE_BYTES = 4096 };
 
-/* The first and the last line go unaligned, and overlap the others. */
+/* Always forwards, unlike memcpy, so that the processor fetches another core's lines ahead. The
+   first and the last line go unaligned, and overlap the others. */
 __attribute__((target("avx2"), always_inline)) static inline void
 copy_lines(char *to, const char *from, size_t bytes, bool nontemporal)
 {
-    for (size_t line = 0; line < READ_AHEAD; line += HEM_LINE)
-        __builtin_prefetch(from + line);
     size_t at = -(uintptr_t)to % HEM_LINE;
     if (at > 0)
         memcpy(to, from, HEM_LINE);
     for (; at + HEM_LINE <= bytes; at += HEM_LINE) {
         const __m256i low = _mm256_loadu_si256((const void *)(from + at));
         const __m256i high = _mm256_loadu_si256((const void *)(from + at + sizeof low));
-        if (at + READ_AHEAD < bytes)
-            __builtin_prefetch(from + at + READ_AHEAD);
-        if (!nontemporal && at + WRITE_AHEAD < bytes)
-            hem_prefetch_for_writing(to + at + WRITE_AHEAD);
         if (nontemporal) {
             _mm256_stream_si256((void *)(to + at), low);
             _mm256_stream_si256((void *)(to + at + sizeof low), high);
@@ -56,18 +51,49 @@ __attribute__((target("avx2"))) static void copy_past_caches(char *to, const cha
     /* Unlike other stores these may pass a later one, such as that which announces them. */
     _mm_sfence();
 }
+
+/* `rep movsb` takes whole lines without reading them first, which is two to four times faster where
+   another core holds them. Its stores still come before any later one. Sanitizers cannot see it. */
+static bool copy_as_string(char *to, const char *from, size_t bytes)
+{
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
+    return memcpy(to, from, bytes);
+#else
+    /* Zen 3 and 4 are five times slower with a target just past the source's place in a page. */
+    if (((uintptr_t)to - (uintptr_t)from - 1) % PAGE_BYTES < HEM_LINE - 1)
+        return false;
+    const size_t head = -(uintptr_t)to % HEM_LINE;
+    if (head > 0)
+        memcpy(to, from, HEM_LINE);
+    to += head, from += head, bytes -= head;
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+    return true;
+#endif
+}
+
+static inline void copy(char *to, const char *from, size_t bytes, bool floods, bool as_string)
+{
+    if (!__builtin_cpu_supports("avx2"))
+        memcpy(to, from, bytes);
+    else if (floods)
+        copy_past_caches(to, from, bytes);
+    else if (!as_string || !copy_as_string(to, from, bytes))
+        copy_cached(to, from, bytes);
+}
+#else
+static inline void copy(char *to, const char *from, size_t bytes, bool floods, bool as_string)
+{
+    (void)floods, (void)as_string;
+    memcpy(to, from, bytes);
+}
 #endif
 
-/* memcpy would use `rep movsb`, which on Zen 3 is five times slower at some distances between
-   source and target. */
-void hem_copy_long(char *to, const char *from, size_t bytes, bool nontemporal)
+void hem_copy_part(char *to, const char *from, size_t bytes, size_t whole)
 {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) {
-        (nontemporal || hem_floods_cache(bytes) ? copy_past_caches : copy_cached)(to, from, bytes);
-        return;
-    }
-#endif
-    (void)nontemporal;
-    memcpy(to, from, bytes);
+    copy(to, from, bytes, floods_cache(whole), bytes >= HEM_LONG_COPY);
+}
+
+void hem_copy_from_peer(char *to, const char *from, size_t bytes, size_t whole)
+{
+    copy(to, from, bytes, floods_cache(whole / 2), false);
 }

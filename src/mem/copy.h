@@ -7,25 +7,38 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { HEM_LONG_COPY = 4096 };
+enum { HEM_SHORT_COPY = 256, HEM_LONG_COPY = 4096 };
 
-/* True if such a copy's source and target would take half of the last cache. */
-bool hem_floods_cache(size_t bytes);
-/* For HEM_LONG_COPY bytes or more. A copy that nontemporal writes past the caches where it can. */
-void hem_copy_long(char *to, const char *from, size_t bytes, bool nontemporal);
+/* Both for HEM_SHORT_COPY bytes or more, of a `whole` that is copied part by part. Where that would
+   flood the last cache, they write past it. The second is for what another core has just written.
+ */
+void hem_copy_part(char *to, const char *from, size_t bytes, size_t whole);
+void hem_copy_from_peer(char *to, const char *from, size_t bytes, size_t whole);
 
 /* A word or two is the commonest length by far, and not worth a call. */
-static inline void hem_copy(char *to, const char *from, size_t bytes)
+static inline bool hem_copy_if_short(char *to, const char *from, size_t bytes)
 {
     const size_t word = sizeof(uint64_t);
     if (bytes - word <= word) {
         memcpy(to, from, word);
         memcpy(to + bytes - word, from + bytes - word, word);
-    } else if (bytes < HEM_LONG_COPY) {
+    } else if (bytes < HEM_SHORT_COPY) {
         memcpy(to, from, bytes);
-    } else {
-        hem_copy_long(to, from, bytes, false);
     }
+    return bytes < HEM_SHORT_COPY;
+}
+
+static inline void hem_copy(char *to, const char *from, size_t bytes)
+{
+    if (!hem_copy_if_short(to, from, bytes))
+        hem_copy_part(to, from, bytes, bytes);
+}
+
+/* Out of a chunk of a transfer. */
+static inline void hem_copy_in(char *to, const char *chunk, size_t bytes, size_t whole)
+{
+    if (!hem_copy_if_short(to, chunk, bytes))
+        hem_copy_from_peer(to, chunk, bytes, whole);
 }
 
 #endif

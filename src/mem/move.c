@@ -1,6 +1,8 @@
 #include "mem/move.h"
 
+#include "base/cpu.h"
 #include "base/vec.h"
+#include "mem/tiles.h"
 
 static bool is_listed(const hem_move *move)
 {
@@ -12,6 +14,13 @@ static bool follows_on(const hem_move *move, int inner, int outer)
     const ptrdiff_t count = (ptrdiff_t)move->count[inner];
     return move->to.stride[outer] == count * move->to.stride[inner] &&
            move->from.stride[outer] == count * move->from.stride[inner];
+}
+
+static bool transposes(const hem_move *move)
+{
+    return move->dims >= 2 && move->run < HEM_LINE &&
+           labs(move->to.stride[0]) < labs(move->to.stride[1]) &&
+           labs(move->from.stride[1]) < labs(move->from.stride[0]);
 }
 
 void hem_move_simplify(hem_move *move)
@@ -39,6 +48,7 @@ void hem_move_simplify(hem_move *move)
         }
     }
     move->dims = kept;
+    move->tiled = transposes(move);
 }
 
 /* Two axes of whole runs. */
@@ -126,6 +136,10 @@ static void walk_list(const hem_job *job, size_t first, size_t count)
 static void walk_whole(const hem_job *job, int dims, ptrdiff_t to, ptrdiff_t from, size_t count)
 {
     const hem_move *const move = job->move;
+    if (dims == 2 && move->tiled) {
+        hem_job_walk_tiles(job, to, from, count);
+        return;
+    }
     if (dims <= 2 && !move->reducer) {
         const plane at = {.to = job->to + to,
                           .from = job->from + from,

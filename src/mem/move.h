@@ -25,6 +25,7 @@ typedef struct {
        `with` is laid out as the target is, and may be the target itself. */
     const hem_reducer *reducer;
     bool source_first;
+    bool tiled; /* the host goes by mem/tiles.h, to the same result */
     struct {
         int buffer;
         ptrdiff_t offset;
@@ -43,8 +44,8 @@ typedef struct {
     ptrdiff_t to_offset, from_offset;
 } hem_job;
 
-/* Drops axes of one and merges those that follow on in both places, and sets `bytes`. The order in
-   which the bytes are visited stays the same. */
+/* Drops axes of one and merges those that follow on in both places, and sets `bytes` and `tiled`.
+ * The order of the bytes, by which a stretch is counted, stays the same. */
 void hem_move_simplify(hem_move *move);
 
 void hem_job_walk(const hem_job *job);
@@ -52,7 +53,10 @@ void hem_job_walk(const hem_job *job);
 static inline void hem_reduce_pair(const hem_reducer *reducer, bool source_first, char *to,
                                    const char *from, const char *with, size_t bytes)
 {
-    reducer->apply(to, source_first ? from : with, source_first ? with : from, bytes, reducer);
+    if (__builtin_expect(bytes >= HEM_LONG_REDUCTION, 0))
+        hem_reduce_long(reducer, source_first, to, from, with, bytes);
+    else
+        reducer->apply(to, source_first ? from : with, source_first ? with : from, bytes, reducer);
 }
 
 static inline void hem_move_run(const hem_move *move, char *to, const char *from, const char *with,

@@ -4,7 +4,7 @@
 #include "msg/am.h"
 
 #include "base/clock.h"
-#include "mem/copy.h"
+#include "msg/channel.h"
 #include "progress/credit.h"
 #include "progress/watch.h"
 
@@ -15,10 +15,16 @@ enum { ALIGNMENT = 8, PREFETCH_BYTES = 1024, SHORT_PAYLOAD = 8192, LONG_HEADER =
 /* Small, so that a short message shares one cache line with it in UCX's queue. */
 typedef struct {
     uint32_t number; /* counts the messages between two ranks: UCP promises no order */
-    int32_t world_source, source;
-    uint16_t team;
-    uint8_t id;
-    uint8_t header_bytes; /* in the front, or LONG_HEADER */
+    int32_t world_source;
+    union {
+        struct {
+            int32_t source;
+            uint16_t team;
+            uint8_t id;
+            uint8_t header_bytes; /* in the front, or LONG_HEADER */
+        };
+        uint64_t word; /* all that a channel needs to carry */
+    };
 } envelope;
 
 /* UCP's header. A long user's header goes in front of the payload instead, with its length here. A
@@ -138,6 +144,35 @@ static bool handle_at_once(hem_mailbox *mailbox, const envelope *sealed, const v
     return true;
 }
 
+/* `rest` is what follows the envelope in the front. The caller fills in the data, through the post
+   of the result. NULL if memory ran out, which is noted as a fault. */
+static hem_bounce *keep(hem_mailbox *mailbox, const envelope *sealed, const void *rest,
+                        size_t bytes, char **into)
+{
+    const bool long_header = sealed->header_bytes == LONG_HEADER;
+    const size_t inline_bytes = long_header ? 0 : sealed->header_bytes;
+    hem_bounce *const bounce =
+        hem_bounce_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
+    if (!bounce) {
+        hem_net_fail(mailbox->net, HEM_ERR_MEMORY,
+                     "rank %d has no memory for an active message of %zu bytes from rank %d: send "
+                     "less at a time",
+                     mailbox->net->options.rank, bytes, sealed->world_source);
+        return NULL;
+    }
+    arrival *const message = (void *)bounce->data;
+    *message = (arrival){*sealed, inline_bytes, bytes};
+    if (long_header) {
+        memcpy(&message->header_bytes, rest, sizeof message->header_bytes);
+        message->payload_bytes -= padded(message->header_bytes);
+    }
+    copy(message->contents, rest, inline_bytes);
+    hem_list_append(&mailbox->arrived, &bounce->node);
+    hem_hook_add(mailbox->net, &mailbox->dispatcher);
+    *into = message->contents + padded(inline_bytes);
+    return bounce;
+}
+
 static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,
                                size_t bytes, const ucp_am_recv_param_t *param)
 {
@@ -158,29 +193,29 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
         !(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) &&
         handle_at_once(mailbox, &sealed, rest, inline_bytes, data, bytes))
         return UCS_OK;
-    hem_bounce *const bounce =
-        hem_bounce_take(mailbox, sizeof(arrival) + padded(inline_bytes) + bytes);
-    if (!bounce) {
-        hem_net_fail(mailbox->net, HEM_ERR_MEMORY,
-                     "rank %d has no memory for an active message of %zu bytes from rank %d: send "
-                     "less at a time",
-                     mailbox->net->options.rank, bytes, sealed.world_source);
+    char *into;
+    hem_bounce *const bounce = keep(mailbox, &sealed, rest, bytes, &into);
+    if (!bounce)
         return UCS_OK;
-    }
-    arrival *const message = (void *)bounce->data;
-    *message = (arrival){sealed, inline_bytes, bytes};
-    if (long_header) {
-        memcpy(&message->header_bytes, rest, sizeof message->header_bytes);
-        message->payload_bytes -= padded(message->header_bytes);
-    }
-    copy(message->contents, rest, inline_bytes);
-    hem_list_append(&mailbox->arrived, &bounce->node);
-    hem_hook_add(mailbox->net, &mailbox->dispatcher);
-    if (message->payload_bytes > HEM_LONG_TRANSFER)
+    if (arrival_at(&bounce->node)->payload_bytes > HEM_LONG_TRANSFER)
         hem_watch_begin_arrival(mailbox->net, sealed.world_source, HEM_ACCEPTED);
-    hem_post_am_data(&bounce->post, &mailbox->net->ucx, message->contents + padded(inline_bytes),
-                     data, bytes, param);
+    hem_post_am_data(&bounce->post, &mailbox->net->ucx, into, data, bytes, param);
     return UCS_OK;
+}
+
+hem_sink hem_am_arrive(hem_channel *channel, const hem_packet *packet, size_t here)
+{
+    hem_mailbox *const mailbox = channel->mailbox;
+    const envelope sealed = {channel->active_messages++, channel->link->rank, .word = packet->word};
+    if (mailbox->may_handle && here == packet->bytes && sealed.header_bytes != LONG_HEADER &&
+        handle_at_once(mailbox, &sealed, packet->front, sealed.header_bytes, packet->data, here))
+        return (hem_sink){0};
+    char *into;
+    hem_bounce *const bounce = keep(mailbox, &sealed, packet->front, packet->bytes, &into);
+    if (!bounce)
+        return (hem_sink){0};
+    bounce->post.pending = true;
+    return (hem_sink){into, &bounce->post};
 }
 
 static void put_in_order(hem_mailbox *mailbox)
@@ -336,13 +371,31 @@ static inline size_t write_front(const hem_am *message, hem_link *link, front *o
     return sizeof(envelope) + bytes;
 }
 
+static hem_packet packet_of(const front *start, size_t front_bytes, const char *data, size_t bytes)
+{
+    return (hem_packet){HEM_PACKET_ACTIVE,
+                        (unsigned)padded(front_bytes - sizeof(envelope)),
+                        start->envelope.word,
+                        start->header,
+                        data,
+                        bytes};
+}
+
 static void start_copy(hem_post *post)
 {
     hem_bounce *const bounce = HEM_CONTAINER(post, hem_bounce, post);
     hem_link *const link = hem_net_of(post->ucx)->peers[post->peer].link;
     hem_credit_spend(link, HEM_ACTIVE, bounce->cost);
-    hem_post_am(post, &link->endpoint, HEM_UCP_AM_USER, bounce->data, bounce->front_bytes,
-                bounce->data + sizeof(front), bounce->bytes, 0);
+    const char *const data = bounce->data + sizeof(front);
+    if (!link->channel) {
+        hem_post_am(post, &link->endpoint, HEM_UCP_AM_USER, bounce->data, bounce->front_bytes, data,
+                    bounce->bytes, 0);
+        return;
+    }
+    bounce->outgoing.packet =
+        packet_of((void *)bounce->data, bounce->front_bytes, data, bounce->bytes);
+    bounce->outgoing.post = post;
+    hem_channel_send(link->channel, &bounce->outgoing);
 }
 
 static hem_status send_copy(const hem_am *message, hem_link *link)
@@ -381,20 +434,9 @@ static hem_status send_copy(const hem_am *message, hem_link *link)
     return sent;
 }
 
-hem_status hem_am_transmit(const hem_am *message)
+static hem_status send_by_ucp(const hem_am *message, hem_link *link)
 {
-    hem_net *const net = message->team->net;
-    hem_link *link;
-    HEM_TRY(hem_team_link(message->team, message->source, &link));
     front out;
-    bool on_gpu;
-    HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
-    if (on_gpu || net->in_handler || message->header_bytes > sizeof out.header)
-        return send_copy(message, link);
-    HEM_TRY(hem_has_room(link, HEM_ACTIVE)
-                ? HEM_OK
-                : hem_credit_await(link, HEM_ACTIVE, message->payload_bytes));
-    hem_credit_spend(link, HEM_ACTIVE, cost_of(message->header_bytes, message->payload_bytes));
     hem_post post;
     const size_t front_bytes = write_front(message, link, &out);
     const size_t riding =
@@ -406,4 +448,31 @@ hem_status hem_am_transmit(const hem_am *message)
     hem_post_am(&post, &link->endpoint, HEM_UCP_AM_USER, &out, front_bytes + riding,
                 message->payload, message->payload_bytes - riding, 0);
     return post.pending ? hem_post_await(&post, "take an active message") : HEM_OK;
+}
+
+static hem_status send_by_channel(const hem_am *message, hem_link *link)
+{
+    front out;
+    const size_t front_bytes = write_front(message, link, &out);
+    return hem_channel_send_and_wait(
+        link->channel, packet_of(&out, front_bytes, message->payload, message->payload_bytes),
+        "take an active message");
+}
+
+hem_status hem_am_transmit(const hem_am *message)
+{
+    hem_net *const net = message->team->net;
+    hem_link *link;
+    HEM_TRY(hem_team_link(message->team, message->source, &link));
+    if (hem_has_channel(link) && !hem_channel_of(message->team->mailbox, link))
+        return hem_net_collapse(net);
+    bool on_gpu;
+    HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
+    if (on_gpu || net->in_handler || message->header_bytes > sizeof(front) - sizeof(envelope))
+        return send_copy(message, link);
+    HEM_TRY(hem_has_room(link, HEM_ACTIVE)
+                ? HEM_OK
+                : hem_credit_await(link, HEM_ACTIVE, message->payload_bytes));
+    hem_credit_spend(link, HEM_ACTIVE, cost_of(message->header_bytes, message->payload_bytes));
+    return link->channel ? send_by_channel(message, link) : send_by_ucp(message, link);
 }

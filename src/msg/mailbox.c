@@ -2,8 +2,7 @@
 
 #include "base/handle.h"
 #include "base/room.h"
-
-#include <string.h>
+#include "mem/copy.h"
 
 /* Bounce buffers are reused up to this total, so that a steady stream of messages allocates
  * nothing. */
@@ -28,10 +27,13 @@ static bool reap(hem_hook *hook)
     return false;
 }
 
-void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
+void hem_mailbox_init(hem_mailbox *mailbox, hem_lanes *lanes)
 {
-    mailbox->net = net;
-    hem_matcher_init(&mailbox->matcher, net);
+    mailbox->net = lanes->net;
+    mailbox->lanes = lanes;
+    hem_matcher_init(&mailbox->matcher, lanes->net);
+    hem_list_init(&mailbox->backlog);
+    hem_list_init(&mailbox->lent);
     hem_list_init(&mailbox->spare_requests);
     hem_list_init(&mailbox->spare_bounces);
     hem_list_init(&mailbox->outgoing);
@@ -42,17 +44,22 @@ void hem_mailbox_init(hem_mailbox *mailbox, hem_net *net)
     hem_hook_init(&mailbox->reaper, HEM_HOOK_CHORE, reap);
 }
 
+void hem_bounces_free(hem_list *list)
+{
+    HEM_LIST_EACH (node, list)
+        free(HEM_CONTAINER(node, hem_bounce, node));
+}
+
 void hem_mailbox_release(hem_mailbox *mailbox)
 {
     hem_list *const lists[] = {&mailbox->spare_bounces, &mailbox->outgoing, &mailbox->arrived,
                                &mailbox->ready,         &mailbox->parked,   &mailbox->stages};
     hem_matcher_release(&mailbox->matcher);
-    /* Bounce buffers and requests both begin with their node. */
+    /* A request begins with its node. */
     HEM_LIST_EACH (node, &mailbox->spare_requests)
         hem_handle_free(node);
     for (size_t i = 0; i < sizeof lists / sizeof(hem_list *); i++)
-        HEM_LIST_EACH (node, lists[i])
-            free(node);
+        hem_bounces_free(lists[i]);
     for (size_t id = 0; id < HEM_MAX_TEAMS; id++)
         free(mailbox->handlers[id]);
 }
@@ -84,7 +91,7 @@ hem_status hem_mailbox_copy(hem_mailbox *mailbox, void *to, const void *from, si
     if (on_gpu)
         return hem_gpu_copy(&mailbox->net->gpu, to, from, bytes);
     if (bytes > 0)
-        memcpy(to, from, bytes);
+        hem_copy(to, from, bytes);
     return HEM_OK;
 }
 

@@ -2,63 +2,82 @@
 
 #include "progress/fault.h"
 
-static const uint64_t OPEN_BITS[] = {0, HEM_TAG_VALUE_MASK, HEM_OPEN_SOURCE,
-                                     HEM_OPEN_SOURCE | HEM_TAG_VALUE_MASK};
-enum { PATTERNS = HEM_LENGTH(OPEN_BITS) };
+static const uint64_t OPEN_BITS[HEM_PATTERNS] = {0, HEM_TAG_VALUE_MASK, HEM_OPEN_SOURCE,
+                                                 HEM_OPEN_SOURCE | HEM_TAG_VALUE_MASK};
 
-/* An unexpected message, filed under each pattern that it fits. */
-typedef struct {
-    hem_keyed entries[PATTERNS];
-    hem_list node;
-    ucp_tag_message_h message;
-    ucp_tag_recv_info_t info;
-} record;
-
-static record *find_record(const hem_matcher *matcher, hem_pattern pattern)
+static size_t index_of(hem_pattern pattern)
 {
-    hem_keyed *const entry = hem_table_find(&matcher->unexpected, pattern);
-    const size_t index = 2 * (pattern >> 63) + ((uint32_t)pattern == HEM_ANY_TAG);
-    return entry ? HEM_CONTAINER(entry - index, record, entries) : NULL;
+    return 2 * (pattern >> 63) + ((uint32_t)pattern == HEM_ANY_TAG);
 }
 
-static void keep(hem_matcher *matcher, ucp_tag_message_h message, const ucp_tag_recv_info_t *info)
+void hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern)
+{
+    posted->serial = matcher->serial++;
+    matcher->by_pattern[index_of(pattern)]++;
+    hem_table_add(&matcher->posted, &posted->entry, pattern);
+    if (!posted->far)
+        return;
+    matcher->far++;
+    hem_hook_add(matcher->net, &matcher->collector);
+    hem_matcher_collect(matcher);
+}
+
+void hem_matcher_withdraw(hem_matcher *matcher, hem_posted *posted)
+{
+    matcher->by_pattern[index_of(posted->entry.key)]--;
+    matcher->far -= posted->far;
+    hem_table_remove(&matcher->posted, &posted->entry);
+}
+
+hem_posted *hem_matcher_match(hem_matcher *matcher, uint64_t tag)
+{
+    hem_posted *oldest = NULL;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HEM_PATTERNS; i++) {
+        hem_keyed *const entry = matcher->by_pattern[i] > 0
+                                     ? hem_table_find(&matcher->posted, tag | OPEN_BITS[i])
+                                     : NULL;
+        if (entry && (!oldest || HEM_CONTAINER(entry, hem_posted, entry)->serial < oldest->serial))
+            oldest = HEM_CONTAINER(entry, hem_posted, entry);
+    }
+    if (oldest)
+        hem_matcher_withdraw(matcher, oldest);
+    return oldest;
+}
+
+hem_unexpected *hem_matcher_keep(hem_matcher *matcher, uint64_t tag, size_t bytes)
 {
     hem_list *const spares = &matcher->spare_records;
-    record *kept;
+    hem_unexpected *kept;
     if (!hem_list_empty(spares)) {
-        kept = HEM_CONTAINER(spares->previous, record, node);
+        kept = HEM_CONTAINER(spares->previous, hem_unexpected, node);
         hem_list_remove(&kept->node);
     } else if (!(kept = malloc(sizeof *kept))) {
         hem_net_fail(matcher->net, HEM_ERR_MEMORY,
                      "rank %d has no memory for a message that it has not received: receive sooner",
                      matcher->net->options.rank);
-        return;
+        return NULL;
     }
-    kept->message = message;
-    kept->info = *info;
+    kept->tag = tag;
+    kept->bytes = bytes;
     hem_list_append(&matcher->records, &kept->node);
-    for (size_t i = 0; i < PATTERNS; i++)
-        hem_table_add(&matcher->unexpected, &kept->entries[i], info->sender_tag | OPEN_BITS[i]);
+    for (size_t i = 0; i < HEM_PATTERNS; i++)
+        hem_table_add(&matcher->unexpected, &kept->entries[i], tag | OPEN_BITS[i]);
+    return kept;
 }
 
-static ucp_tag_message_h take(hem_matcher *matcher, record *kept)
+hem_unexpected *hem_matcher_find(const hem_matcher *matcher, hem_pattern pattern)
 {
-    for (size_t i = 0; i < PATTERNS; i++)
-        hem_table_remove(&matcher->unexpected, &kept->entries[i]);
-    hem_list_remove(&kept->node);
-    hem_list_append(&matcher->spare_records, &kept->node);
-    return kept->message;
+    hem_keyed *const entry = hem_table_find(&matcher->unexpected, pattern);
+    return entry ? HEM_CONTAINER(entry - index_of(pattern), hem_unexpected, entries) : NULL;
 }
 
-static hem_posted *oldest_receive(const hem_matcher *matcher, uint64_t tag)
+void hem_matcher_forget(hem_matcher *matcher, hem_unexpected *message)
 {
-    hem_posted *oldest = NULL;
-    for (size_t i = 0; i < PATTERNS; i++) {
-        hem_keyed *const entry = hem_table_find(&matcher->posted, tag | OPEN_BITS[i]);
-        if (entry && (!oldest || HEM_CONTAINER(entry, hem_posted, entry)->serial < oldest->serial))
-            oldest = HEM_CONTAINER(entry, hem_posted, entry);
-    }
-    return oldest;
+    for (size_t i = 0; i < HEM_PATTERNS; i++)
+        hem_table_remove(&matcher->unexpected, &message->entries[i]);
+    hem_list_remove(&message->node);
+    hem_list_append(&matcher->spare_records, &message->node);
 }
 
 bool hem_matcher_collect(hem_matcher *matcher)
@@ -66,18 +85,20 @@ bool hem_matcher_collect(hem_matcher *matcher)
     hem_net *const net = matcher->net;
     bool matched = false;
     ucp_tag_recv_info_t info;
-    ucp_tag_message_h message;
+    ucp_tag_message_h handle;
     while (
         net->fault.status == HEM_OK &&
-        (message = ucp_tag_probe_nb(net->ucx.worker, (uint64_t)HEM_TAG_USER << HEM_TAG_CLASS_SHIFT,
-                                    UINT64_MAX << HEM_TAG_CLASS_SHIFT, true, &info))) {
-        hem_posted *const posted = oldest_receive(matcher, info.sender_tag);
-        if (posted) {
-            hem_table_remove(&matcher->posted, &posted->entry);
-            posted->accept(posted, message);
-            matched = true;
-        } else {
-            keep(matcher, message, &info);
+        (handle = ucp_tag_probe_nb(net->ucx.worker, (uint64_t)HEM_TAG_USER << HEM_TAG_CLASS_SHIFT,
+                                   UINT64_MAX << HEM_TAG_CLASS_SHIFT, true, &info))) {
+        hem_posted *const posted = hem_matcher_match(matcher, info.sender_tag);
+        hem_unexpected *const kept =
+            posted ? NULL : hem_matcher_keep(matcher, info.sender_tag, info.length);
+        matched |= posted != NULL;
+        if (posted)
+            hem_tag_accept(posted, handle);
+        if (kept) {
+            kept->lies = HEM_IN_UCX;
+            kept->handle = handle;
         }
     }
     return matched;
@@ -86,45 +107,22 @@ bool hem_matcher_collect(hem_matcher *matcher)
 static bool collect_for_receives(hem_hook *hook)
 {
     hem_matcher *const matcher = HEM_CONTAINER(hook, hem_matcher, collector);
-    if (matcher->posted.count > 0)
+    if (matcher->far > 0)
         return hem_matcher_collect(matcher);
     hem_list_remove(&hook->node);
     return false;
-}
-
-bool hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern)
-{
-    record *const kept = find_record(matcher, pattern);
-    if (kept) {
-        posted->accept(posted, take(matcher, kept));
-        return true;
-    }
-    if (matcher->posted.count == 0 && matcher->receives <= HEM_MOST_RECEIVES_IN_UCX)
-        return false;
-    posted->serial = matcher->serial++;
-    hem_table_add(&matcher->posted, &posted->entry, pattern);
-    hem_hook_add(matcher->net, &matcher->collector);
-    hem_matcher_collect(matcher);
-    return true;
-}
-
-bool hem_matcher_probe(hem_matcher *matcher, hem_pattern pattern, ucp_tag_recv_info_t *info)
-{
-    if (matcher->posted.count > 0)
-        hem_matcher_collect(matcher);
-    const record *const kept = find_record(matcher, pattern);
-    if (kept)
-        *info = kept->info;
-    return kept != NULL;
 }
 
 void hem_matcher_drop_all(hem_matcher *matcher)
 {
     hem_matcher_collect(matcher);
     HEM_LIST_EACH (node, &matcher->records) {
+        hem_unexpected *const message = HEM_CONTAINER(node, hem_unexpected, node);
+        if (message->lies != HEM_IN_UCX)
+            continue;
+        hem_matcher_forget(matcher, message);
         void *const request = ucp_tag_msg_recv_nbx(matcher->net->ucx.worker, NULL, 0,
-                                                   take(matcher, HEM_CONTAINER(node, record, node)),
-                                                   &(ucp_request_param_t){0});
+                                                   message->handle, &(ucp_request_param_t){0});
         if (UCS_PTR_IS_PTR(request))
             ucp_request_free(request);
     }
@@ -146,7 +144,7 @@ void hem_matcher_release(hem_matcher *matcher)
     hem_table_release(&matcher->posted);
     hem_table_release(&matcher->unexpected);
     HEM_LIST_EACH (node, &matcher->records)
-        free(HEM_CONTAINER(node, record, node));
+        free(HEM_CONTAINER(node, hem_unexpected, node));
     HEM_LIST_EACH (node, &matcher->spare_records)
-        free(HEM_CONTAINER(node, record, node));
+        free(HEM_CONTAINER(node, hem_unexpected, node));
 }

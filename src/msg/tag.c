@@ -1,45 +1,6 @@
 #include "msg/tag.h"
 
-#include "base/handle.h"
 #include "progress/watch.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-static void release_request(hem_owned *owned)
-{
-    hem_request *const request = HEM_CONTAINER(owned, hem_request, owned);
-    hem_list_remove(&owned->node);
-    if (request->stage)
-        hem_bounce_return(request->team->mailbox, request->stage);
-    hem_handle_outlive(request);
-    hem_handle_free(request);
-}
-
-hem_status hem_request_create(hem_team *team, hem_request **request)
-{
-    hem_list *const spares = &team->mailbox->spare_requests;
-    if (hem_list_empty(spares)) {
-        if (!(*request = hem_handle_new(team->world, sizeof **request)))
-            return HEM_NO_MEMORY("a request");
-    } else {
-        *request = HEM_CONTAINER(spares->previous, hem_request, owned.node);
-        hem_list_remove(spares->previous);
-    }
-    (*request)->team = team;
-    (*request)->tester.since = 0;
-    (*request)->serial = team->mailbox->requests_made++;
-    hem_team_own(team, &(*request)->owned, release_request);
-    (*request)->owned.busy = true;
-    return HEM_OK;
-}
-
-void hem_request_free(hem_request *request)
-{
-    hem_list_remove(&request->owned.node);
-    hem_list_append(&request->team->mailbox->spare_requests, &request->owned.node);
-}
 
 static void prepare(hem_request *request, hem_team *team, bool receives, int peer, uint32_t tag)
 {
@@ -48,15 +9,46 @@ static void prepare(hem_request *request, hem_team *team, bool receives, int pee
     request->peer = peer;
     request->tag = tag;
     request->stage = NULL;
+    request->on_gpu = request->held = request->all_near = false;
     request->post.pending = false;
     request->post.status = UCS_OK;
 }
 
-/* Of a long message, a receiver keeps only the offer. */
-static inline size_t cost_of(const hem_net *net, size_t bytes)
+/* Either way the transfer comes after the work in CUDA's default stream. */
+HEM_COLD static hem_status stage_unless_reached(hem_request *request, bool always)
 {
-    return bytes <= HEM_SHORT_BYTES || bytes > net->credit.longest_eager ? HEM_SHORT_COST
-                                                                         : HEM_MESSAGE_COST + bytes;
+    hem_team *const team = request->team;
+    hem_gpu *const gpu = &team->net->gpu;
+    if (!always && hem_ucx_reaches_gpu(&team->net->ucx))
+        return hem_gpu_copy(gpu, NULL, NULL, 0);
+    HEM_TRY(hem_request_stage(request, request->capacity));
+    return hem_gpu_copy(gpu, request->stage->data, request->data,
+                        request->receives ? 0 : request->capacity);
+}
+
+static inline void start_send(hem_request *request, hem_link *link)
+{
+    const hem_team *const team = request->team;
+    const uint64_t tag = team->own_tag | request->tag;
+    const size_t bytes = request->capacity;
+    hem_credit_spend(link, HEM_TAGGED, hem_tag_cost(team->net, bytes));
+    if (link->near) {
+        hem_near_send(request, tag);
+        return;
+    }
+    if (bytes > HEM_LONG_TRANSFER)
+        hem_watch_announce(link, tag);
+    if (!request->on_gpu || request->stage)
+        hem_post_send(&request->post, &link->endpoint, hem_request_buffer(request), bytes, tag);
+    else
+        hem_post_gpu_send(&request->post, &link->endpoint, request->data, bytes, tag);
+}
+
+static void start_held(hem_post *post)
+{
+    hem_request *const request = HEM_CONTAINER(post, hem_request, post);
+    request->held = false;
+    start_send(request, hem_net_of(post->ucx)->peers[post->peer].link);
 }
 
 static hem_status send_copy(hem_team *team, const hem_link *link, const void *data, size_t bytes,
@@ -77,68 +69,46 @@ static hem_status send_copy(hem_team *team, const hem_link *link, const void *da
     return HEM_OK;
 }
 
-/* Either way the transfer comes after the work in CUDA's default stream. */
-HEM_COLD static hem_status stage_unless_reached(hem_request *request, const void *data,
-                                                size_t bytes)
+/* The link to the rank that is waited for is also what notices its death. */
+static inline hem_status connect_to(hem_request *request, hem_link **link)
 {
     hem_team *const team = request->team;
-    hem_gpu *const gpu = &team->net->gpu;
-    if (hem_ucx_reaches_gpu(&team->net->ucx))
-        return hem_gpu_copy(gpu, NULL, NULL, 0);
-    if (!(request->stage = hem_bounce_take(team->mailbox, bytes)))
-        return HEM_NO_MEMORY("the host's copy of a message");
-    hem_list_append(&team->mailbox->stages, &request->stage->node);
-    request->data = (void *)data;
-    return hem_gpu_copy(gpu, request->stage->data, data, request->receives ? 0 : bytes);
-}
-
-static inline void start_send(hem_request *request, hem_link *link)
-{
-    const hem_team *const team = request->team;
-    const uint64_t tag = team->own_tag | request->tag;
-    const size_t bytes = request->capacity;
-    hem_credit_spend(link, HEM_TAGGED, cost_of(team->net, bytes));
-    if (bytes > HEM_LONG_TRANSFER)
-        hem_watch_announce(link, tag);
-    if (!request->on_gpu)
-        hem_post_send(&request->post, &link->endpoint, request->data, bytes, tag);
-    else if (request->stage)
-        hem_post_send(&request->post, &link->endpoint, request->stage->data, bytes, tag);
-    else
-        hem_post_gpu_send(&request->post, &link->endpoint, request->data, bytes, tag);
-}
-
-static void start_held(hem_post *post)
-{
-    start_send(HEM_CONTAINER(post, hem_request, post),
-               hem_net_of(post->ucx)->peers[post->peer].link);
+    HEM_TRY(hem_team_link(team, request->peer, link));
+    request->channel = NULL;
+    if (!hem_has_channel(*link))
+        return HEM_OK;
+    request->all_near = true;
+    request->channel = hem_channel_of(team->mailbox, *link);
+    return request->channel ? HEM_OK : hem_net_collapse(team->net);
 }
 
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
                         int dest, uint32_t tag, bool blocks)
 {
+    /* On a channel UCX gets only a rendezvous, for which a short send must not have to wait. */
+    enum { ALWAYS_STAGED = 32 << 10 };
     prepare(request, team, false, dest, tag);
     if (dest == HEM_NO_RANK)
         return HEM_OK;
     hem_link *link;
-    HEM_TRY(hem_team_link(team, dest, &link));
-    if (blocks && dest == team->rank)
+    HEM_TRY(connect_to(request, &link));
+    const bool to_self = dest == team->rank;
+    if (blocks && to_self && !link->near)
         return send_copy(team, link, data, bytes, team->own_tag | tag);
-    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, bytes, &request->on_gpu));
-    HEM_TRY(request->on_gpu ? stage_unless_reached(request, data, bytes) : HEM_OK);
     request->data = (void *)data;
     request->capacity = bytes;
+    HEM_TRY(hem_gpu_holds(&team->net->gpu, data, bytes, &request->on_gpu));
+    if (request->on_gpu)
+        HEM_TRY(stage_unless_reached(request, link->near && (to_self || bytes <= ALWAYS_STAGED)));
+    if (to_self && link->near)
+        return hem_self_send(request, team->own_tag | tag, blocks);
     team->unreceived++;
-    if (hem_has_room(link, HEM_TAGGED))
-        start_send(request, link);
-    else
+    request->held = !hem_has_room(link, HEM_TAGGED);
+    if (request->held)
         hem_credit_send(link, HEM_TAGGED, &request->post, bytes, !blocks, start_held);
+    else
+        start_send(request, link);
     return HEM_OK;
-}
-
-static int source_of(uint64_t tag)
-{
-    return (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT);
 }
 
 static void on_received(void *ucp_request, ucs_status_t status, const ucp_tag_recv_info_t *info,
@@ -146,15 +116,12 @@ static void on_received(void *ucp_request, ucs_status_t status, const ucp_tag_re
 {
     hem_request *const request = HEM_CONTAINER(post, hem_request, post);
     hem_team *const team = request->team;
-    team->mailbox->matcher.receives--;
+    team->mailbox->matcher.in_ucx--;
     if (hem_is_matched(status)) {
-        const uint64_t tag = request->post.tag = info->sender_tag;
-        const size_t bytes = request->post.bytes = info->length;
-        const int source = hem_world_rank(team, source_of(tag));
-        team->unreceived--;
-        if (bytes > HEM_LONG_TRANSFER)
-            hem_watch_end_arrival(team->net, source, tag);
-        hem_credit_take(team->net, source, HEM_TAGGED, cost_of(team->net, bytes));
+        hem_request_note_match(request, info->sender_tag, info->length);
+        if (info->length > HEM_LONG_TRANSFER)
+            hem_watch_end_arrival(team->net, hem_world_rank(team, hem_source_of(info->sender_tag)),
+                                  info->sender_tag);
     }
     hem_post_end(post, status);
     ucp_request_free(ucp_request);
@@ -176,7 +143,7 @@ static hem_pattern pattern_of(const hem_request *request)
     return wanted_tag(request) | (request->peer == HEM_ANY_SOURCE ? HEM_OPEN_SOURCE : 0);
 }
 
-static void accept_message(hem_posted *posted, ucp_tag_message_h message)
+void hem_tag_accept(hem_posted *posted, ucp_tag_message_h message)
 {
     hem_request *const request = HEM_CONTAINER(posted, hem_request, posted);
     hem_post *const post = &request->post;
@@ -186,30 +153,78 @@ static void accept_message(hem_posted *posted, ucp_tag_message_h message)
         .cb.recv = on_received,
         .user_data = post,
         .memory_type = UCS_MEMORY_TYPE_CUDA};
-    void *const into = request->stage ? request->stage->data : request->data;
-    hem_post_track(
-        post, ucp_tag_msg_recv_nbx(post->ucx->worker, into, request->capacity, message, &params));
+    request->held = false;
+    request->team->mailbox->matcher.in_ucx++;
+    hem_post_track(post, ucp_tag_msg_recv_nbx(post->ucx->worker, hem_request_buffer(request),
+                                              request->capacity, message, &params));
 }
 
-static inline void post_in_ucx(hem_request *request, void *into, bool on_gpu)
+bool hem_team_is_near(hem_team *team)
 {
-    hem_post_receive_with(&request->post, &request->team->net->ucx, into, request->capacity,
-                          wanted_tag(request), wanted_mask(request), on_gpu, on_received);
+    if (team->spread == HEM_UNSURVEYED) {
+        int rank = 0;
+        while (rank < team->size && hem_is_near(&team->net->node, hem_world_rank(team, rank)))
+            rank++;
+        team->spread = rank == team->size ? HEM_ALL_NEAR : HEM_SOME_FAR;
+    }
+    return team->spread == HEM_ALL_NEAR;
 }
 
-__attribute__((noinline)) static hem_status post_anywhere(hem_request *request, void *data)
+/* Tells which kinds of rank could send what the request is for. */
+static inline hem_status find_sources(hem_request *request, bool *near)
 {
-    hem_net *const net = request->team->net;
-    hem_matcher *const matcher = &request->team->mailbox->matcher;
-    HEM_TRY(hem_gpu_holds(&net->gpu, data, request->capacity, &request->on_gpu));
-    HEM_TRY(request->on_gpu ? stage_unless_reached(request, data, request->capacity) : HEM_OK);
+    hem_team *const team = request->team;
+    if (request->peer != HEM_ANY_SOURCE) {
+        hem_link *link;
+        HEM_TRY(connect_to(request, &link));
+        request->posted.far = !(*near = link->near);
+        return HEM_OK;
+    }
+    request->channel = NULL;
+    request->posted.far = !(request->all_near = hem_team_is_near(team));
+    *near = request->all_near || hem_is_near(&team->net->node, team->net->options.rank);
+    return HEM_OK;
+}
+
+static inline hem_unexpected *find_message(const hem_request *request)
+{
+    const hem_matcher *const matcher = &request->team->mailbox->matcher;
+    return matcher->unexpected.count > 0 ? hem_matcher_find(matcher, pattern_of(request)) : NULL;
+}
+
+hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
+                           int source, uint32_t tag)
+{
+    prepare(request, team, source != HEM_NO_RANK, source, tag);
     request->data = data;
-    request->posted.accept = accept_message;
-    matcher->receives++;
+    request->capacity = capacity;
+    if (source == HEM_NO_RANK)
+        return HEM_OK;
+    hem_net *const net = team->net;
+    hem_matcher *const matcher = &team->mailbox->matcher;
+    bool near;
+    HEM_TRY(find_sources(request, &near));
+    HEM_TRY(hem_gpu_holds(&net->gpu, data, capacity, &request->on_gpu));
+    HEM_TRY(request->on_gpu ? stage_unless_reached(request, false) : HEM_OK);
+    hem_unexpected *const message = find_message(request);
+    if (!message && !near && hem_ucx_may_match(matcher)) {
+        matcher->in_ucx++;
+        hem_post_receive_with(&request->post, &net->ucx, hem_request_buffer(request), capacity,
+                              wanted_tag(request), wanted_mask(request),
+                              request->on_gpu && !request->stage, on_received);
+        return HEM_OK;
+    }
     hem_post_begin(&request->post, &net->ucx, HEM_ANY_SOURCE);
-    if (!hem_matcher_post(matcher, &request->posted, pattern_of(request)))
-        post_in_ucx(request, request->stage ? request->stage->data : data,
-                    request->on_gpu && !request->stage);
+    if (!message) {
+        request->held = true;
+        hem_matcher_post(matcher, &request->posted, pattern_of(request));
+        return HEM_OK;
+    }
+    hem_matcher_forget(matcher, message);
+    if (message->lies == HEM_IN_UCX)
+        hem_tag_accept(&request->posted, message->handle);
+    else
+        hem_near_accept(request, message);
     return HEM_OK;
 }
 
@@ -219,209 +234,31 @@ void hem_request_cancel(hem_request *request)
     if (!request->receives)
         return;
     /* Its message may have arrived. */
-    if (hem_post_is_held(&request->post))
+    if (request->held && request->posted.far)
         hem_matcher_collect(matcher);
-    if (!hem_post_is_held(&request->post)) {
+    if (request->held) {
+        request->held = false;
+        hem_matcher_withdraw(matcher, &request->posted);
+        hem_post_end(&request->post, UCS_ERR_CANCELED);
+    } else if (request->post.peer == HEM_ANY_SOURCE && request->post.request) {
         hem_post_cancel(&request->post);
-        return;
     }
-    hem_table_remove(&matcher->posted, &request->posted.entry);
-    matcher->receives--;
-    hem_post_end(&request->post, UCS_ERR_CANCELED);
 }
 
-/* The link to the rank that is waited for is what notices its death. */
-static inline hem_status watch(const hem_team *team, int source)
-{
-    hem_link *link;
-    return source < 0 ? HEM_OK : hem_team_link(team, source, &link);
-}
-
-hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
-                           int source, uint32_t tag)
-{
-    prepare(request, team, source != HEM_NO_RANK, source, tag);
-    request->capacity = capacity;
-    if (source == HEM_NO_RANK)
-        return HEM_OK;
-    HEM_TRY(watch(team, source));
-    hem_matcher *const matcher = &team->mailbox->matcher;
-    if (hem_gpu_possible(&team->net->gpu) || !hem_matcher_is_idle(matcher))
-        return post_anywhere(request, data);
-    matcher->receives++;
-    post_in_ucx(request, data, false);
-    return HEM_OK;
-}
-
-static void describe_request(const void *arg, char *text, size_t bytes)
-{
-    const hem_request *const request = arg;
-    char peer[32] = "any rank", tag[32] = "any tag";
-    if (request->peer != HEM_ANY_SOURCE)
-        snprintf(peer, sizeof peer, "rank %d", hem_world_rank(request->team, request->peer));
-    if (request->tag != HEM_ANY_TAG)
-        snprintf(tag, sizeof tag, "tag %" PRIu32, request->tag);
-    snprintf(text, bytes, "%s to %s a message with %s", peer,
-             request->receives                  ? "send"
-             : hem_post_is_held(&request->post) ? "receive those before"
-                                                : "receive",
-             tag);
-}
-
-/* Only with threads could this rank send to itself meanwhile. */
-hem_awaited hem_any_source(const hem_team *team)
-{
-    hem_awaited one = {.rank = team->net->options.rank, .others = team->size != 2, .sends = true};
-    for (int rank = 0; rank < team->size; rank++) {
-        if (rank == team->rank)
-            continue;
-        one.rank = hem_world_rank(team, rank);
-        if (!hem_has_left(team->net, one))
-            return one;
-    }
-    if (team->net->options.threads)
-        one.rank = team->net->options.rank;
-    return one;
-}
-
-static hem_awaited awaited_by_request(const void *arg, unsigned turn)
-{
-    (void)turn;
-    const hem_request *const request = arg;
-    if (request->peer == HEM_ANY_SOURCE)
-        return hem_any_source(request->team);
-    return (hem_awaited){.rank = hem_world_rank(request->team, request->peer),
-                         .sends = request->receives,
-                         .served = !request->receives && hem_post_is_held(&request->post)};
-}
-
-static hem_motion look_at_request(void *arg)
-{
-    return ((const hem_request *)arg)->post.pending ? HEM_STILL : HEM_READY;
-}
-
-hem_status hem_request_await(hem_request *request)
-{
-    static const hem_condition ended = {look_at_request, describe_request,
-                                        .awaited = awaited_by_request};
-    return hem_wait_for(request->team->net, &ended, request);
-}
-
-hem_status hem_request_test(hem_request *request)
-{
-    static const hem_condition sent = {.describe = describe_request, .awaited = awaited_by_request};
-    static const hem_condition received = {
-        .describe = describe_request, .awaited = awaited_by_request, .optional = true};
-    hem_net *const net = request->team->net;
-    HEM_TRY(hem_net_test(net));
-    if (request->post.pending)
-        hem_watch_test(net, &request->tester, request->receives ? &received : &sent, request);
-    return hem_net_check(net);
-}
-
-typedef struct {
-    hem_request *const *requests;
-    size_t count, index;
-} request_set;
-
-/* The oldest, so that a request which is renewed again and again starves no other. */
-static hem_motion look_at_set(void *arg)
-{
-    request_set *const set = arg;
-    const hem_request *oldest = NULL;
-    for (size_t i = 0; i < set->count; i++) {
-        const hem_request *const request = set->requests[i];
-        if (request && !request->post.pending && (!oldest || request->serial < oldest->serial)) {
-            oldest = request;
-            set->index = i;
-        }
-    }
-    return oldest ? HEM_READY : HEM_STILL;
-}
-
-static hem_awaited awaited_by_set(const void *arg, unsigned turn)
-{
-    const request_set *const set = arg;
-    hem_awaited chosen = {.rank = HEM_NO_RANK};
-    for (size_t i = 0; i < set->count; i++) {
-        if (!set->requests[i] || set->requests[i]->peer == HEM_NO_RANK)
-            continue;
-        const hem_awaited one = awaited_by_request(set->requests[i], turn);
-        const bool first = chosen.rank == HEM_NO_RANK;
-        const bool others = one.others || chosen.others || (!first && one.rank != chosen.rank);
-        if (first || hem_has_left(set->requests[i]->team->net, chosen))
-            chosen = one;
-        chosen.others = others;
-        chosen.sends |= one.sends;
-    }
-    return chosen;
-}
-
-static void describe_set(const void *arg, char *text, size_t bytes)
-{
-    hem_request *const *first = ((const request_set *)arg)->requests;
-    while (!*first)
-        first++;
-    const size_t used = (size_t)snprintf(text, bytes, "one of its requests, such as for ");
-    describe_request(*first, text + used, bytes - used);
-}
-
-hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, size_t count,
-                                 size_t *index)
-{
-    static const hem_condition one_ended = {look_at_set, describe_set, .awaited = awaited_by_set};
-    request_set set = {.requests = requests, .count = count};
-    /* While some end at once, the wait would never look for the messages of others. */
-    hem_net_poll(net);
-    HEM_TRY(hem_wait_for(net, &one_ended, &set));
-    *index = set.index;
-    return HEM_OK;
-}
-
-static hem_message message_of(uint64_t tag, size_t bytes)
-{
-    return (hem_message){.source = source_of(tag), .tag = (uint32_t)tag, .bytes = bytes};
-}
-
-HEM_COLD static hem_status unstage(hem_request *request)
-{
-    const size_t bytes =
-        request->receives && request->post.status == UCS_OK ? request->post.bytes : 0;
-    hem_bounce *const stage = request->stage;
-    const hem_status status =
-        bytes > 0 ? hem_gpu_copy(&request->team->net->gpu, request->data, stage->data, bytes)
-                  : HEM_OK;
-    request->stage = NULL;
-    hem_bounce_return(request->team->mailbox, stage);
-    return status;
-}
-
-hem_status hem_request_result(hem_request *request, hem_message *got)
-{
-    HEM_TRY(request->stage ? unstage(request) : HEM_OK);
-    const hem_post *const post = &request->post;
-    const bool arrived = request->receives && post->status != UCS_ERR_CANCELED;
-    const hem_message message = arrived ? message_of(post->tag, post->bytes) : HEM_NO_MESSAGE;
-    if (got)
-        *got = message;
-    if (post->status == UCS_OK)
-        return HEM_OK;
-    if (!arrived)
-        return HEM_FAIL(HEM_ERR_CANCELED, "the receive was canceled before a message matched it");
-    return HEM_FAIL(HEM_ERR_TRUNCATED,
-                    "rank %d sent %zu bytes with tag %" PRIu32 ", but the buffer holds %zu: give a "
-                    "larger one, or ask hem_probe for the size first",
-                    hem_world_rank(request->team, message.source), message.bytes, message.tag,
-                    request->capacity);
-}
-
+/* If no message is here, those in UCX have no receive either. */
 static hem_motion look_for_message(void *arg)
 {
     hem_request *const pattern = arg;
-    ucp_tag_recv_info_t info;
-    if (!hem_matcher_probe(&pattern->team->mailbox->matcher, pattern_of(pattern), &info) &&
-        !ucp_tag_probe_nb(pattern->team->net->ucx.worker, wanted_tag(pattern), wanted_mask(pattern),
-                          0, &info))
+    hem_matcher *const matcher = &pattern->team->mailbox->matcher;
+    if (matcher->far > 0)
+        hem_matcher_collect(matcher);
+    const hem_unexpected *const message = find_message(pattern);
+    ucp_tag_recv_info_t info = {0};
+    if (message)
+        info = (ucp_tag_recv_info_t){message->tag, message->bytes};
+    else if (!pattern->posted.far ||
+             !ucp_tag_probe_nb(matcher->net->ucx.worker, wanted_tag(pattern), wanted_mask(pattern),
+                               0, &info))
         return HEM_STILL;
     pattern->post.tag = info.sender_tag;
     pattern->post.bytes = info.length;
@@ -430,11 +267,11 @@ static hem_motion look_for_message(void *arg)
 
 hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
 {
-    static const hem_condition arrived = {look_for_message, describe_request,
-                                          .awaited = awaited_by_request};
+    static const hem_condition arrived = {look_for_message, hem_request_describe,
+                                          .awaited = hem_request_awaited};
     hem_request pattern = {0};
     prepare(&pattern, team, source != HEM_NO_RANK, source, tag);
-    HEM_TRY(watch(team, source));
+    HEM_TRY(pattern.receives ? find_sources(&pattern, &(bool){false}) : HEM_OK);
     if (found) {
         HEM_TRY(hem_net_test(team->net));
         *found = !pattern.receives || look_for_message(&pattern) == HEM_READY;
@@ -444,26 +281,12 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
     return !found || *found ? hem_request_result(&pattern, got) : HEM_OK;
 }
 
-static hem_request *as_request(hem_list *node)
-{
-    hem_owned *const owned = HEM_CONTAINER(node, hem_owned, node);
-    return owned->release == release_request ? HEM_CONTAINER(owned, hem_request, owned) : NULL;
-}
-
-hem_status hem_tag_await_leftovers(hem_team *team)
-{
-    for (hem_list *node = team->owned.next; node != &team->owned; node = node->next)
-        HEM_TRY(as_request(node) ? hem_request_await(as_request(node)) : HEM_OK);
-    return HEM_OK;
-}
-
 hem_status hem_tag_drop(hem_team *team)
 {
-    HEM_LIST_EACH (node, &team->owned)
-        if (as_request(node))
-            hem_request_cancel(as_request(node));
+    hem_tag_cancel_all(team);
     hem_request any = {0};
     prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
+    HEM_TRY(find_sources(&any, &(bool){false}));
     while (look_for_message(&any) == HEM_READY) {
         /* Or UCX would pass the messages of all other teams for each of this one's. */
         hem_matcher_collect(&team->mailbox->matcher);

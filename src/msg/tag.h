@@ -2,8 +2,7 @@
 #ifndef HEM_MSG_TAG_H
 #define HEM_MSG_TAG_H
 
-#include "msg/mailbox.h"
-#include "progress/credit.h"
+#include "msg/channel.h"
 
 struct hem_request {
     hem_owned owned;
@@ -14,9 +13,15 @@ struct hem_request {
     uint32_t tag;
     size_t capacity;   /* or a send's length */
     hem_bounce *stage; /* or NULL: stands in for the GPU's memory, where UCX cannot reach that */
-    void *data;        /* set unless it is a receive that took the fast path */
-    bool on_gpu;       /* that data */
+    void *data;
+    bool on_gpu;          /* that data */
+    bool held;            /* a send waits for credit, or a receive in the matcher */
+    bool all_near;        /* only channels can end it: */
+    hem_channel *channel; /* this one, or with NULL any */
     hem_posted posted;
+    hem_outgoing outgoing;
+    hem_rts rts;          /* its own part of a rendezvous on a channel */
+    hem_unexpected *kept; /* the record of a send to oneself */
     hem_tester tester;
     uint64_t serial; /* its age, if the user holds it */
 };
@@ -27,22 +32,82 @@ struct hem_request {
 hem_status hem_request_create(hem_team *team, hem_request **request);
 void hem_request_free(hem_request *request);
 
+static inline int hem_source_of(uint64_t tag)
+{
+    return (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT);
+}
+
+/* Of a long message, a receiver keeps only the offer. */
+static inline size_t hem_tag_cost(const hem_net *net, size_t bytes)
+{
+    return bytes <= HEM_SHORT_BYTES || bytes > net->credit.longest_eager ? HEM_SHORT_COST
+                                                                         : HEM_MESSAGE_COST + bytes;
+}
+
+static inline char *hem_request_buffer(const hem_request *request)
+{
+    return request->stage ? request->stage->data : request->data;
+}
+
+HEM_COLD hem_status hem_request_stage(hem_request *request, size_t bytes);
+
+static inline void hem_request_note_match(hem_request *request, uint64_t tag, size_t bytes)
+{
+    hem_team *const team = request->team;
+    request->post.tag = tag;
+    request->post.bytes = bytes;
+    team->unreceived--;
+    hem_credit_take(team->net, hem_world_rank(team, hem_source_of(tag)), HEM_TAGGED,
+                    hem_tag_cost(team->net, bytes));
+}
+
 /* The fast path beside hem_tag_send, for a short message to a rank that this one knows. It passes
    over wrong arguments too. */
 static inline bool hem_tag_send_at_once(hem_team *team, const void *data, size_t bytes, int dest,
                                         uint32_t tag)
 {
-    if (bytes > HEM_SHORT_BYTES || (unsigned)dest >= (unsigned)team->size || tag == HEM_ANY_TAG ||
-        (!data && bytes > 0) || hem_gpu_possible(&team->net->gpu))
+    if ((unsigned)dest >= (unsigned)team->size || tag == HEM_ANY_TAG || (!data && bytes > 0) ||
+        hem_gpu_possible(&team->net->gpu))
         return false;
     hem_link *const link = team->net->peers[hem_world_rank(team, dest)].link;
-    if (!link || !hem_has_room(link, HEM_TAGGED) ||
-        !hem_send_at_once(&link->endpoint, data, bytes, team->own_tag | tag))
+    if (!link || !hem_has_room(link, HEM_TAGGED))
         return false;
-    hem_credit_spend(link, HEM_TAGGED, HEM_SHORT_COST);
+    if (link->channel ? !hem_channel_send_eager(link->channel, team->own_tag | tag, data, bytes)
+                      : link->near || bytes > HEM_SHORT_BYTES ||
+                            !hem_send_at_once(&link->endpoint, data, bytes, team->own_tag | tag))
+        return false;
+    hem_credit_spend(link, HEM_TAGGED, hem_tag_cost(team->net, bytes));
     team->unreceived++;
     return true;
 }
+
+/* The same beside hem_tag_receive, for one that blocks, from a rank on a channel. */
+static inline bool hem_tag_receive_at_once(hem_team *team, void *data, size_t capacity, int source,
+                                           uint32_t tag, hem_message *got)
+{
+    hem_net *const net = team->net;
+    const hem_mailbox *const mailbox = team->mailbox;
+    if ((unsigned)source >= (unsigned)team->size)
+        return false;
+    const hem_link *const link = net->peers[hem_world_rank(team, source)].link;
+    uint64_t found = hem_team_tag(team, HEM_TAG_USER, source, tag);
+    if (!link || !link->channel || !link->channel->reads || (!data && capacity > 0) ||
+        capacity > HEM_MAX_BYTES || hem_gpu_possible(&net->gpu) ||
+        (mailbox->matcher.posted.count | mailbox->matcher.unexpected.count) > 0 ||
+        !hem_list_empty(&mailbox->backlog) ||
+        !hem_channel_receive_eager(link->channel, &found,
+                                   tag == HEM_ANY_TAG ? ~HEM_TAG_VALUE_MASK : UINT64_MAX, data,
+                                   &capacity))
+        return false;
+    team->unreceived--;
+    hem_credit_take(net, link->rank, HEM_TAGGED, hem_tag_cost(net, capacity));
+    if (got)
+        *got = (hem_message){source, (uint32_t)found, capacity};
+    return true;
+}
+
+/* True if all its ranks are near. */
+bool hem_team_is_near(hem_team *team);
 
 /* With `blocks`, a message to oneself is copied, since nobody could post its receive meanwhile. */
 hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, size_t bytes,
@@ -54,6 +119,8 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
 void hem_request_cancel(hem_request *request);
 hem_status hem_request_await(hem_request *request);
 hem_status hem_request_test(hem_request *request);
+void hem_request_describe(const void *arg, char *text, size_t bytes);
+hem_awaited hem_request_awaited(const void *arg, unsigned turn);
 /* For a wait that any other rank of the team could end. */
 hem_awaited hem_any_source(const hem_team *team);
 /* NULL entries are passed over, and there is at least one other. */
@@ -68,7 +135,14 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
 /* Withdraws the team's receives, and receives the messages that have arrived for it into nothing.
  */
 hem_status hem_tag_drop(hem_team *team);
+void hem_tag_cancel_all(hem_team *team);
 /* Waits for the requests that handlers have left in the team. */
 hem_status hem_tag_await_leftovers(hem_team *team);
+
+/* Between near ranks, in msg/near.c. */
+void hem_near_send(hem_request *request, uint64_t tag);
+void hem_self_attach(hem_mailbox *mailbox);
+hem_status hem_self_send(hem_request *request, uint64_t tag, bool blocks);
+void hem_near_accept(hem_request *request, const hem_unexpected *message);
 
 #endif

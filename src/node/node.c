@@ -4,6 +4,7 @@
 #include "node/sysv.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static size_t locals_offset(int size)
 {
@@ -53,6 +54,18 @@ void hem_node_find_localities(hem_node *node)
     for (int local = 0; local < count; local++)
         node->ranks[node->locals[local].rank].locality = positions[local].locality;
     free(positions);
+}
+
+/* Ranks that all have the same processors are in a container or a job's allocation, not bound. */
+bool hem_node_has_own_core(const hem_node *node)
+{
+    const hem_affinity mine = node->ranks[node->rank].at.affinity;
+    const int ranks = node->segment->local_size;
+    int sharers = 0;
+    for (int local = 0; local < ranks; local++)
+        sharers += hem_affinity_same(node->ranks[node->locals[local].rank].at.affinity, mine);
+    return sharers <= mine.count &&
+           (ranks > 1 ? sharers < ranks : mine.count < sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t bytes)

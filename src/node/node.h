@@ -44,6 +44,8 @@ typedef struct {
    it raised sends a message. */
 typedef struct {
     _Alignas(128) atomic_bool asleep;
+    bool has_channels;     /* see msg/channel.h; the launcher's barriers order it */
+    _Atomic uint64_t bell; /* a bit for the ranks that have lately sent by one, by hem_bell_bit */
     int rank;
 } hem_local_rank;
 
@@ -88,6 +90,10 @@ void hem_node_close(hem_node *node);
 /* For the rank that has filled the shared segment; the launcher's next barrier orders it. */
 void hem_node_find_localities(hem_node *node);
 
+/* True if this rank is bound to some of the processors, and those are enough for all that are bound
+   to them. */
+bool hem_node_has_own_core(const hem_node *node);
+
 /* Keeps a rank's address for the whole node. Without room it does nothing. */
 void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t bytes);
 /* From the segment, or else from the launcher by way of `room`. */
@@ -123,10 +129,26 @@ static inline bool hem_shares_node(const hem_node *node, int rank)
 }
 
 /* NULL for a rank on another node. */
-static inline atomic_bool *hem_sleep_flag(const hem_node *node, int rank)
+static inline hem_local_rank *hem_local_of(const hem_node *node, int rank)
 {
     const int local = node->ranks[rank].local;
-    return local == HEM_OFF_NODE ? NULL : &node->locals[local].asleep;
+    return local == HEM_OFF_NODE ? NULL : &node->locals[local];
+}
+
+enum { HEM_BELL_BITS = 64 };
+
+static inline uint64_t hem_bell_bit(const hem_node *node, int rank)
+{
+    return (uint64_t)1 << node->ranks[rank].local % HEM_BELL_BITS;
+}
+
+/* Whether the user's messages with that rank, which may be this one, keep clear of UCX's matching.
+   Both see the same once start-up is over. */
+static inline bool hem_is_near(const hem_node *node, int rank)
+{
+    const hem_local_rank *const theirs = hem_local_of(node, rank);
+    return theirs && theirs->has_channels && hem_local_of(node, node->rank)->has_channels &&
+           hem_node_is_whole(node);
 }
 
 #endif

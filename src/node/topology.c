@@ -8,14 +8,14 @@
 hem_affinity hem_affinity_read(void)
 {
     cpu_set_t allowed[8192 / CPU_SETSIZE];
-    hem_affinity affinity = {-1, -1};
+    hem_affinity affinity = {-1, -1, 0};
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return affinity;
-    for (int cpu = 0, left = CPU_COUNT_S(sizeof allowed, allowed); left > 0; cpu++)
-        if (CPU_ISSET_S((size_t)cpu, sizeof allowed, allowed)) {
-            affinity = (hem_affinity){affinity.first < 0 ? cpu : affinity.first, cpu};
-            left--;
-        }
+    const int count = CPU_COUNT_S(sizeof allowed, allowed);
+    for (int cpu = 0; affinity.count < count; cpu++)
+        if (CPU_ISSET_S((size_t)cpu, sizeof allowed, allowed))
+            affinity =
+                (hem_affinity){affinity.first < 0 ? cpu : affinity.first, cpu, affinity.count + 1};
     return affinity;
 }
 
@@ -39,7 +39,8 @@ static hem_affinity share_of(hwloc_topology_t topology, int rank, int ranks)
     const int last = end > first ? end - 1 : first;
     return (hem_affinity){
         (int32_t)hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, (unsigned)first)->os_index,
-        (int32_t)hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, (unsigned)last)->os_index};
+        (int32_t)hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, (unsigned)last)->os_index,
+        last - first + 1};
 }
 
 static bool load(hwloc_topology_t topology)
@@ -59,8 +60,7 @@ static bool load(hwloc_topology_t topology)
 static bool may_differ(const hem_position *ranks, int count)
 {
     for (int rank = 1; rank < count; rank++)
-        if (ranks[rank].affinity.first != ranks[0].affinity.first ||
-            ranks[rank].affinity.last != ranks[0].affinity.last)
+        if (!hem_affinity_same(ranks[rank].affinity, ranks[0].affinity))
             return true;
     return getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
 }

@@ -3,6 +3,7 @@
 #ifndef HEM_NODE_TOPOLOGY_H
 #define HEM_NODE_TOPOLOGY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A node with no more ranks than this has no use for its topology. */
@@ -14,12 +15,17 @@ enum { HEM_TREE_RADIX = 8 };
 typedef uint64_t hem_locality;
 enum { HEM_L3_LEVEL = 0, HEM_NUMA_LEVEL = 16, HEM_PACKAGE_LEVEL = 32 };
 
-/* The lowest and the highest processor that a thread may run on. */
+/* The lowest and the highest processor that a thread may run on, and how many there are. */
 typedef struct {
-    int32_t first, last;
+    int32_t first, last, count;
 } hem_affinity;
 
 hem_affinity hem_affinity_read(void);
+
+static inline bool hem_affinity_same(hem_affinity a, hem_affinity b)
+{
+    return a.first == b.first && a.last == b.last;
+}
 
 typedef struct {
     hem_affinity affinity;

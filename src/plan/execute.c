@@ -69,10 +69,39 @@ static void pass_on(const hem_steps *steps, hem_exchange_state *state, hem_curso
     cursor->open = cursor->position < steps->bytes;
 }
 
+static bool end_if_lent(hem_cursor *cursor, hem_motion motion)
+{
+    cursor->open = motion != HEM_READY;
+    return motion != HEM_STILL;
+}
+
+static bool lend(const hem_exchange *exchange, hem_exchange_state *state)
+{
+    hem_cursor *const out = &state->out;
+    return end_if_lent(out, hem_direct_send((hem_shared_end *)state->lane, &state->loan,
+                                            hem_resolve(out->direct), exchange->out.bytes,
+                                            out->signature));
+}
+
+/* The first chunk tells whether the transfer is lent. */
+static bool borrow(const hem_exchange *exchange, hem_exchange_state *state)
+{
+    hem_shared_end *const lane = (hem_shared_end *)state->lane;
+    hem_cursor *const in = &state->in;
+    if (!hem_shared_has_chunk(lane))
+        return false;
+    if (!hem_shared_lends(lane, in->signature))
+        return state->loan.declined = true;
+    return end_if_lent(
+        in, hem_direct_receive(lane, &state->loan, hem_resolve(in->direct), exchange->in.bytes));
+}
+
 static bool push(const hem_program *program, const hem_exchange *exchange,
                  hem_exchange_state *state)
 {
     hem_cursor *const cursor = &state->out;
+    if (!state->loan.declined)
+        return cursor->open && lend(exchange, state);
     const size_t bytes = next_chunk(state, &exchange->out, cursor);
     if (!cursor->open || !(cursor->held = state->lane->ops->claim(state->lane, bytes)))
         return false;
@@ -89,6 +118,8 @@ static bool pull(const hem_program *program, const hem_exchange *exchange,
                  hem_exchange_state *state)
 {
     hem_cursor *const cursor = &state->in;
+    if (!state->loan.declined)
+        return cursor->open && borrow(exchange, state);
     const size_t bytes = next_chunk(state, &exchange->in, cursor);
     /* Nothing is overwritten before it has been sent. */
     if (!cursor->open ||
@@ -106,7 +137,8 @@ static bool pull(const hem_program *program, const hem_exchange *exchange,
     if (!cursor->direct.buffer)
         run_chunk(program, &exchange->in, cursor, chunk, bytes);
     else if (chunk != hem_resolve(cursor->direct) + cursor->position)
-        hem_copy(hem_resolve(cursor->direct) + cursor->position, chunk, bytes);
+        hem_copy_in(hem_resolve(cursor->direct) + cursor->position, chunk, bytes,
+                    exchange->in.bytes);
     if (!program->engine)
         pass_on(&exchange->in, state, cursor);
     return true;
@@ -158,9 +190,9 @@ static bool copy_piece(hem_program *program, const hem_steps *locals)
         return false;
     const hem_move *const move = &locals->first->move;
     const size_t done = locals->bytes - left;
-    hem_copy_long(program->buffers[move->to.buffer] + move->to.offset + done,
+    hem_copy_part(program->buffers[move->to.buffer] + move->to.offset + done,
                   program->buffers[move->from.buffer] + move->from.offset + done, bytes,
-                  hem_floods_cache(locals->bytes));
+                  locals->bytes);
     program->uncopied -= bytes;
     return true;
 }
@@ -171,6 +203,11 @@ static inline void open_exchange(const hem_exchange *exchange, hem_exchange_stat
     char *const place = in->direct.buffer ? hem_resolve(in->direct) : NULL;
     open_cursor(&state->out, &exchange->out);
     open_cursor(in, &exchange->in);
+    /* Where both ranks send, both are busy copying anyway. */
+    const bool may_lend = state->lane->ops == &hem_shared_ops && in->open != state->out.open &&
+                          (place || state->out.direct.buffer) &&
+                          exchange->in.bytes + exchange->out.bytes > HEM_LONGEST_EAGER;
+    state->loan = (hem_direct){.declined = !may_lend};
     if (in->open)
         state->lane->ops->expect(
             state->lane,

@@ -28,8 +28,9 @@ static size_t best_chunk(const hem_steps *out)
     for (const hem_step *step = out->first; step < out->end; step++) {
         const hem_move *const move = &step->move;
         size_t in_page = move->run;
-        for (int axis = 0; axis < move->dims && labs(move->from.stride[axis]) < PAGE_BYTES; axis++)
-            in_page *= move->count[axis];
+        for (int axis = 0; axis < move->dims; axis++)
+            if (labs(move->from.stride[axis]) < PAGE_BYTES)
+                in_page *= move->count[axis];
         if (move->bytes / PAGES > in_page)
             best = HEM_LESSER(best, in_page * PAGES);
     }
@@ -77,19 +78,40 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     return HEM_OK;
 }
 
-static hem_cursor make_cursor(const hem_program *program, hem_purpose purpose,
-                              const hem_steps *steps, bool may_be_direct)
+static void aim_cursor(const hem_program *program, const hem_steps *steps, bool may_be_direct,
+                       hem_cursor *cursor)
 {
-    if (purpose.count == HEM_BY_TRANSFER)
-        purpose.count = steps->bytes / (purpose.type ? program->schedule.unit : 1);
-    hem_cursor cursor = {.signature = hem_signature(&purpose, program->team->size)};
-    if (!may_be_direct || steps->end - steps->first != 1)
-        return cursor;
+    cursor->signature = hem_sign(&program->signer, steps->bytes);
+    cursor->direct.buffer = NULL;
+    if (!may_be_direct || steps->first + 1 != steps->end)
+        return;
     const hem_move *const move = &steps->first->move;
     const hem_place *const place = steps->first->kind == HEM_STEP_SEND ? &move->from : &move->to;
     if (move->dims == 0 && !move->reducer && move->bytes > 0)
-        cursor.direct = (hem_address){&program->buffers[place->buffer], place->offset};
-    return cursor;
+        cursor->direct = (hem_address){&program->buffers[place->buffer], place->offset};
+}
+
+/* All that depends on the lengths and places of the steps. */
+static hem_status fit(hem_program *program)
+{
+    const size_t count = program->states.count;
+    bool straight = !program->engine && !program->states.failed, any_shared = count == 0;
+    for (size_t i = 0; i < count; i++) {
+        const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
+        hem_exchange_state *const state = &program->states.at[i];
+        const hem_lane_ops *const ops = state->lane->ops;
+        const bool direct = ops->direct && !program->engine && (!exchange->in_place || ops->copies);
+        aim_cursor(program, &exchange->out, direct, &state->out);
+        aim_cursor(program, &exchange->in, direct, &state->in);
+        any_shared |= ops == &hem_shared_ops;
+        straight &= longer_way(exchange) <= state->chunk_bytes;
+    }
+    program->straight = straight && any_shared;
+    if (program->straight)
+        hem_program_straighten(program);
+    return program->states.failed || program->instructions.failed
+               ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
+               : HEM_OK;
 }
 
 /* NULL if memory ran out. */
@@ -116,33 +138,29 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
     HEM_TRY(open_missing(program, call, lanes, standing));
     program->states.count = program->uncopied = 0;
     program->all_shared = true;
-    program->straight = !program->engine;
     program->round = program->schedule.rounds.count;
-    bool any_shared = false;
     HEM_EACH (exchange, program->schedule.exchanges) {
         hem_lane_end *const lane = end_for(program, find_lane(lanes, lanes->count, exchange->peer));
         if (!lane)
             return hem_net_give_up(program->team->net,
                                    HEM_NO_MEMORY("a lane's buffers for the GPU"));
         const size_t unit = HEM_GREATER(program->schedule.unit, 1);
-        const size_t chunk_bytes = lane->chunk_bytes / unit * unit;
-        const bool direct =
-            lane->ops->direct && !program->engine && (!exchange->in_place || lane->ops->copies);
-        HEM_PUSH(program->states,
-                 (hem_exchange_state){.lane = lane,
-                                      .chunk_bytes = chunk_bytes,
-                                      .out = make_cursor(program, *purpose, &exchange->out, direct),
-                                      .in = make_cursor(program, *purpose, &exchange->in, direct)});
+        HEM_PUSH(
+            program->states,
+            (hem_exchange_state){.lane = lane, .chunk_bytes = lane->chunk_bytes / unit * unit});
         program->all_shared &= lane->ops == &hem_shared_ops;
-        any_shared |= lane->ops == &hem_shared_ops;
-        program->straight &= longer_way(exchange) <= chunk_bytes;
     }
-    program->straight &= any_shared || program->all_shared;
-    if (program->straight && !program->states.failed)
-        hem_program_straighten(program);
-    return program->states.failed || program->instructions.failed
-               ? hem_net_give_up(program->team->net, HEM_NO_MEMORY("a plan"))
-               : HEM_OK;
+    program->signer = hem_signer_for(purpose, program->team->size, program->schedule.unit);
+    return fit(program);
+}
+
+hem_status hem_program_refit(hem_program *program, const hem_purpose *purpose)
+{
+    program->signer.count = purpose->count;
+    if (program->straight && program->all_shared && hem_program_refit_straight(program))
+        return HEM_OK;
+    hem_schedule_measure(&program->schedule);
+    return fit(program);
 }
 
 void hem_program_stamp(hem_program *program, unsigned serial)

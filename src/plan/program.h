@@ -3,7 +3,7 @@
 #define HEM_PLAN_PROGRAM_H
 
 #include "gpu/engine.h"
-#include "lane/lane.h"
+#include "lane/direct.h"
 #include "plan/schedule.h"
 #include "plan/signature.h"
 #include "progress/wait.h"
@@ -33,14 +33,16 @@ typedef struct {
     hem_lane_end *lane;
     size_t chunk_bytes;
     hem_cursor out, in;
+    hem_direct loan;
     bool delegated; /* the straight path leaves it to the executor */
 } hem_exchange_state;
 
 /* A whole transfer, a round's local moves, or a turn for the executor. */
 typedef struct {
-    hem_step_kind kind;
+    uint8_t kind; /* a hem_step_kind */
     bool source_first;
     bool delegates, finishes; /* the executor posts the rest of the round, or finishes that */
+    unsigned step;            /* of a single span */
     hem_lane_end *lane;
     size_t bytes;
     union {
@@ -60,6 +62,7 @@ typedef struct {
     hem_schedule schedule;
     HEM_VEC(hem_exchange_state) states;    /* one for each of the schedule's exchanges */
     HEM_VEC(hem_instruction) instructions; /* if it is straight */
+    hem_signer signer;
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
@@ -76,6 +79,8 @@ hem_status hem_program_seal(hem_program *program);
    Failure breaks the world. */
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing);
+/* Once its schedule has been reopened and filled again, for a purpose with another count. */
+hem_status hem_program_refit(hem_program *program, const hem_purpose *purpose);
 /* For an alltoallv. Its pairs do not meet in every call, so a transfer must say whose it is. */
 void hem_program_stamp(hem_program *program, unsigned serial);
 void hem_program_release(hem_program *program);
@@ -94,6 +99,9 @@ void hem_program_watch_test(const hem_program *program, hem_tester *tester);
    result as begin and finish, sooner. */
 void hem_program_straighten(hem_program *program);
 hem_status hem_program_run_straight(hem_program *program);
+/* Takes new lengths and places from the steps. False unless each transfer is one span in one chunk.
+   The exchanges and their states stay as they were, since nothing is delegated. */
+bool hem_program_refit_straight(hem_program *program);
 
 static inline hem_status hem_program_run(hem_program *program)
 {

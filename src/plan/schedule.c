@@ -4,26 +4,34 @@
 
 #include <unistd.h>
 
-void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
+hem_move *hem_schedule_append(hem_schedule *schedule, hem_step_kind kind, int peer)
 {
     if (!HEM_RESERVE(schedule->steps, 1))
-        return;
+        return NULL;
     hem_step *const step = &schedule->steps.at[schedule->steps.count];
     *step = (hem_step){.kind = kind,
-                       .peer = kind == HEM_STEP_LOCAL ? -1 : peer,
+                       .peer = peer,
                        .round = schedule->round,
-                       .order = (unsigned)schedule->steps.count++,
-                       .move = *move};
+                       .order = (unsigned)schedule->steps.count++};
+    return &step->move;
+}
+
+void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move)
+{
+    hem_move *const added = hem_schedule_next(schedule, kind, kind == HEM_STEP_LOCAL ? -1 : peer);
+    if (!added)
+        return;
+    *added = *move;
     if (kind == HEM_STEP_SEND)
-        step->move.reducer = NULL;
+        added->reducer = NULL;
     if (kind != HEM_STEP_LOCAL) {
-        hem_place *const dense = kind == HEM_STEP_SEND ? &step->move.to : &step->move.from;
+        hem_place *const dense = kind == HEM_STEP_SEND ? &added->to : &added->from;
         size_t stride = move->run;
         *dense = (hem_place){0};
         for (int axis = 0; axis < move->dims; stride *= move->count[axis++])
             dense->stride[axis] = (ptrdiff_t)stride;
     }
-    hem_move_simplify(&step->move);
+    hem_move_simplify(added);
 }
 
 void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
@@ -76,37 +84,51 @@ static int compare_steps(const void *left, const void *right)
     return a->kind != b->kind ? HEM_COMPARE(a->kind, b->kind) : HEM_COMPARE(a->order, b->order);
 }
 
-/* Takes the steps at *next that belong to one transfer, and gives them their positions. */
+/* Takes the steps at *next that belong to one transfer. */
 static hem_steps take_steps(hem_step **next, const hem_step *last, unsigned round, int peer,
                             hem_step_kind kind)
 {
-    hem_steps steps = {.first = *next};
-    hem_step *step = *next;
-    for (; step <= last && step->round == round && step->peer == peer && step->kind == kind;
-         step++) {
-        steps.bytes = hem_round_up(steps.bytes, HEM_GREATER(step->move.align, 1));
-        if (kind != HEM_STEP_LOCAL)
-            (kind == HEM_STEP_SEND ? &step->move.to : &step->move.from)->offset =
-                (ptrdiff_t)steps.bytes;
-        steps.bytes += step->move.bytes;
-    }
-    steps.end = *next = step;
-    return steps;
+    hem_step *const first = *next, *step = first;
+    while (step <= last && step->round == round && step->peer == peer && step->kind == kind)
+        step++;
+    return (hem_steps){.first = first, .end = *next = step};
 }
 
-static hem_exchange take_exchange(hem_step **next, const hem_step *last, unsigned round)
+/* Gives a transfer its length, and its steps their positions. Returns whether any reduces. */
+static inline bool measure_steps(hem_steps *steps, hem_step_kind kind)
 {
-    hem_exchange exchange = {.peer = (*next)->peer};
-    exchange.out = take_steps(next, last, round, exchange.peer, HEM_STEP_SEND);
-    exchange.in = take_steps(next, last, round, exchange.peer, HEM_STEP_RECEIVE);
-    for (const hem_step *step = exchange.in.first; step < exchange.in.end; step++)
-        exchange.reduces |= step->move.reducer != NULL;
-    if (exchange.out.bytes > 0 && exchange.in.bytes > 0 && exchange.out.first->move.dims == 0) {
-        const hem_place *const from = &exchange.out.first->move.from;
-        const hem_place *const to = &exchange.in.first->move.to;
-        exchange.in_place = from->buffer == to->buffer && from->offset == to->offset;
+    size_t bytes = 0;
+    bool reduces = false;
+    for (hem_step *step = (hem_step *)steps->first; step < steps->end; step++) {
+        if (step->move.align > 1)
+            bytes = hem_round_up(bytes, step->move.align);
+        if (kind != HEM_STEP_LOCAL)
+            (kind == HEM_STEP_SEND ? &step->move.to : &step->move.from)->offset = (ptrdiff_t)bytes;
+        bytes += step->move.bytes;
+        reduces |= step->move.reducer != NULL;
     }
-    return exchange;
+    steps->bytes = bytes;
+    return reduces;
+}
+
+static inline bool is_in_place(const hem_exchange *exchange)
+{
+    if (exchange->out.bytes == 0 || exchange->in.bytes == 0 || exchange->out.first->move.dims > 0)
+        return false;
+    const hem_place *const from = &exchange->out.first->move.from;
+    const hem_place *const to = &exchange->in.first->move.to;
+    return from->buffer == to->buffer && from->offset == to->offset;
+}
+
+void hem_schedule_measure(hem_schedule *schedule)
+{
+    HEM_EACH (round, schedule->rounds)
+        measure_steps(&round->locals, HEM_STEP_LOCAL);
+    HEM_EACH (exchange, schedule->exchanges) {
+        measure_steps(&exchange->out, HEM_STEP_SEND);
+        exchange->reduces = measure_steps(&exchange->in, HEM_STEP_RECEIVE);
+        exchange->in_place = is_in_place(exchange);
+    }
 }
 
 hem_status hem_schedule_seal(hem_schedule *schedule)
@@ -121,13 +143,17 @@ hem_status hem_schedule_seal(hem_schedule *schedule)
     if (schedule->steps.count == 0)
         return HEM_OK;
     HEM_SORT(schedule->steps, compare_steps);
+    for (unsigned i = 0; i < schedule->steps.count; i++)
+        schedule->steps.at[schedule->steps.at[i].order].sorted_to = i;
     const hem_step *const last = &schedule->steps.at[schedule->steps.count - 1];
     for (hem_step *next = schedule->steps.at; next <= last;) {
         const unsigned number = next->round;
         hem_round round = {.first = schedule->exchanges.count};
         round.locals = take_steps(&next, last, number, -1, HEM_STEP_LOCAL);
         while (next <= last && next->round == number) {
-            const hem_exchange exchange = take_exchange(&next, last, number);
+            hem_exchange exchange = {.peer = next->peer};
+            exchange.out = take_steps(&next, last, number, exchange.peer, HEM_STEP_SEND);
+            exchange.in = take_steps(&next, last, number, exchange.peer, HEM_STEP_RECEIVE);
             HEM_PUSH(schedule->exchanges, exchange);
         }
         round.end = schedule->exchanges.count;
@@ -135,6 +161,7 @@ hem_status hem_schedule_seal(hem_schedule *schedule)
         if (schedule->exchanges.failed || schedule->rounds.failed)
             return HEM_NO_MEMORY("a schedule");
     }
+    hem_schedule_measure(schedule);
     return HEM_OK;
 }
 
@@ -153,7 +180,7 @@ void hem_schedule_clear(hem_schedule *schedule)
 {
     schedule->steps.count = schedule->exchanges.count = schedule->rounds.count = 0;
     schedule->steps.failed = schedule->exchanges.failed = schedule->rounds.failed = false;
-    schedule->round = 0;
+    schedule->round = schedule->reopened = 0;
     schedule->scratch_bytes = schedule->refused_bytes = 0;
 }
 

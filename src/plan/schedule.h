@@ -22,6 +22,7 @@ typedef struct {
     hem_step_kind kind;
     int peer;
     unsigned round, order;
+    unsigned sorted_to; /* of the i-th step, once sealed: where the i-th to be added now lies */
     /* The place that a send or receive leaves open is the transfer: dense, at its own offset. */
     hem_move move;
 } hem_step;
@@ -45,7 +46,8 @@ typedef struct {
 
 typedef struct {
     HEM_VEC(hem_step) steps;
-    unsigned round; /* being added to */
+    unsigned round;    /* being added to */
+    unsigned reopened; /* how many steps it had then, or 0 */
     size_t scratch_bytes;
     size_t unit; /* if not 0, transfers are cut only at multiples of it */
     HEM_VEC(void *) kept;
@@ -58,6 +60,8 @@ typedef struct {
 /* Adding never fails; hem_schedule_seal reports if memory ran out. A send has `from`, a receive
    `to`, a local move both. */
 void hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer, const hem_move *move);
+/* Adds a step, and leaves its move to the caller. NULL where hem_schedule_seal will fail. */
+hem_move *hem_schedule_append(hem_schedule *schedule, hem_step_kind kind, int peer);
 /* Adds the part that `rank` plays in a move from one rank to another, or to itself. */
 void hem_schedule_add_between(hem_schedule *schedule, int rank, int from, int to,
                               const hem_move *move);
@@ -66,11 +70,40 @@ bool hem_schedule_expect(hem_schedule *schedule, size_t steps);
 /* Memory that lasts as long as the schedule, such as for an index list; or NULL. */
 void *hem_schedule_keep(hem_schedule *schedule, size_t bytes);
 hem_status hem_schedule_seal(hem_schedule *schedule);
+/* The part of sealing that gives the transfers their lengths. */
+void hem_schedule_measure(hem_schedule *schedule);
 /* Leaves a sealed one its rounds, and the lengths of its transfers. */
 void hem_schedule_drop_steps(hem_schedule *schedule);
 /* Empties one that keeps nothing, to be filled again. */
 void hem_schedule_clear(hem_schedule *schedule);
 void hem_schedule_release(hem_schedule *schedule);
+
+/* A sealed one that keeps nothing can be filled again with other lengths and places. Each step then
+   takes the place of the one that had its turn, whose kind, peer and round it must have. So nothing
+   is sorted, and the rounds and exchanges stay. */
+static inline void hem_schedule_reopen(hem_schedule *schedule)
+{
+    schedule->reopened = (unsigned)schedule->steps.count;
+    schedule->steps.count = schedule->scratch_bytes = schedule->round = 0;
+}
+
+/* After that: whether all steps did fit. If not, it must be cleared. */
+static inline bool hem_schedule_is_refilled(const hem_schedule *schedule)
+{
+    return !schedule->steps.failed && schedule->steps.count == schedule->reopened;
+}
+
+/* As hem_schedule_append, also where it was reopened. A local move's peer is -1. */
+static inline hem_move *hem_schedule_next(hem_schedule *schedule, hem_step_kind kind, int peer)
+{
+    if (schedule->steps.count >= schedule->reopened)
+        return hem_schedule_append(schedule, kind, peer);
+    hem_step *const steps = schedule->steps.at;
+    hem_step *const step = &steps[steps[schedule->steps.count++].sorted_to];
+    if (step->kind != kind || step->peer != peer || step->round != schedule->round)
+        schedule->steps.failed = true;
+    return &step->move;
+}
 
 static inline void hem_schedule_next_round(hem_schedule *schedule)
 {

@@ -14,13 +14,23 @@ static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t 
     return (hem_address){&program->buffers[buffer], offset};
 }
 
+static inline void take_span(const hem_program *program, hem_instruction *instruction,
+                             const hem_move *move)
+{
+    instruction->to = address_of(program, move->to.buffer, move->to.offset);
+    instruction->from = move->reducer ? address_of(program, move->with.buffer, move->with.offset)
+                                      : address_of(program, move->from.buffer, move->from.offset);
+    instruction->reducer = move->reducer;
+    instruction->source_first = move->source_first;
+}
+
 static void add_instruction(hem_program *program, const hem_steps *steps,
                             const hem_exchange_state *state)
 {
     if (steps->first == steps->end || (state && state->delegated))
         return;
     const hem_move *const move = &steps->first->move;
-    hem_instruction instruction = {.kind = steps->first->kind, .bytes = steps->bytes};
+    hem_instruction instruction = {.kind = (uint8_t)steps->first->kind, .bytes = steps->bytes};
     if (state) {
         instruction.lane = state->lane;
         instruction.signature =
@@ -29,12 +39,8 @@ static void add_instruction(hem_program *program, const hem_steps *steps,
     if (steps->end - steps->first > 1 || move->dims > 0 || (move->reducer && !state)) {
         instruction.steps = steps;
     } else {
-        instruction.to = address_of(program, move->to.buffer, move->to.offset);
-        instruction.from = move->reducer
-                               ? address_of(program, move->with.buffer, move->with.offset)
-                               : address_of(program, move->from.buffer, move->from.offset);
-        instruction.reducer = move->reducer;
-        instruction.source_first = move->source_first;
+        instruction.step = (unsigned)(steps->first - program->schedule.steps.at);
+        take_span(program, &instruction, move);
     }
     HEM_PUSH(program->instructions, instruction);
 }
@@ -72,6 +78,25 @@ void hem_program_straighten(hem_program *program)
         if (turn.delegates)
             HEM_PUSH(program->instructions, turn);
     }
+}
+
+bool hem_program_refit_straight(hem_program *program)
+{
+    hem_instruction *instruction = program->instructions.at;
+    for (size_t left = program->instructions.count; left > 0; left--, instruction++) {
+        const hem_move *const move = &program->schedule.steps.at[instruction->step].move;
+        if (instruction->steps || move->dims > 0)
+            return false;
+        instruction->bytes = move->bytes;
+        take_span(program, instruction, move);
+        if (!instruction->lane)
+            continue;
+        /* A span is whole values, so it fits the lane's chunk only if it fits the exchange's. */
+        if (move->bytes > instruction->lane->chunk_bytes)
+            return false;
+        instruction->signature = hem_sign(&program->signer, move->bytes);
+    }
+    return true;
 }
 
 typedef struct {
@@ -134,8 +159,7 @@ static inline hem_status send_chunk(const hem_program *program, hem_instruction 
     if (instruction->steps)
         run_steps(program->buffers, instruction->steps, chunk);
     else if (bytes > 0)
-        hem_shared_copy((hem_shared_end *)instruction->lane, chunk, hem_resolve(instruction->from),
-                        bytes);
+        hem_copy(chunk, hem_resolve(instruction->from), bytes);
     hem_shared_post(instruction->lane, bytes, instruction->signature);
     return HEM_OK;
 }
@@ -159,7 +183,7 @@ static inline hem_status receive_chunk(const hem_program *program,
         hem_reduce_pair(instruction->reducer, instruction->source_first,
                         hem_resolve(instruction->to), chunk, hem_resolve(instruction->from), bytes);
     else if (bytes > 0)
-        hem_copy(hem_resolve(instruction->to), chunk, bytes);
+        hem_copy_in(hem_resolve(instruction->to), chunk, bytes, 0);
     hem_shared_release(instruction->lane);
     return HEM_OK;
 }

@@ -43,11 +43,6 @@ HEM_COLD bool hem_credit_admit(hem_account *account, size_t bytes, bool at_once)
 HEM_COLD void hem_credit_send(hem_link *link, hem_traffic traffic, hem_post *post, size_t bytes,
                               bool at_once, void (*start)(hem_post *post));
 
-static inline bool hem_post_is_held(const hem_post *post)
-{
-    return post->pending && !post->request;
-}
-
 /* The receiver. Callbacks may use it. */
 HEM_COLD void hem_credit_grant(hem_net *net, int source, hem_traffic traffic);
 

@@ -164,7 +164,7 @@ void hem_net_check_peers(hem_net *net, bool whole_node)
         hem_net_suspect(net, dead, UCS_OK);
     HEM_LIST_EACH (node, &net->links) {
         const hem_link *const link = HEM_CONTAINER(node, hem_link, node);
-        if (!link->asleep && hem_liveness_of(&net->node, link->rank) == HEM_DEAD)
+        if (!link->local && hem_liveness_of(&net->node, link->rank) == HEM_DEAD)
             hem_net_suspect(net, link->rank, UCS_OK);
     }
 }

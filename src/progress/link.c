@@ -42,7 +42,8 @@ static bool connect_to(hem_net *net, int rank, hem_link *link)
     *link = (hem_link){.endpoint = {.ucx = &net->ucx, .rank = rank},
                        .net = net,
                        .rank = rank,
-                       .asleep = hem_sleep_flag(&net->node, rank)};
+                       .local = hem_local_of(&net->node, rank),
+                       .near = hem_is_near(&net->node, rank)};
     open_accounts(link);
     const hem_status status = hem_node_address(&net->node, rank, room, &address);
     if (status != HEM_OK) {

@@ -59,7 +59,9 @@ typedef struct hem_link {
     hem_list node;
     hem_net *net;
     int rank;
-    atomic_bool *asleep; /* its flag, if it is on this node */
+    hem_local_rank *local;       /* if it is on this node */
+    bool near;                   /* by hem_is_near */
+    struct hem_channel *channel; /* once there has been a message either way */
     hem_account accounts[HEM_TRAFFIC_KINDS];
     hem_stream_credit stream;
     double flowed_at; /* when a long transfer with it was last seen to move */
@@ -120,6 +122,7 @@ typedef struct {
 typedef struct {
     unsigned spins; /* idle polls before a wait yields */
     unsigned yields, tests;
+    bool bound;       /* to a core of its own, as far as the node's ranks go */
     bool just_raised; /* the sleep flags, and no sleep has followed */
     long switches;    /* the thread's involuntary context switches when last counted */
 } hem_pace;
@@ -181,7 +184,8 @@ typedef struct {
 struct hem_net {
     hem_ucx ucx;
     hem_gate gate;
-    hem_list hooks; /* hem_hook: work that advances during every wait */
+    hem_list hooks;     /* hem_hook: work that advances during every wait */
+    hem_hook *channels; /* or NULL; it stays out of the list, whose being empty means no work */
     hem_list links;
     hem_pace pace;
     bool in_handler;                  /* the user's code is running inside a poll */

@@ -28,13 +28,14 @@ static ucs_status_t on_wake_message(void *arg, const void *header, size_t header
 hem_status hem_wait_attach(hem_net *net)
 {
     net->pace.spins = net->options.threads ? SPINS_WITH_THE_LOCK : 0;
+    net->pace.bound = hem_node_has_own_core(&net->node);
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_WAKE, on_wake_message, NULL);
 }
 
 void hem_link_wake(const hem_link *link)
 {
     /* The exchange orders nothing; it only picks one waker among several. */
-    if (atomic_exchange_explicit(link->asleep, false, memory_order_relaxed))
+    if (atomic_exchange_explicit(&link->local->asleep, false, memory_order_relaxed))
         hem_am_unwatched(link->endpoint.ep, HEM_UCP_AM_WAKE, NULL, 0, NULL, 0);
 }
 
@@ -68,7 +69,7 @@ static int arm(hem_net *net, bool *busy)
 {
     /* If the flag was down, the caller must look once more. Sequentially consistent: the flag is
        out before that look reads the peers' stores. */
-    *busy = !atomic_exchange(hem_sleep_flag(&net->node, net->options.rank), true);
+    *busy = !atomic_exchange(&hem_local_of(&net->node, net->options.rank)->asleep, true);
     net->pace.just_raised |= *busy;
     if (*busy)
         return -1;
@@ -107,16 +108,24 @@ static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *cond
         *waiter = (hem_waiter){0};
 }
 
+/* Yields show whether another job wants the core. With threads they are not counted. */
+static bool stays_awake(const hem_net *net)
+{
+    return net->options.wait_policy == HEM_WAIT_SPIN ||
+           (net->options.wait_policy == HEM_WAIT_AUTO && net->pace.bound &&
+            net->pace.spins == SPINS_WITH_OWN_CORE);
+}
+
 /* While other threads make calls, they poll and will rouse this one. Asking peers for wake-ups
    would then only slow their traffic. */
 static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
                  double idle_seconds)
 {
     const bool others_call = waiter->calls_seen != net->gate.calls && net->options.threads;
-    const bool in_the_way = others_call && condition->background && hem_list_empty(&net->hooks);
+    const bool in_the_way = others_call && hem_list_empty(&net->hooks);
     waiter->calls_seen = net->gate.calls;
-    if (!in_the_way &&
-        idle_seconds < (condition->background ? BACKGROUND_YIELD_SECONDS : YIELD_SECONDS)) {
+    if (condition->background ? !in_the_way && idle_seconds < BACKGROUND_YIELD_SECONDS
+                              : idle_seconds < YIELD_SECONDS || stays_awake(net)) {
         yield(net);
         return;
     }

@@ -43,6 +43,8 @@ static inline bool hem_net_poll(hem_net *net)
     net->watch.events += events;
     if (moved && atomic_load_explicit(&hem_ucx_ever_starved, memory_order_relaxed))
         hem_net_heed_shortage(net);
+    if (net->channels && net->fault.status == HEM_OK)
+        moved |= net->channels->poll(net->channels);
     HEM_LIST_EACH (node, &net->hooks) {
         hem_hook *const hook = HEM_CONTAINER(node, hem_hook, node);
         if (net->fault.status == HEM_OK)
@@ -57,7 +59,7 @@ static inline bool hem_net_poll(hem_net *net)
 static inline void hem_link_notify(const hem_link *link)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (atomic_load_explicit(link->asleep, memory_order_relaxed))
+    if (atomic_load_explicit(&link->local->asleep, memory_order_relaxed))
         hem_link_wake(link);
 }
 

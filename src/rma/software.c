@@ -56,6 +56,7 @@ static ucs_status_t on_header(void *arg, const void *header, size_t header_bytes
 hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
 {
     hem_table_init(&windows->by_address);
+    hem_list_init(&windows->all);
     unsigned major, minor, release;
     ucp_get_version(&major, &minor, &release);
     windows->software_atomics = major > 1 || minor >= 16;

@@ -25,16 +25,22 @@ static hem_part *part_of(const hem_window *window, int rank)
     return (void *)(window->parts.at + index * window->part_stride);
 }
 
+static bool is_published(const hem_window *window)
+{
+    return window->parts.at &&
+           window->parts.count == (size_t)window->team->size * window->part_stride;
+}
+
 static void release(hem_owned *owned)
 {
     hem_window *const window = HEM_CONTAINER(owned, hem_window, owned);
     hem_team *const team = window->team;
-    const bool known = window->parts.count == (size_t)team->size * window->part_stride;
-    for (int rank = 0; known && window->parts.at && rank < team->size; rank++)
+    for (int rank = 0; is_published(window) && rank < team->size; rank++)
         if (part_of(window, rank)->mapping.rkey)
             hem_endpoint_unmap(&team->net->peers[hem_world_rank(team, rank)].link->endpoint,
                                part_of(window, rank)->mapping.serial);
     hem_table_remove(&team->windows->by_address, &window->entry);
+    hem_list_remove(&window->node);
     hem_list_remove(&owned->node);
     if (window->on_gpu)
         team->net->gpu.driver->release(team->net->gpu.queue, window->memory, false);
@@ -82,6 +88,7 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
         return status;
     }
     hem_table_add(&windows->by_address, &window->entry, (uintptr_t)window->memory);
+    hem_list_append(&windows->all, &window->node);
     *made = window;
     hem_team_own(team, &window->owned, release);
     return HEM_OK;
@@ -170,4 +177,38 @@ hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t
     place->rkey = part->mapping.rkey;
     *mapped = part->mapping.base ? part->mapping.base + offset : NULL;
     return HEM_OK;
+}
+
+bool hem_window_locate(const hem_windows *windows, const void *data, size_t bytes,
+                       hem_window_place *place)
+{
+    HEM_LIST_EACH (node, &windows->all) {
+        const hem_region *const region = HEM_CONTAINER(node, hem_window, node)->region;
+        const size_t offset = (uintptr_t)data - (uintptr_t)region->base;
+        if (offset < region->bytes && bytes <= region->bytes - offset) {
+            *place = (hem_window_place){region->key.serial, offset};
+            return true;
+        }
+    }
+    return false;
+}
+
+HEM_COLD static char *map_part(const hem_windows *windows, uint64_t region, hem_link *owner)
+{
+    HEM_LIST_EACH (node, &windows->all) {
+        const hem_window *const window = HEM_CONTAINER(node, hem_window, node);
+        for (int rank = 0; is_published(window) && rank < window->team->size; rank++) {
+            hem_part *const part = part_of(window, rank);
+            if (part->key.serial == region && hem_world_rank(window->team, rank) == owner->rank)
+                return (part->mapping = hem_endpoint_map(&owner->endpoint, &part->key)).base;
+        }
+    }
+    return NULL;
+}
+
+char *hem_window_resolve(const hem_windows *windows, hem_window_place place, hem_link *owner)
+{
+    const hem_mapping *const known = hem_endpoint_find(&owner->endpoint, place.region);
+    char *const base = known ? known->base : map_part(windows, place.region, owner);
+    return base ? base + place.offset : NULL;
 }

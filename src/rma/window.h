@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     hem_owned owned;
     hem_keyed entry; /* by its memory */
+    hem_list node;
     hem_team *team;
     int64_t serial; /* among the team's windows, so that ranks can tell that they mean the same */
     char *memory;
@@ -30,6 +31,7 @@ typedef struct {
 /* A world's. */
 typedef struct hem_windows {
     hem_table by_address;
+    hem_list all;
     bool software_atomics; /* for every word */
     bool adapter_atomics;  /* may reach this node's words, so the processor's must not */
 } hem_windows;
@@ -44,6 +46,17 @@ hem_status hem_window_free(hem_team *team, const void *memory);
 /* Checks the access, and finds its place. *mapped is its address here, or NULL. */
 hem_status hem_window_reach(hem_team *team, const void *memory, int rank, size_t offset,
                             size_t bytes, hem_remote *place, char **mapped);
+
+/* A byte of a rank's windows, in a form that other ranks can follow. */
+typedef struct {
+    uint64_t region, offset;
+} hem_window_place;
+
+/* False unless the span lies in one of this rank's allocations on the host. */
+bool hem_window_locate(const hem_windows *windows, const void *data, size_t bytes,
+                       hem_window_place *place);
+/* Its address here, or NULL if this rank cannot map it or is not of its team. */
+char *hem_window_resolve(const hem_windows *windows, hem_window_place place, hem_link *owner);
 
 /* A put has no `to`, and a get no `from`. */
 hem_status hem_rma_move(hem_team *team, const void *memory, int rank, size_t offset,

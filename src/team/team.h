@@ -36,6 +36,7 @@ struct hem_team {
     bool closing;     /* hem_team_free has found none, and lets no other begin */
     int64_t grids_made, windows_made;
     int64_t unreceived; /* the user's messages that this rank has sent, less those it has taken */
+    enum { HEM_UNSURVEYED, HEM_ALL_NEAR, HEM_SOME_FAR } spread; /* of its ranks */
     /* The world's, for this layer and the others. */
     hem_team_ids *ids_taken;
     struct hem_operators *operators;

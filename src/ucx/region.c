@@ -136,11 +136,19 @@ static bool unpack(const hem_endpoint *endpoint, const hem_region_key *key, hem_
     return unpacked;
 }
 
+hem_mapping *hem_endpoint_find(const hem_endpoint *endpoint, uint64_t serial)
+{
+    HEM_EACH (mapping, endpoint->mappings)
+        if (mapping->serial == serial)
+            return mapping;
+    return NULL;
+}
+
 hem_mapping hem_endpoint_map(hem_endpoint *endpoint, const hem_region_key *key)
 {
-    HEM_EACH (known, endpoint->mappings)
-        if (known->serial == key->serial)
-            return *known;
+    const hem_mapping *const known = hem_endpoint_find(endpoint, key->serial);
+    if (known)
+        return *known;
     const bool near = hem_shares_node(endpoint->ucx->node, endpoint->rank);
     const bool by_ucx = near && key->segment == HEM_NO_SEGMENT;
     hem_mapping mapping = {.serial = key->serial};
@@ -167,12 +175,11 @@ static void unmap(const hem_mapping *mapping)
 
 void hem_endpoint_unmap(hem_endpoint *endpoint, uint64_t serial)
 {
-    HEM_EACH (mapping, endpoint->mappings)
-        if (mapping->serial == serial) {
-            unmap(mapping);
-            *mapping = endpoint->mappings.at[--endpoint->mappings.count];
-            return;
-        }
+    hem_mapping *const mapping = hem_endpoint_find(endpoint, serial);
+    if (!mapping)
+        return;
+    unmap(mapping);
+    *mapping = endpoint->mappings.at[--endpoint->mappings.count];
 }
 
 void hem_endpoint_unmap_all(hem_endpoint *endpoint)

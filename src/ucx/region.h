@@ -30,6 +30,8 @@ void hem_region_free(hem_ucx *ucx, hem_region *region);
 /* The peer's region, until it is unmapped or the endpoint closes. The rkey is NULL if memory ran
    out, or if the peer is gone, which is then noted as a fault. */
 hem_mapping hem_endpoint_map(hem_endpoint *endpoint, const hem_region_key *key);
+/* NULL if it has not been mapped. */
+hem_mapping *hem_endpoint_find(const hem_endpoint *endpoint, uint64_t serial);
 void hem_endpoint_unmap(hem_endpoint *endpoint, uint64_t serial);
 void hem_endpoint_unmap_all(hem_endpoint *endpoint);
 

@@ -18,11 +18,12 @@ enum {
     HEM_UCP_AM_USER,
     HEM_UCP_AM_ATOMIC,
     HEM_UCP_AM_CREDIT,
-    HEM_UCP_AM_WATCH
+    HEM_UCP_AM_WATCH,
+    HEM_UCP_AM_CHANNEL
 };
 
 /* The top two bits of a UCP tag. */
-typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE } hem_tag_class;
+typedef enum { HEM_TAG_USER, HEM_TAG_SETUP, HEM_TAG_LANE, HEM_TAG_BODY } hem_tag_class;
 #define HEM_TAG_CLASS_SHIFT 62
 
 /* A peer's region, as this process sees it. */

@@ -7,6 +7,8 @@
 
 Suite *paths_suite(void);
 Suite *matching_suite(void);
+Suite *traffic_suite(void);
+Suite *transposes_suite(void);
 Suite *messages_suite(void);
 Suite *requests_suite(void);
 Suite *active_messages_suite(void);

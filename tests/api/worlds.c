@@ -1,6 +1,9 @@
 /* Further worlds beside the launcher's: their options, their independence and their end. */
 #include "suites.h"
 
+#include <stdlib.h>
+#include <sys/resource.h>
+
 static void assert_independent_messages(hem_team *second)
 {
     /* The second world's ranks are reversed: both messages go to the same process. */
@@ -106,8 +109,37 @@ START_TEST(a_timeout_breaks_its_own_world_only)
     ASSERT_OK(hem_sendrecv(world, NULL, 0, 0, 1, NULL, 0, 0, 1, NULL));
 }
 
+static bool has_looked_long(void *until)
+{
+    return hem_time() > *(const double *)until;
+}
+
+/* A yield is not a voluntary switch, but a sleep is. */
+static long count_sleeps(hem_wait_policy policy)
+{
+    hem_team *alone = NULL;
+    struct rusage before, after;
+    ASSERT_OK(hem_init(&(hem_options){.size = 1, .allgather = gather_alone, .wait_policy = policy},
+                       &alone));
+    getrusage(RUSAGE_THREAD, &before);
+    for (int i = 0; i < 2; i++)
+        ASSERT_OK(hem_progress_until(alone, has_looked_long, &(double){hem_time() + 0.04}));
+    getrusage(RUSAGE_THREAD, &after);
+    ASSERT_OK(hem_finalize(alone));
+    return after.ru_nvcsw - before.ru_nvcsw;
+}
+
+START_TEST(the_wait_policy_decides_whether_a_long_wait_sleeps)
+{
+    if (my_rank != 0 || world_size > 1 || getenv("HEM_PROGRESS_THREAD"))
+        return;
+    ck_assert_int_eq(count_sleeps(HEM_WAIT_SPIN), 0);
+    ck_assert_int_gt(count_sleeps(HEM_WAIT_SLEEP), 0);
+}
+
 Suite *worlds_suite(void)
 {
     return JOB_SUITE("worlds", a_second_world_has_its_own_ranks_lane_and_traffic,
-                     a_failing_allgather_makes_no_world, a_timeout_breaks_its_own_world_only);
+                     a_failing_allgather_makes_no_world, a_timeout_breaks_its_own_world_only,
+                     the_wait_policy_decides_whether_a_long_wait_sleeps);
 }

@@ -1,12 +1,13 @@
 /* Small operations on two ranks, of which rank 0 runs under callgrind and dumps a count for each.
-   It comes late every time, so that it need not wait; the least count of many is then exact. */
+   It comes late every time, so that it need not wait; the least count of many is then exact. On
+   more ranks only messages are counted, once rank 0 has had some from all the others. */
 #include <hem.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
-enum { TRIES = 40, SIDE = 4, LATE_MICROSECONDS = 500 };
+enum { TRIES = 40, SIDE = 4, GREETINGS = 4, LATE_MICROSECONDS = 500 };
 
 static hem_team *world;
 
@@ -47,20 +48,50 @@ static hem_status send_or_receive(int sender, double *value)
                           : hem_recv(world, value, sizeof *value, !rank, 0, NULL);
 }
 
-int main(void)
+static hem_status post_and_wait(double *value)
+{
+    hem_request *request;
+    if (hem_rank(world) == 1)
+        return hem_send(world, value, sizeof *value, 0, 0);
+    check(hem_irecv(world, value, sizeof *value, 1, 0, &request));
+    return hem_wait(&request, NULL);
+}
+
+static void count_collectives(void)
 {
     static double in[2], out[2], cells[(SIDE + 2) * SIDE];
-    check(hem_init(NULL, &world));
     hem_plan *const halo = make_halo(cells);
-    CALLGRIND_START_INSTRUMENTATION;
     COUNT("barrier", hem_barrier(world))
     COUNT("allreduce", hem_allreduce(world, in, out, 1, HEM_F64, HEM_SUM))
     COUNT("bcast-root", hem_bcast(world, in, sizeof *in, 0))
     COUNT("bcast-leaf", hem_bcast(world, in, sizeof *in, 1))
     COUNT("allgather", hem_allgather(world, in, out, sizeof *in))
     COUNT("halo", hem_plan_run(halo))
-    COUNT("send", send_or_receive(0, in))
-    COUNT("recv", send_or_receive(1, in))
+}
+
+/* Enough for every channel to get its lane. */
+static void meet_all(void)
+{
+    const int rank = hem_rank(world);
+    for (int round = 0; round < GREETINGS; round++)
+        for (int peer = 1; peer < hem_size(world); peer++)
+            if (rank == 0 || rank == peer)
+                check(hem_sendrecv(world, NULL, 0, peer - rank, 0, NULL, 0, peer - rank, 0, NULL));
+}
+
+int main(void)
+{
+    double value = 0;
+    check(hem_init(NULL, &world));
+    meet_all();
+    CALLGRIND_START_INSTRUMENTATION;
+    if (hem_size(world) == 2)
+        count_collectives();
+    if (hem_rank(world) < 2) {
+        COUNT("send", send_or_receive(0, &value))
+        COUNT("recv", send_or_receive(1, &value))
+        COUNT("irecv+wait", post_and_wait(&value))
+    }
     CALLGRIND_STOP_INSTRUMENTATION;
     check(hem_finalize(world));
     return 0;

@@ -28,14 +28,24 @@ class Group(NamedTuple):
     most_bytes: float = math.inf
 
 
-COLLECTIVES = "barrier|all|bcast"
+COLLECTIVES = "(barrier|allreduce|bcast|allgather|alltoall) "
 GROUPS = [
     Group("Periodic halo", "halo"),
+    Group("Transpose", "transpose"),
     Group("Collectives to 16 MiB", COLLECTIVES),
     Group("Collectives to 4 KiB", COLLECTIVES, most_bytes=4096),
-    Group("Ping-pong by plan", "plan"),
+    Group("Other collectives, and changing counts", r"reduce|gather|sca|all\w+v "),
+    Group("Ping-pong by tag", "ping-pong by tag"),
+    Group("Ping-pong by plan", "ping-pong by plan"),
+    Group("Ping-pong by active message", "ping-pong by am"),
+    Group("By tag, on hem_alloc memory", "hem_alloc ping-pong by tag"),
+    Group("By plan, on hem_alloc memory", "hem_alloc ping-pong by plan"),
+    Group("By active message, on hem_alloc memory", "hem_alloc ping-pong by am"),
+    Group("Sendrecv", "sendrecv"),
+    Group("Window of isends to any source", "window"),
+    Group("Message to oneself", "self"),
+    Group("Round trip after a wait of 5 ms", "after"),
     Group("Stencil iteration", "stencil"),
-    Group("Tag ping-pong, Open MPI on UCX", "tag"),
     Group("Halo and allreduce over TCP", "", runs="tcp"),
     Group("Tag ping-pong, bare UCP", "bare tag"),
     Group("Active messages, bare UCP", "bare am"),

@@ -36,6 +36,30 @@ START_TEST(lists_that_change_from_call_to_call)
         }
 }
 
+/* More counts than a team keeps, on either side of a cell's and a chunk's length and of the table's
+   borders. Now and then a refused call comes between, and leaves its entry half read. */
+START_TEST(counts_that_change_from_call_to_call)
+{
+    static const int scales[] = {60, 60, 600, 600, 5000, 70000};
+    uint64_t state = 4;
+    for (hem_collective_kind kind = HEM_BCAST; kind <= HEM_ALLTOALLV; kind++) {
+        recipe r = recipe_draw(&state, world, kind, 0, NULL);
+        for (int round = 0; round < 24; round++) {
+            const int bytes = draw(&state, scales[draw(&state, COUNT(scales))]);
+            r.count = (size_t)bytes / (r.operation ? r.operation->bytes : 1);
+            r.seed += round % 8 == 0;
+            if (round % 10 == 9) {
+                trial t = trial_new(world, r, 0);
+                t.call.count = SIZE_MAX;
+                memset(t.lists, 0xff, 4 * (size_t)world_size * sizeof(size_t));
+                ASSERT_STATUS(hem_collective_run(world, &t.call), HEM_ERR_ARGUMENT);
+                trial_discard(&t);
+            }
+            trial_run(world, r, round % 3 ? BY_NAME : BY_STRUCT);
+        }
+    }
+}
+
 START_TEST(plans_in_flight_end_in_any_order)
 {
     enum { PLANS = HEM_ALLTOALLV };
@@ -251,7 +275,8 @@ START_TEST(the_variable_forces_an_algorithm)
 Suite *calls_suite(void)
 {
     return JOB_SUITE("calls", calls_that_come_back_before_and_after_they_have_left_the_cache,
-                     lists_that_change_from_call_to_call, plans_in_flight_end_in_any_order,
+                     lists_that_change_from_call_to_call, counts_that_change_from_call_to_call,
+                     plans_in_flight_end_in_any_order,
                      a_plan_gets_its_buffers_later_and_outlives_its_operator,
                      ranks_may_number_one_operator_differently, every_type_with_every_operator,
                      one_buffer_means_in_place_off_the_root_too,

@@ -57,7 +57,8 @@ START_TEST(a_flood_that_is_let_in_and_does_not_fit_ends_in_an_error)
         status = hem_recv(team, NULL, 0, next_rank, 1, NULL);
     leave_spare(RLIM_INFINITY);
     ASSERT_STATUS(status, HEM_ERR_MEMORY);
-    ASSERT_ERROR_SAYS("on rank 0");
+    ASSERT_ERROR_SAYS("rank 0");
+    ASSERT_ERROR_SAYS("raise the process's limit");
     finalize_broken(team, HEM_ERR_MEMORY);
 }
 

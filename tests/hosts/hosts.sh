@@ -9,6 +9,7 @@ for places in 1,1,2,2 1,2,2,2,3,3 1,2,3,1,2; do
     CK_RUN_SUITE=mixed assert_ok hosts "$places" tests/hosts/cases
     assert_equal "$err" ''
     TEST_EFFORT=brief assert_ok hosts "$places" tests/coll/suites algorithms teams
+    CK_RUN_SUITE=traffic assert_ok hosts "$places" tests/api/suites
 done
 
 # The cable is pulled at the switch, so neither host sees its link go down.

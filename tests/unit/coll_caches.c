@@ -38,7 +38,7 @@ static machine machine_of(const node *shape)
     for (int rank = 0; rank < size; rank++) {
         const int core =
             shape->cyclic ? rank % shape->packages * in_package + rank / shape->packages : rank;
-        positions[rank].affinity = (hem_affinity){core, core + size};
+        positions[rank].affinity = (hem_affinity){core, core + size, 2};
         ranks.cores[rank] = (machine_core){.cache = core / shape->cores, core / in_package};
     }
     char text[128];

@@ -112,16 +112,15 @@ hem_algorithm trial_algorithm(const trial *test)
 
 /* The linker sends the algorithms' calls here, so that a lazy rank can pause between rounds. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__typeof__(hem_schedule_add) __real_hem_schedule_add, __wrap_hem_schedule_add;
+__typeof__(hem_schedule_append) __real_hem_schedule_append, __wrap_hem_schedule_append;
 
-void __wrap_hem_schedule_add(hem_schedule *schedule, hem_step_kind kind, int peer,
-                             const hem_move *move)
+hem_move *__wrap_hem_schedule_append(hem_schedule *schedule, hem_step_kind kind, int peer)
 {
     const size_t count = schedule->steps.count;
     if (stage.making && count >= STEPS_AT_ONCE &&
         schedule->steps.at[count - 1].round != schedule->round)
         swapcontext(stage.making->maker, &stage.player);
-    __real_hem_schedule_add(schedule, kind, peer, move);
+    return __real_hem_schedule_append(schedule, kind, peer);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 

@@ -47,9 +47,11 @@ action bench_touch, bench_reset;
 /* Reads a block where it has landed. After a reset it also copies it to recv, to be compared. */
 void bench_consume(operands *work, const void *block);
 
-void bench_messages(hem_team *world);
+/* The second world has HEM_LANE_TAG. */
+void bench_messages(hem_team *world, hem_team *on_ucp);
 void bench_stencil(hem_team *world);
 void bench_halos(hem_team *world);
+void bench_transposes(hem_team *world);
 void bench_collectives(hem_team *world);
 
 #endif

@@ -63,8 +63,13 @@ int main(int argc, char **argv)
     hem_team *world;
     bench_check(hem_init(&options, &world));
     bench_halos(world);
+    bench_transposes(world);
     bench_collectives(world);
-    bench_messages(world);
+    hem_team *on_ucp;
+    options.lane = HEM_LANE_TAG;
+    bench_check(hem_init(&options, &on_ucp));
+    bench_messages(world, on_ucp);
+    bench_check(hem_finalize(on_ucp));
     bench_stencil(world);
     bench_check(hem_finalize(world));
     MPI_Finalize();

@@ -1,9 +1,11 @@
-/* Round trips between ranks 0 and 1: by plan and by tag against MPI, and by tag and by active
-   message against the same loop on bare UCP. */
+/* Messages between ranks 0 and 1: against MPI, and through UCP against the same loop on bare UCP.
+ */
 #include "bare.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { WINDOW = 64, WINDOW_BYTES = 32 << 20 };
 
 static size_t bytes_of(const operands *work)
 {
@@ -63,15 +65,103 @@ static void by_am(void *state)
         bench_check(hem_am_send(work->world, 0, 0, NULL, 0, work->send, bytes_of(work)));
 }
 
+/* As a handler must, it reads what it has received before it answers. */
+static void by_mpi_reading(void *state)
+{
+    operands *const work = state;
+    const int peer = !work->rank, count = (int)work->count;
+    if (work->rank == 0)
+        MPI_Send(work->send, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
+    MPI_Recv(work->recv, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    bench_consume(work, work->recv);
+    if (work->rank == 1)
+        MPI_Send(work->send, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
+}
+
+static void swap_by_hem(const operands *work, int peer)
+{
+    bench_check(hem_sendrecv(work->world, work->send, bytes_of(work), peer, 0, work->recv,
+                             bytes_of(work), peer, 0, NULL));
+}
+
+static void swap_by_mpi(const operands *work, int peer)
+{
+    MPI_Sendrecv(work->send, (int)work->count, MPI_DOUBLE, peer, 0, work->recv, (int)work->count,
+                 MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void sendrecv_by_hem(void *work)
+{
+    swap_by_hem(work, !((const operands *)work)->rank);
+}
+
+static void sendrecv_by_mpi(void *work)
+{
+    swap_by_mpi(work, !((const operands *)work)->rank);
+}
+
+static void self_by_hem(void *work)
+{
+    swap_by_hem(work, ((const operands *)work)->rank);
+}
+
+static void self_by_mpi(void *work)
+{
+    swap_by_mpi(work, ((const operands *)work)->rank);
+}
+
+/* Rank 0 sends each of its blocks, and rank 1 answers the last. */
+static void window_by_hem(void *state)
+{
+    const operands *const work = state;
+    const size_t blocks = (work->send_count + work->recv_count) / work->count;
+    hem_request *requests[WINDOW];
+    for (size_t i = 0; i < blocks; i++)
+        bench_check(work->rank == 0 ? hem_isend(work->world, work->send + i * work->count,
+                                                bytes_of(work), 1, 0, &requests[i])
+                                    : hem_irecv(work->world, work->recv + i * work->count,
+                                                bytes_of(work), HEM_ANY_SOURCE, 0, &requests[i]));
+    bench_check(hem_wait_all(requests, blocks, NULL));
+    bench_check(work->rank == 0 ? hem_recv(work->world, NULL, 0, 1, 1, NULL)
+                                : hem_send(work->world, NULL, 0, 0, 1));
+}
+
+static void window_by_mpi(void *state)
+{
+    const operands *const work = state;
+    const size_t blocks = (work->send_count + work->recv_count) / work->count;
+    MPI_Request requests[WINDOW];
+    for (size_t i = 0; i < blocks; i++)
+        if (work->rank == 0)
+            MPI_Isend(work->send + i * work->count, (int)work->count, MPI_DOUBLE, 1, 0,
+                      MPI_COMM_WORLD, &requests[i]);
+        else
+            MPI_Irecv(work->recv + i * work->count, (int)work->count, MPI_DOUBLE, MPI_ANY_SOURCE, 0,
+                      MPI_COMM_WORLD, &requests[i]);
+    MPI_Waitall((int)blocks, requests, MPI_STATUSES_IGNORE);
+    if (work->rank == 0)
+        MPI_Recv(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD);
+}
+
+/* Rank 1 waits for so long before each round trip. */
+static void touch_late(void *state)
+{
+    const double until = MPI_Wtime() + 0.005;
+    while (((const operands *)state)->rank == 0 && MPI_Wtime() < until)
+        continue;
+    bench_touch(state);
+}
+
 typedef struct {
     const char *name;
     action *hem, *rival;
+    bool on_alloc, through_ucp, late;
 } form;
 
-static void make_plans(operands *work, hem_plan **plans)
+static void make_plans(const operands *work, hem_plan **plans)
 {
-    bench_check(hem_alloc(work->world, bytes_of(work), HEM_HOST, (void **)&work->send));
-    bench_check(hem_alloc(work->world, bytes_of(work), HEM_HOST, (void **)&work->recv));
     for (int sender = 0; sender < 2; sender++) {
         const bool receives = work->rank != sender;
         const hem_transfer transfer = {.peer = !work->rank,
@@ -82,50 +172,80 @@ static void make_plans(operands *work, hem_plan **plans)
     }
 }
 
+static double *allocate(hem_team *team, const form *kind, size_t count)
+{
+    void *memory = kind->on_alloc ? NULL : bench_allocate((count + 1) * sizeof(double));
+    if (kind->on_alloc)
+        bench_check(hem_alloc(team, count * sizeof(double), HEM_HOST, &memory));
+    return memory;
+}
+
+static void release(hem_team *team, const form *kind, double *memory)
+{
+    if (kind->on_alloc)
+        bench_check(hem_free(team, memory));
+    else
+        free(memory);
+}
+
 static void run_case(hem_team *world, const form *kind, size_t count)
 {
-    hem_plan *plans[2];
+    hem_plan *plans[2] = {NULL, NULL};
     operands work = {world, hem_rank(world), count, count, count, .more = plans};
     contest race = {.state = &work,
-                    .touch = bench_touch,
+                    .touch = kind->late ? touch_late : bench_touch,
                     .reset = bench_reset,
                     .hem = kind->hem,
-                    .mpi = {kind->rival},
-                    .result_bytes = bytes_of(&work)};
+                    .mpi = {kind->rival}};
     snprintf(race.name, sizeof race.name, "%s %zu B", kind->name, bytes_of(&work));
     if (!bench_wanted(race.name))
         return;
+    if (kind->hem == window_by_hem) {
+        const size_t fitting = WINDOW_BYTES / bytes_of(&work) + 1;
+        const size_t all = count * (fitting < WINDOW ? fitting : WINDOW);
+        work.send_count = work.rank == 0 ? all : 0;
+        work.recv_count = work.rank == 0 ? 0 : all;
+    }
+    if (kind->through_ucp)
+        bare_open(&work);
+    work.send = allocate(world, kind, work.send_count);
+    race.result = work.recv = allocate(world, kind, work.recv_count);
+    race.result_bytes = work.recv_count * sizeof(double);
     if (kind->hem == by_am)
         work.recv_count = 0;
-    if (kind->rival != by_mpi)
-        bare_open(&work);
-    if (kind->hem == by_plan) {
+    if (kind->hem == by_plan)
         make_plans(&work, plans);
-    } else {
-        work.send = bench_allocate(bytes_of(&work));
-        work.recv = bench_allocate(bytes_of(&work));
-    }
     bench_check(hem_am_register(world, 0, on_message, &work));
-    race.result = work.recv;
     bench_run(&race);
     for (int i = 0; i < 2; i++) {
-        if (kind->hem == by_plan) {
-            bench_check(hem_plan_free(plans[i]));
-            bench_check(hem_free(world, i ? work.send : work.recv));
-        } else {
-            free(i ? work.send : work.recv);
-        }
+        bench_check(hem_plan_free(plans[i]));
+        release(world, kind, i ? work.send : work.recv);
     }
 }
 
-void bench_messages(hem_team *world)
+void bench_messages(hem_team *world, hem_team *on_ucp)
 {
-    static const form kinds[] = {{"plan ping-pong", by_plan, by_mpi},
-                                 {"tag ping-pong", by_tag, by_mpi},
-                                 {"bare tag", by_tag, bare_by_tag},
-                                 {"bare am", by_am, bare_by_am}};
-    for (size_t i = 0; hem_size(world) == 2 && i < sizeof kinds / sizeof *kinds; i++)
+    static const form kinds[] = {
+        {"ping-pong by tag", by_tag, by_mpi, .on_alloc = false},
+        {"ping-pong by plan", by_plan, by_mpi, .on_alloc = false},
+        {"ping-pong by am", by_am, by_mpi_reading, .on_alloc = false},
+        {"hem_alloc ping-pong by tag", by_tag, by_mpi, .on_alloc = true},
+        {"hem_alloc ping-pong by plan", by_plan, by_mpi, .on_alloc = true},
+        {"hem_alloc ping-pong by am", by_am, by_mpi_reading, .on_alloc = true},
+        {"sendrecv", sendrecv_by_hem, sendrecv_by_mpi, .on_alloc = false},
+        {"window", window_by_hem, window_by_mpi, .on_alloc = false},
+        {"bare tag", by_tag, bare_by_tag, .through_ucp = true},
+        {"bare am", by_am, bare_by_am, .through_ucp = true}};
+    static const form self = {"self", self_by_hem, self_by_mpi, .on_alloc = false};
+    static const form late = {"after 5 ms", by_tag, by_mpi, .late = true};
+    if (hem_size(world) != 2)
+        return;
+    for (const form *kind = kinds; kind < kinds + sizeof kinds / sizeof *kinds; kind++)
         for (size_t bytes = 0; (bytes = bench_next_bytes(bytes)) != 0;)
-            run_case(world, &kinds[i], bench_skewed(bytes / sizeof(double)));
+            run_case(kind->through_ucp ? on_ucp : world, kind,
+                     bench_skewed(bytes / sizeof(double)));
+    for (size_t bytes = 32 << 10; bytes <= 256 << 10; bytes *= 2)
+        run_case(world, &self, bench_skewed(bytes / sizeof(double)));
+    run_case(world, &late, 1);
     bare_close();
 }

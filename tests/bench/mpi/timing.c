@@ -33,7 +33,7 @@ static void read_all(operands *work, const char *values, size_t count)
 void bench_consume(operands *work, const void *block)
 {
     read_all(work, block, work->count);
-    if (work->stamp == 0)
+    if (work->stamp == 0 && block != work->recv)
         memcpy(work->recv, block, work->count * sizeof(double));
 }
 

@@ -1,0 +1,140 @@
+#include "lane/direct.h"
+
+#include "progress/fault.h"
+#include "rma/window.h"
+
+enum { LEAST_PIECES = 8, LONGEST_PIECE = 4 << 20 };
+
+/* A loan's state has two counts of pieces and some flags. Each side claims once in vain. */
+enum { COUNT_BITS = 28 };
+#define CLAIMED ((uint64_t)1)
+#define HELPED (CLAIMED << COUNT_BITS)
+#define WANTS_HELP (HELPED << COUNT_BITS)
+#define DECLINED (WANTS_HELP << 1)
+#define DONE (WANTS_HELP << 2)
+
+/* It lies in the cell, which the reader keeps until it is done. */
+typedef struct {
+    hem_window_place source, target;
+    _Atomic uint64_t state;
+} loan;
+_Static_assert(sizeof(loan) <= HEM_CELL_BYTES, "a loan fits a cell");
+
+static size_t count_of(uint64_t state, uint64_t unit)
+{
+    return state / unit % HELPED;
+}
+
+static size_t piece_bytes(size_t bytes)
+{
+    return HEM_LESSER(hem_round_up(bytes / LEAST_PIECES + 1, HEM_LINE), LONGEST_PIECE);
+}
+
+static size_t count_pieces(size_t bytes)
+{
+    return hem_chunk_count(bytes, piece_bytes(bytes));
+}
+
+/* The addition orders nothing; it only shares out the pieces. */
+static bool claim(loan *terms, const hem_direct *direct, size_t bytes)
+{
+    const size_t pieces = count_pieces(bytes);
+    return count_of(direct->seen, CLAIMED) < pieces &&
+           count_of(atomic_fetch_add_explicit(&terms->state, CLAIMED, memory_order_relaxed),
+                    CLAIMED) < pieces;
+}
+
+static void copy_piece(char *to, const char *from, size_t bytes, size_t piece)
+{
+    const size_t at = piece * piece_bytes(bytes);
+    const size_t length = HEM_LESSER(piece_bytes(bytes), bytes - at);
+    if (!hem_copy_if_short(to + at, from + at, length))
+        hem_copy_part(to + at, from + at, length, bytes);
+}
+
+/* Acquire: pairs with each `announce` of the other side. */
+static hem_motion look(const loan *terms, hem_direct *direct)
+{
+    const uint64_t before = direct->seen;
+    direct->seen = atomic_load_explicit(&terms->state, memory_order_acquire);
+    return direct->seen != before ? HEM_MOVED : HEM_STILL;
+}
+
+/* Release: the target's place, and the pieces read or written, come before the news. */
+static void announce(const hem_shared_end *lane, loan *terms, uint64_t news)
+{
+    atomic_fetch_add_explicit(&terms->state, news, memory_order_release);
+    hem_link_notify(lane->end.link);
+}
+
+static hem_motion lend(hem_shared_end *lane, hem_direct *direct, const char *data, size_t bytes,
+                       uint64_t signature)
+{
+    hem_window_place source;
+    if ((direct->declined = !hem_window_locate(lane->end.lanes->windows, data, bytes, &source)))
+        return HEM_MOVED;
+    if (!hem_shared_has_room(lane, 0) && !hem_shared_refresh(lane, 0))
+        return HEM_STILL;
+    loan *const terms = (void *)hem_shared_room(lane, 0);
+    terms->source = source;
+    atomic_init(&terms->state, 0);
+    hem_shared_post(&lane->end, 0, signature | HEM_LABEL_LOAN);
+    direct->begun = true;
+    return HEM_MOVED;
+}
+
+/* Each side works from its own end, so a repeated transfer finds its pieces in the same caches. */
+hem_motion hem_direct_send(hem_shared_end *lane, hem_direct *direct, const char *data, size_t bytes,
+                           uint64_t signature)
+{
+    if (!direct->begun)
+        return lend(lane, direct, data, bytes, signature);
+    loan *const terms = (void *)hem_shared_cell(lane, lane->theirs, lane->sent - 1)->data;
+    const uint64_t before = direct->seen;
+    const hem_motion motion = look(terms, direct);
+    direct->declined = direct->seen & DECLINED;
+    if (direct->seen & DONE)
+        return HEM_READY;
+    if (direct->seen & ~before & WANTS_HELP)
+        direct->theirs =
+            hem_window_resolve(lane->end.lanes->windows, terms->target, lane->end.link);
+    if (!direct->theirs || !claim(terms, direct, bytes))
+        return motion;
+    copy_piece(direct->theirs, data, bytes, count_pieces(bytes) - ++direct->copied);
+    announce(lane, terms, HELPED);
+    return HEM_MOVED;
+}
+
+static void borrow(hem_shared_end *lane, hem_direct *direct, const char *place, size_t bytes)
+{
+    hem_windows *const windows = lane->end.lanes->windows;
+    loan *const terms = (void *)hem_shared_chunk(lane, 0, &(uint64_t){0});
+    direct->theirs = place ? hem_window_resolve(windows, terms->source, lane->end.link) : NULL;
+    direct->begun = true;
+    direct->declined = !direct->theirs;
+    if (direct->theirs && hem_window_locate(windows, place, bytes, &terms->target))
+        announce(lane, terms, WANTS_HELP);
+}
+
+hem_motion hem_direct_receive(hem_shared_end *lane, hem_direct *direct, char *place, size_t bytes)
+{
+    loan *const terms = (void *)hem_shared_cell(lane, lane->mine, lane->taken)->data;
+    if (!direct->begun)
+        borrow(lane, direct, place, bytes);
+    if (!direct->declined) {
+        if (claim(terms, direct, bytes)) {
+            copy_piece(place, direct->theirs, bytes, direct->copied++);
+            return HEM_MOVED;
+        }
+        const hem_motion motion = look(terms, direct);
+        if (direct->copied + count_of(direct->seen, HELPED) < count_pieces(bytes))
+            return motion;
+        /* A writer whose call has failed may have reused its buffer. It noted the cause first, and
+           the fence keeps this look at that behind the copies. */
+        atomic_thread_fence(memory_order_acquire);
+        hem_net_heed_node(lane->end.lanes->net);
+    }
+    announce(lane, terms, direct->declined ? DECLINED : DONE);
+    hem_shared_release(&lane->end);
+    return direct->declined ? HEM_MOVED : HEM_READY;
+}

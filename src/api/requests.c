@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 /* Also leaves the call, which entered by `team`. `waited` is how the wait or the test went. */
-static hem_status end(hem_team *team, hem_request **request, const char *call, hem_status waited,
-                      hem_message *got)
+static inline hem_status end(hem_team *team, hem_request **request, const char *call,
+                             hem_status waited, hem_message *got)
 {
     hem_request *const ended = *request;
     const hem_status status = waited == HEM_OK ? hem_request_result(ended, got) : waited;
@@ -33,13 +33,15 @@ static hem_team *team_of(const hem_request *request)
     return request ? request->team : NULL;
 }
 
-static hem_status wait_one(hem_request **request, const char *call, hem_message *got)
+static inline hem_status wait_one(hem_request **request, const char *call, hem_message *got)
 {
     hem_team *const team = team_of(*request);
     if (!team)
         return nothing(request, call, got);
     const hem_status status = hem_enter(team, call, HEM_WAITS);
-    return end(team, request, call, status == HEM_OK ? hem_request_await(*request) : status, got);
+    return end(team, request, call,
+               status == HEM_OK && (*request)->post.pending ? hem_request_await(*request) : status,
+               got);
 }
 
 hem_status hem_wait(hem_request **request, hem_message *got)

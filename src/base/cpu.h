@@ -2,7 +2,18 @@
 #ifndef HEM_BASE_CPU_H
 #define HEM_BASE_CPU_H
 
+#include <stdint.h>
+
 enum { HEM_LINE = 64 };
+
+/* Gives `value`, but out of *guess, by way of a branch. So where the guess is right, loads from an
+   address that is made of the result need not wait for a value that comes from another core. */
+static inline uint32_t hem_predict(volatile uint32_t *guess, uint32_t value)
+{
+    if (*guess != value)
+        *guess = value;
+    return *guess;
+}
 
 /* In a loop that waits for another processor's store. */
 static inline void hem_pause(void)

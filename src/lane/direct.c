@@ -3,6 +3,8 @@
 #include "progress/fault.h"
 #include "rma/window.h"
 
+#include <unistd.h>
+
 enum { LEAST_PIECES = 8, LONGEST_PIECE = 4 << 20 };
 
 /* A loan's state has two counts of pieces and some flags. Each side claims once in vain. */
@@ -48,8 +50,7 @@ static void copy_piece(char *to, const char *from, size_t bytes, size_t piece)
 {
     const size_t at = piece * piece_bytes(bytes);
     const size_t length = HEM_LESSER(piece_bytes(bytes), bytes - at);
-    if (!hem_copy_if_short(to + at, from + at, length))
-        hem_copy_part(to + at, from + at, length, bytes);
+    hem_copy(to + at, from + at, length);
 }
 
 /* Acquire: pairs with each `announce` of the other side. */
@@ -67,11 +68,22 @@ static void announce(const hem_shared_end *lane, loan *terms, uint64_t news)
     hem_link_notify(lane->end.link);
 }
 
+/* The arrays' lines must come back when the program next uses them, unlike those of a slot. Between
+   two L3 caches that costs more than a second copy, while the arrays fit a core's own cache. */
+static bool slots_are_faster(const hem_link *link, size_t bytes)
+{
+    const hem_node *const node = &link->net->node;
+    return hem_node_locality(node, link->rank) != hem_node_locality(node, node->rank) &&
+           (long)bytes < 2 * sysconf(_SC_LEVEL2_CACHE_SIZE);
+}
+
 static hem_motion lend(hem_shared_end *lane, hem_direct *direct, const char *data, size_t bytes,
                        uint64_t signature)
 {
     hem_window_place source;
-    if ((direct->declined = !hem_window_locate(lane->end.lanes->windows, data, bytes, &source)))
+    direct->declined = !hem_window_locate(lane->end.lanes->windows, data, bytes, &source) ||
+                       slots_are_faster(lane->end.link, bytes);
+    if (direct->declined)
         return HEM_MOVED;
     if (!hem_shared_has_room(lane, 0) && !hem_shared_refresh(lane, 0))
         return HEM_STILL;
@@ -109,10 +121,11 @@ static void borrow(hem_shared_end *lane, hem_direct *direct, const char *place, 
 {
     hem_windows *const windows = lane->end.lanes->windows;
     loan *const terms = (void *)hem_shared_chunk(lane, 0, &(uint64_t){0});
-    direct->theirs = place ? hem_window_resolve(windows, terms->source, lane->end.link) : NULL;
+    if (place && hem_window_locate(windows, place, bytes, &terms->target))
+        direct->theirs = hem_window_resolve(windows, terms->source, lane->end.link);
     direct->begun = true;
     direct->declined = !direct->theirs;
-    if (direct->theirs && hem_window_locate(windows, place, bytes, &terms->target))
+    if (direct->theirs)
         announce(lane, terms, WANTS_HELP);
 }
 

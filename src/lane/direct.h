@@ -1,7 +1,7 @@
-/* A long transfer out of hem_alloc memory needs no slots. The writer lends it in one cell of a
-   shared lane, and the reader copies straight from it. If the target is such memory too, the writer
-   copies pieces from the far end for as long as it is inside hem. A reader that cannot map the
-   source, or does not want it in one span, declines, and the transfer goes in chunks after all. */
+/* A long transfer between two spans of hem_alloc memory needs no slots. The writer lends its span
+   in one cell of a shared lane. The reader copies from one end, and the writer from the other for
+   as long as it is inside hem. A reader with other memory, which could only copy alone, declines,
+   and the transfer goes in chunks after all. */
 #ifndef HEM_LANE_DIRECT_H
 #define HEM_LANE_DIRECT_H
 

@@ -17,8 +17,6 @@ enum {
     UCP_CHUNK = 256 << 10,
     RICH_SLOTS = HEM_MOST_SLOTS - 1,
     ONE_WAY_SLOTS = 16,
-    ONE_WAY_CHUNKS = 3, /* so that the reader begins before the writer has ended */
-    PAGE_BYTES = 4096,
     STANDING_SLOTS = 7,
     LEAN_SLOTS = 3,
     RICH_BUDGET = 4,
@@ -79,8 +77,10 @@ static hem_lane_sizes sizes_for(const hem_lane_end *end, const hem_lane_spec *sp
         return hem_standing_sizes((*hem_standing_count(end))++);
     /* With room for the whole transfer, a rank that has started a plan holds up nobody. */
     const size_t whole = hem_round_up(HEM_GREATER(longest, 1), CHUNK_UNIT);
-    const size_t best =
-        spec->swaps ? spec->best_chunk : hem_round_up(whole / ONE_WAY_CHUNKS, PAGE_BYTES);
+    /* One-way, the reader should begin before the writer has ended. */
+    const size_t best = spec->swaps                        ? spec->best_chunk
+                        : whole < 2 * (size_t)SHARED_CHUNK ? SHARED_CHUNK / 2
+                                                           : SHARED_CHUNK;
     const size_t chunk =
         hem_round_up(HEM_GREATER(HEM_LESSER(best, SHARED_CHUNK), SHORTEST_CHUNK), CHUNK_UNIT);
     /* A long ring lets a writer take its lines ahead of time, while few rings share the cache. */

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { LOOK_AHEAD_BYTES = 4096 };
-
 static hem_shared_head *head_at(char *region, size_t offset)
 {
     return (void *)(region + offset);
@@ -31,7 +29,8 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
                               size_t their_offset, unsigned cells, unsigned slots)
 {
     const size_t own = slots_needed(slots, base.chunk_bytes);
-    hem_shared_end *const lane = malloc(sizeof *lane + 2 * own * (sizeof(char *) + 1));
+    hem_shared_end *const lane =
+        calloc(1, sizeof *lane + 2 * own * (sizeof(char *) + sizeof(uint32_t) + 1));
     if (!lane)
         return NULL;
     base.ops = &hem_shared_ops;
@@ -45,7 +44,8 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
                                                           : 0,
                              .cell_mask = cells - 1,
                              .block = block,
-                             .stack = (uint8_t *)(lane->slots + 2 * own)};
+                             .follows = (uint32_t *)(lane->slots + 2 * own)};
+    lane->stack = (uint8_t *)(lane->follows + 2 * own);
     base.lanes->shared++;
     /* The lower rank's slots have the even numbers. */
     const unsigned side = base.link->rank < base.lanes->net->options.rank;
@@ -89,7 +89,7 @@ void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
     if (lane->held == 0 || bytes >= HEM_LONG_COPY)
         return;
     const char *const slot = lane->slots[lane->stack[lane->held - 1]];
-    for (size_t at = 0; at < HEM_LESSER(bytes, LOOK_AHEAD_BYTES); at += HEM_LINE)
+    for (size_t at = 0; at < bytes; at += HEM_LINE)
         hem_prefetch_for_writing(slot + at);
 }
 

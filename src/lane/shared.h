@@ -52,14 +52,17 @@ typedef struct {
     hem_shared_head *mine, *theirs;
     uint64_t sent, acknowledged, taken;
     uint64_t handed_back, handed_back_seen;
-    uint64_t news;                        /* HEM_LABEL_HANDED_BACK or 0, for the next label */
-    uint64_t taken_at_post, sent_at_take; /* they tell one-way traffic */
-    unsigned receipt_mask;                /* counters are published after every 1, 2 or 8 chunks */
+    uint64_t news;          /* HEM_LABEL_HANDED_BACK or 0, for the next label */
+    uint64_t taken_at_post; /* it tells one-way traffic */
+    unsigned receipt_mask;  /* counters are published after every 1, 2 or 8 chunks */
     unsigned held, most_held;
     int reading, writing; /* the slots of the chunks in hand; reading is -1 for none */
     uint64_t cell_mask;
     hem_block *block;
-    uint8_t *stack; /* the slots held, the last read on top; it lies behind `slots` */
+    uint32_t last_read;
+    /* Both lie behind `slots`. */
+    uint32_t *follows; /* for each slot, the one that was last read after it */
+    uint8_t *stack;    /* the slots held, the last read on top */
     char *slots[];
 } hem_shared_end;
 
@@ -117,11 +120,13 @@ static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t sig
     /* Release: the chunk is written, and the chunks counted in `taken` are read, before the peer
        sees the number. */
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
-    /* The peer is not yet looking at that cell, so a later store there need not wait for it. */
-    hem_prefetch_for_writing(hem_shared_cell(lane, lane->theirs, lane->sent + HEM_CELLS_AHEAD));
     hem_link_notify(end->link);
-    if (bytes > HEM_CELL_BYTES && lane->taken == lane->taken_at_post)
-        hem_shared_look_ahead(lane, bytes);
+    if (lane->taken == lane->taken_at_post) {
+        /* One-way, the peer is not yet looking at that cell, so a later store need not wait. */
+        hem_prefetch_for_writing(hem_shared_cell(lane, lane->theirs, lane->sent + HEM_CELLS_AHEAD));
+        if (bytes > HEM_CELL_BYTES)
+            hem_shared_look_ahead(lane, bytes);
+    }
     lane->taken_at_post = lane->taken;
 }
 
@@ -138,15 +143,35 @@ static inline uint64_t hem_shared_label(const hem_shared_end *lane)
     return hem_shared_cell(lane, lane->mine, lane->taken)->label;
 }
 
+/* A short chunk is often answered at once. The peer has been polling the answer's cell, and its
+   line can come back while the chunk is read. After a long one the peer would only take it again.
+ */
+static inline void hem_shared_expect_answer(const hem_shared_end *lane)
+{
+    hem_prefetch_for_writing(hem_shared_cell(lane, lane->theirs, lane->sent));
+}
+
+/* Slots come in the same order again and again. Knowing the next lets its lines travel together
+   with the cell's. */
+static inline uint32_t hem_shared_slot(const hem_shared_end *lane, uint64_t label)
+{
+    return hem_predict(&lane->follows[lane->last_read], (uint32_t)(label >> HEM_SLOT_SHIFT));
+}
+
 static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, uint64_t *signature)
 {
     const hem_cell *const cell = hem_shared_cell(lane, lane->mine, lane->taken);
+    if (bytes <= HEM_CELL_BYTES)
+        hem_shared_expect_answer(lane);
     lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
     if (cell->label & HEM_LABEL_HANDED_BACK)
         hem_shared_refresh(lane, 0);
     *signature = cell->label & (HEM_LABEL_HANDED_BACK - 1);
-    lane->reading = bytes <= HEM_CELL_BYTES ? -1 : (int)(cell->label >> HEM_SLOT_SHIFT);
-    return lane->reading < 0 ? cell->data : lane->slots[lane->reading];
+    lane->reading = -1;
+    if (bytes <= HEM_CELL_BYTES)
+        return cell->data;
+    lane->reading = (int)(lane->last_read = hem_shared_slot(lane, cell->label));
+    return lane->slots[lane->last_read];
 }
 
 static inline void hem_shared_release(hem_lane_end *end)
@@ -158,10 +183,6 @@ static inline void hem_shared_release(hem_lane_end *end)
         lane->handed_back ^= (uint64_t)1 << lane->reading;
         lane->news = HEM_LABEL_HANDED_BACK;
     }
-    /* One-way, the writer is likely to be ahead. */
-    if (lane->sent == lane->sent_at_take)
-        __builtin_prefetch(hem_shared_cell(lane, lane->mine, lane->taken + HEM_CELLS_AHEAD - 1));
-    lane->sent_at_take = lane->sent;
     if (++lane->taken & lane->receipt_mask)
         return;
     hem_shared_publish(lane);

@@ -9,11 +9,9 @@
 
 enum { HEM_SHORT_COPY = 256, HEM_LONG_COPY = 4096 };
 
-/* Both for HEM_SHORT_COPY bytes or more, of a `whole` that is copied part by part. Where that would
-   flood the last cache, they write past it. The second is for what another core has just written.
- */
-void hem_copy_part(char *to, const char *from, size_t bytes, size_t whole);
-void hem_copy_from_peer(char *to, const char *from, size_t bytes, size_t whole);
+/* Both for HEM_SHORT_COPY bytes or more. The second is for what another core has just written. */
+void hem_copy_lines(char *to, const char *from, size_t bytes);
+void hem_copy_from_peer(char *to, const char *from, size_t bytes);
 
 /* A word or two is the commonest length by far, and not worth a call. */
 static inline bool hem_copy_if_short(char *to, const char *from, size_t bytes)
@@ -31,14 +29,14 @@ static inline bool hem_copy_if_short(char *to, const char *from, size_t bytes)
 static inline void hem_copy(char *to, const char *from, size_t bytes)
 {
     if (!hem_copy_if_short(to, from, bytes))
-        hem_copy_part(to, from, bytes, bytes);
+        hem_copy_lines(to, from, bytes);
 }
 
 /* Out of a chunk of a transfer. */
-static inline void hem_copy_in(char *to, const char *chunk, size_t bytes, size_t whole)
+static inline void hem_copy_in(char *to, const char *chunk, size_t bytes)
 {
     if (!hem_copy_if_short(to, chunk, bytes))
-        hem_copy_from_peer(to, chunk, bytes, whole);
+        hem_copy_from_peer(to, chunk, bytes);
 }
 
 #endif

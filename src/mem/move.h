@@ -53,10 +53,7 @@ void hem_job_walk(const hem_job *job);
 static inline void hem_reduce_pair(const hem_reducer *reducer, bool source_first, char *to,
                                    const char *from, const char *with, size_t bytes)
 {
-    if (__builtin_expect(bytes >= HEM_LONG_REDUCTION, 0))
-        hem_reduce_long(reducer, source_first, to, from, with, bytes);
-    else
-        reducer->apply(to, source_first ? from : with, source_first ? with : from, bytes, reducer);
+    reducer->apply(to, source_first ? from : with, source_first ? with : from, bytes, reducer);
 }
 
 static inline void hem_move_run(const hem_move *move, char *to, const char *from, const char *with,

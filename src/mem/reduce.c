@@ -1,7 +1,5 @@
 #include "mem/reduce.h"
 
-#include "base/cpu.h"
-
 #define OP(op) [op] = #op
 #define TYPE(type, size) [type] = {#type, size}
 
@@ -147,22 +145,4 @@ hem_status hem_operator_find(const hem_operators *operators, hem_type type, hem_
         *reducer = *built_in;
     }
     return HEM_OK;
-}
-
-/* A loop alone has too few lines under way. They are taken for writing, since a lane's next chunk
-   goes where the last one came. The caller's operator may be dear to call, so it gets all at once.
- */
-void hem_reduce_long(const hem_reducer *reducer, bool source_first, char *to, const char *from,
-                     const char *with, size_t bytes)
-{
-    enum { PIECE = 1024, LEAD = 4096 };
-    const bool at_once = reducer->function || PIECE % reducer->size != 0;
-    const char *const left = source_first ? from : with, *const right = source_first ? with : from;
-    for (size_t done = 0, fetched = 0, piece; done < bytes; done += piece) {
-        for (const size_t end = HEM_LESSER(done + PIECE + LEAD, bytes); fetched < end;
-             fetched += HEM_LINE)
-            hem_prefetch_for_writing(from + fetched);
-        piece = fetched >= bytes || at_once ? bytes - done : PIECE;
-        reducer->apply(to + done, left + done, right + done, piece, reducer);
-    }
 }

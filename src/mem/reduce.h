@@ -15,11 +15,6 @@ typedef struct hem_reducer {
     void *arg;
 } hem_reducer;
 
-enum { HEM_LONG_REDUCTION = 256 };
-/* Applies a reducer to `from` and `with`, of which the first comes from another core. */
-void hem_reduce_long(const hem_reducer *reducer, bool source_first, char *to, const char *from,
-                     const char *with, size_t bytes);
-
 #define HEM_LAST_OP HEM_MAXLOC32 /* that is built in */
 
 /* The loops are compiled once for each kind of processor. One that runs one of these also runs

@@ -4,8 +4,9 @@
 #include "progress/watch.h"
 
 /* A receiver can begin only once the first chunk is whole, so a packet goes in several. A long one
-   keeps to the start of the ring, which then stays in the caches. */
-enum { SHORTEST_CHUNK = 4096, LONGEST_CHUNK = 32 << 10, CHUNKS = 3, HOT_BYTES = 160 << 10 };
+   keeps to the start of the slot and the ring, which then stay in the caches. */
+enum { EAGER_CHUNK = 16 << 10, LONG_CHUNK = 32 << 10 };
+enum { HOT_SLOT_BYTES = 64 << 10, HOT_RING_BYTES = 160 << 10 };
 enum { POLLS_PER_SWEEP = 1024, MOST_CHUNKS_AT_ONCE = 512, FETCH_BYTES = 1024, BRIEF_LOOKS = 32 };
 
 /* The data of a cell. */
@@ -49,7 +50,8 @@ static bool take_from_ring(hem_channel *channel, size_t bytes, bool is_long, siz
 {
     const hem_shared_end *const lane = channel->writes;
     const size_t tail = channel->heads[lane->acknowledged & lane->cell_mask];
-    const size_t end = is_long ? HEM_LESSER(channel->ring_bytes, HOT_BYTES) : channel->ring_bytes;
+    const size_t end =
+        is_long ? HEM_LESSER(channel->ring_bytes, HOT_RING_BYTES) : channel->ring_bytes;
     const size_t next = channel->ring_head;
     if (lane->acknowledged == lane->sent)
         *offset = channel->heads[lane->sent & lane->cell_mask] = 0;
@@ -61,6 +63,15 @@ static bool take_from_ring(hem_channel *channel, size_t bytes, bool is_long, siz
         return false;
     channel->ring_head = (uint32_t)(*offset + bytes);
     return true;
+}
+
+/* The ring's lines are the reader's. Taking later ones now saves the chunks there a trip. */
+static void look_ahead(const hem_channel *channel, size_t offset, size_t bytes)
+{
+    const size_t first = offset + HEM_GREATER(bytes, FETCH_BYTES);
+    if (bytes < HEM_LONG_COPY && first + bytes <= channel->ring_bytes)
+        for (size_t at = first; at < first + bytes; at += HEM_LINE)
+            hem_prefetch_for_writing(channel->their_ring + at);
 }
 
 /* A slot that has just been read is the quickest to write, and chunks that follow one another keep
@@ -78,7 +89,8 @@ static inline place find_room(hem_channel *channel, size_t length, size_t more, 
                    : NOWHERE;
     if ((*offset = channel->slot_used) == 0)
         hem_shared_room(lane, PASSES);
-    const bool is_last = more == 0 || *offset + bytes + more > lane->end.chunk_bytes;
+    const size_t end = HEM_LESSER(lane->end.chunk_bytes, is_long ? HOT_SLOT_BYTES : SIZE_MAX);
+    const bool is_last = more == 0 || *offset + bytes + more > end;
     channel->slot_used = is_last ? 0 : (uint32_t)(*offset + bytes);
     return is_last ? LAST_IN_SLOT : IN_SLOT;
 }
@@ -117,19 +129,19 @@ write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool is
                     here | (uint64_t)packet->front_bytes << FRONT_SHIFT |
                         (uint64_t)packet->kind << KIND_SHIFT | (uint64_t)where << PLACE_SHIFT);
     ring_bell(channel);
+    if (where == IN_RING)
+        look_ahead(channel, offset, length);
     return true;
 }
 
-/* Of the front and the data. A handler reads a message of one chunk where it lies, which saves more
-   than a pipeline would. */
+/* The most of the front and the data. A handler reads a message of one chunk where it lies, which
+   saves more than a pipeline would. */
 static inline size_t chunk_of(const hem_shared_end *lane, const hem_packet *packet)
 {
     const size_t length = packet->front_bytes + packet->bytes, slot = lane->end.chunk_bytes;
-    if (length <= SHORTEST_CHUNK || (packet->kind == HEM_PACKET_ACTIVE && length <= slot))
-        return length;
-    const size_t share = hem_round_up(length / CHUNKS, SHORTEST_CHUNK);
-    return HEM_LESSER(
-        share, HEM_LESSER(slot, length <= HEM_LONGEST_EAGER ? LONGEST_CHUNK / 2 : LONGEST_CHUNK));
+    return HEM_LESSER(slot, packet->kind == HEM_PACKET_ACTIVE && length <= slot ? slot
+                            : length <= HEM_LONGEST_EAGER                       ? EAGER_CHUNK
+                                                                                : LONG_CHUNK);
 }
 
 __attribute__((always_inline)) static inline bool send_at_once(hem_channel *channel,
@@ -267,7 +279,7 @@ __attribute__((always_inline)) static inline void take(hem_channel *channel,
         note_flow(channel, in->bytes);
     }
     if (channel->sink.into && here > 0)
-        hem_copy_in(channel->sink.into + in->done, packet->data, here, in->bytes);
+        hem_copy_in(channel->sink.into + in->done, packet->data, here);
     in->done += here;
     end_if_whole(channel);
 }
@@ -298,15 +310,21 @@ static inline const head *next_cell(const hem_shared_end *lane)
 }
 
 /* The lane's release must follow. */
-static inline const char *open_chunk(const hem_channel *channel, uint64_t label)
+static inline const char *open_chunk(hem_channel *channel, uint64_t label)
 {
     hem_shared_end *const lane = channel->reads;
     const head *const cell = next_cell(lane);
     const place where = place_of(label);
-    hem_shared_chunk(lane, where == LAST_IN_SLOT ? PASSES : 0, &(uint64_t){0});
-    return where == IN_CELL   ? cell->contents
-           : where == IN_RING ? channel->my_ring + cell->offset
-                              : lane->slots[label >> HEM_SLOT_SHIFT] + cell->offset;
+    if (where == LAST_IN_SLOT && channel->last_length <= FETCH_BYTES)
+        hem_shared_expect_answer(lane);
+    const char *const passing =
+        hem_shared_chunk(lane, where == LAST_IN_SLOT ? PASSES : 0, &(uint64_t){0});
+    if (where == IN_CELL)
+        return cell->contents;
+    const char *const base = where == LAST_IN_SLOT ? passing
+                             : where == IN_SLOT    ? lane->slots[hem_shared_slot(lane, label)]
+                                                   : channel->my_ring;
+    return base + hem_predict(&channel->last_offset, (uint32_t)cell->offset);
 }
 
 static inline size_t whole_bytes(const head *cell, uint64_t label)
@@ -331,7 +349,7 @@ bool hem_channel_receive_eager(hem_channel *channel, uint64_t *tag, uint64_t mas
     }
     const uint64_t label = hem_shared_label(lane);
     const head *const cell = next_cell(lane);
-    const size_t here = (uint32_t)label;
+    const size_t here = hem_predict(&channel->last_length, (uint32_t)label);
     if (kind_of(label) != HEM_PACKET_EAGER || ((cell->word ^ *tag) & mask) || here > *bytes ||
         here != whole_bytes(cell, label))
         return false;
@@ -339,22 +357,17 @@ bool hem_channel_receive_eager(hem_channel *channel, uint64_t *tag, uint64_t mas
     *bytes = here;
     const char *const contents = open_chunk(channel, label);
     if (here > 0)
-        hem_copy_in(data, contents, here, 0);
+        hem_copy_in(data, contents, here);
     hem_shared_release(&lane->end);
     return true;
 }
 
-static bool read_chunk(hem_channel *channel)
+__attribute__((noinline)) static void take_from_lane(hem_channel *channel, const head *cell,
+                                                     uint64_t label, const char *contents)
 {
-    hem_shared_end *const lane = channel->reads;
-    const uint64_t label = hem_shared_label(lane);
-    if (label & HEM_LABEL_LOAN)
-        return borrow(channel);
-    const head *const cell = next_cell(lane);
-    const char *const contents = open_chunk(channel, label);
-    const size_t here = (uint32_t)label;
+    const size_t here = channel->last_length;
     const uint8_t front_bytes = (uint8_t)(label >> FRONT_SHIFT);
-    /* They travel while the message is matched. */
+    /* They travel while the packet is looked at. */
     for (size_t at = 0; place_of(label) != IN_CELL && at < HEM_LESSER(here, FETCH_BYTES);
          at += HEM_LINE)
         __builtin_prefetch(contents + at);
@@ -366,7 +379,28 @@ static bool read_chunk(hem_channel *channel)
                        .data = contents + front_bytes,
                        .bytes = whole_bytes(cell, label)},
          here);
-    hem_shared_release(&lane->end);
+}
+
+/* One chunk; or a run of short messages, for as long as they find receives. */
+static bool read_chunks(hem_channel *channel)
+{
+    hem_shared_end *const lane = channel->reads;
+    hem_mailbox *const mailbox = channel->mailbox;
+    for (bool runs = true; runs;) {
+        const uint64_t label = hem_shared_label(lane);
+        if (label & HEM_LABEL_LOAN)
+            return borrow(channel);
+        const head *const cell = next_cell(lane);
+        const size_t here = hem_predict(&channel->last_length, (uint32_t)label);
+        const char *const contents = open_chunk(channel, label);
+        runs = kind_of(label) == HEM_PACKET_EAGER && here == whole_bytes(cell, label) &&
+               hem_tag_arrive_whole(mailbox, cell->word, contents, here);
+        if (!runs)
+            take_from_lane(channel, cell, label, contents);
+        hem_shared_release(&lane->end);
+        runs =
+            runs && here <= FETCH_BYTES && mailbox->matcher.here > 0 && hem_shared_has_chunk(lane);
+    }
     return true;
 }
 
@@ -374,7 +408,7 @@ static inline bool pull(hem_channel *channel)
 {
     if (!channel->reads)
         return hem_carrier_receive(channel);
-    return hem_shared_has_chunk(channel->reads) && read_chunk(channel);
+    return hem_shared_has_chunk(channel->reads) && read_chunks(channel);
 }
 
 /* A chunk from each rank whose bit is up, beginning after the last that had one. */

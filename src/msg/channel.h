@@ -34,6 +34,7 @@ typedef struct hem_channel {
     uint64_t bit; /* this rank's, on the peer's bell */
     char *their_ring, *my_ring;
     uint32_t ring_bytes, ring_head, slot_used;
+    uint32_t last_offset, last_length; /* of a chunk that has come, for hem_predict */
     uint32_t heads[HEM_CHANNEL_CELLS]; /* the ring's, before each chunk on its way */
     struct hem_carrier *carrier;
     /* For the layers above. */
@@ -82,6 +83,8 @@ void hem_channel_take(hem_channel *channel, const hem_packet *packet, size_t her
 
 /* `here` is how much of the data the first chunk has. One that has used all gives no sink. */
 hem_sink hem_tag_arrive(hem_channel *channel, const hem_packet *packet);
+/* The fast path beside that, for an eager message in one chunk. False if it has no receive. */
+bool hem_tag_arrive_whole(hem_mailbox *mailbox, uint64_t tag, const char *chunk, size_t bytes);
 hem_sink hem_am_arrive(hem_channel *channel, const hem_packet *packet, size_t here);
 hem_sink hem_stream_arrive(hem_channel *channel, const hem_packet *packet);
 

@@ -10,39 +10,66 @@ static size_t index_of(hem_pattern pattern)
     return 2 * (pattern >> 63) + ((uint32_t)pattern == HEM_ANY_TAG);
 }
 
-void hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern)
+void hem_matcher_post_far(hem_matcher *matcher)
 {
-    posted->serial = matcher->serial++;
-    matcher->by_pattern[index_of(pattern)]++;
-    hem_table_add(&matcher->posted, &posted->entry, pattern);
-    if (!posted->far)
-        return;
     matcher->far++;
     hem_hook_add(matcher->net, &matcher->collector);
     hem_matcher_collect(matcher);
 }
 
-void hem_matcher_withdraw(hem_matcher *matcher, hem_posted *posted)
+inline void hem_matcher_withdraw(hem_matcher *matcher, hem_posted *posted)
 {
-    matcher->by_pattern[index_of(posted->entry.key)]--;
+    matcher->here--;
     matcher->far -= posted->far;
-    hem_table_remove(&matcher->posted, &posted->entry);
+    if (posted->serial == 0) {
+        hem_list_remove(&posted->entry.node);
+        return;
+    }
+    matcher->by_pattern[index_of(posted->entry.key)]--;
+    hem_table_remove(&matcher->passed, &posted->entry);
 }
 
-hem_posted *hem_matcher_match(hem_matcher *matcher, uint64_t tag)
+static hem_posted *find_passed(const hem_matcher *matcher, uint64_t tag)
 {
     hem_posted *oldest = NULL;
-#pragma GCC unroll 4
     for (size_t i = 0; i < HEM_PATTERNS; i++) {
         hem_keyed *const entry = matcher->by_pattern[i] > 0
-                                     ? hem_table_find(&matcher->posted, tag | OPEN_BITS[i])
+                                     ? hem_table_find(&matcher->passed, tag | OPEN_BITS[i])
                                      : NULL;
         if (entry && (!oldest || HEM_CONTAINER(entry, hem_posted, entry)->serial < oldest->serial))
             oldest = HEM_CONTAINER(entry, hem_posted, entry);
     }
-    if (oldest)
-        hem_matcher_withdraw(matcher, oldest);
     return oldest;
+}
+
+static inline hem_posted *first_that_fits(const hem_matcher *matcher, uint64_t tag)
+{
+    if (hem_list_empty(&matcher->in_order))
+        return NULL;
+    hem_posted *const first = HEM_CONTAINER(matcher->in_order.next, hem_posted, entry.node);
+    return (tag | OPEN_BITS[index_of(first->entry.key)]) == first->entry.key ? first : NULL;
+}
+
+__attribute__((noinline)) static hem_posted *search(hem_matcher *matcher, uint64_t tag)
+{
+    hem_posted *found = matcher->passed.count > 0 ? find_passed(matcher, tag) : NULL;
+    while (!found && !hem_list_empty(&matcher->in_order) &&
+           !(found = first_that_fits(matcher, tag))) {
+        hem_posted *const first = HEM_CONTAINER(matcher->in_order.next, hem_posted, entry.node);
+        hem_list_remove(&first->entry.node);
+        first->serial = ++matcher->serial;
+        matcher->by_pattern[index_of(first->entry.key)]++;
+        hem_table_add(&matcher->passed, &first->entry, first->entry.key);
+    }
+    return found;
+}
+
+hem_posted *hem_matcher_match(hem_matcher *matcher, uint64_t tag)
+{
+    hem_posted *found = matcher->passed.count == 0 ? first_that_fits(matcher, tag) : NULL;
+    if (found || (found = search(matcher, tag)))
+        hem_matcher_withdraw(matcher, found);
+    return found;
 }
 
 hem_unexpected *hem_matcher_keep(hem_matcher *matcher, uint64_t tag, size_t bytes)
@@ -132,7 +159,8 @@ void hem_matcher_init(hem_matcher *matcher, hem_net *net)
 {
     matcher->net = net;
     net->watch.unexpected = &matcher->unexpected;
-    hem_table_init(&matcher->posted);
+    hem_list_init(&matcher->in_order);
+    hem_table_init(&matcher->passed);
     hem_table_init(&matcher->unexpected);
     hem_list_init(&matcher->records);
     hem_list_init(&matcher->spare_records);
@@ -141,7 +169,7 @@ void hem_matcher_init(hem_matcher *matcher, hem_net *net)
 
 void hem_matcher_release(hem_matcher *matcher)
 {
-    hem_table_release(&matcher->posted);
+    hem_table_release(&matcher->passed);
     hem_table_release(&matcher->unexpected);
     HEM_LIST_EACH (node, &matcher->records)
         free(HEM_CONTAINER(node, hem_unexpected, node));

@@ -22,8 +22,8 @@ typedef uint64_t hem_pattern;
 /* A receive that waits here. */
 typedef struct {
     hem_keyed entry;
-    uint64_t serial;
-    bool far; /* it could match a message of UCX's */
+    uint64_t serial; /* once it is hashed; else 0 */
+    bool far;        /* it could match a message of UCX's */
 } hem_posted;
 
 /* The sender's part of a rendezvous on a channel. */
@@ -51,9 +51,12 @@ typedef struct {
 } hem_unexpected;
 
 typedef struct {
-    size_t in_ucx, far;              /* pending receives there, and here that are `far` */
-    size_t by_pattern[HEM_PATTERNS]; /* those here */
-    hem_table posted, unexpected;
+    size_t in_ucx, here, far; /* pending receives: there, here, and here that are `far` */
+    /* Messages mostly come in the order of their receives. A receive is hashed only once a message
+       has passed it, so those in the list are the younger. */
+    hem_list in_order;
+    hem_table passed, unexpected;
+    size_t by_pattern[HEM_PATTERNS]; /* of the passed */
     uint64_t serial;
     hem_list records, spare_records; /* hem_unexpected */
     hem_hook collector;
@@ -70,8 +73,19 @@ static inline bool hem_ucx_may_match(const hem_matcher *matcher)
     return matcher->in_ucx < HEM_MOST_RECEIVES_IN_UCX && matcher->far == 0;
 }
 
+void hem_matcher_post_far(hem_matcher *matcher);
+
 /* For a receive that no message here fits. */
-void hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern);
+static inline void hem_matcher_post(hem_matcher *matcher, hem_posted *posted, hem_pattern pattern)
+{
+    posted->entry.key = pattern;
+    posted->serial = 0;
+    hem_list_append(&matcher->in_order, &posted->entry.node);
+    matcher->here++;
+    if (posted->far)
+        hem_matcher_post_far(matcher);
+}
+
 void hem_matcher_withdraw(hem_matcher *matcher, hem_posted *posted);
 /* Withdraws the oldest receive that the tag fits, if there is one. */
 hem_posted *hem_matcher_match(hem_matcher *matcher, uint64_t tag);

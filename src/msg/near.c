@@ -168,6 +168,19 @@ static void deliver(hem_request *request, uint64_t tag, const char *data, size_t
     request->post.pending = false;
 }
 
+bool hem_tag_arrive_whole(hem_mailbox *mailbox, uint64_t tag, const char *chunk, size_t bytes)
+{
+    hem_posted *const posted = hem_matcher_match(&mailbox->matcher, tag);
+    if (!posted)
+        return false;
+    hem_request *const request = HEM_CONTAINER(posted, hem_request, posted);
+    char *const into = begin_receive(request, tag, bytes, false);
+    if (into && bytes > 0)
+        hem_copy_in(into, chunk, bytes);
+    request->post.pending = false;
+    return true;
+}
+
 /* What is still arriving goes straight to the receive. */
 static void take_over(hem_request *request, const hem_unexpected *message)
 {

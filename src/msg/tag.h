@@ -93,7 +93,7 @@ static inline bool hem_tag_receive_at_once(hem_team *team, void *data, size_t ca
     uint64_t found = hem_team_tag(team, HEM_TAG_USER, source, tag);
     if (!link || !link->channel || !link->channel->reads || (!data && capacity > 0) ||
         capacity > HEM_MAX_BYTES || hem_gpu_possible(&net->gpu) ||
-        (mailbox->matcher.posted.count | mailbox->matcher.unexpected.count) > 0 ||
+        (mailbox->matcher.here | mailbox->matcher.unexpected.count) > 0 ||
         !hem_list_empty(&mailbox->backlog) ||
         !hem_channel_receive_eager(link->channel, &found,
                                    tag == HEM_ANY_TAG ? ~HEM_TAG_VALUE_MASK : UINT64_MAX, data,

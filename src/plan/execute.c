@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-enum { PIECE_BYTES = 32 << 10 };
-
 static void run_job(const hem_program *program, const hem_job *job)
 {
     if (program->engine)
@@ -137,8 +135,7 @@ static bool pull(const hem_program *program, const hem_exchange *exchange,
     if (!cursor->direct.buffer)
         run_chunk(program, &exchange->in, cursor, chunk, bytes);
     else if (chunk != hem_resolve(cursor->direct) + cursor->position)
-        hem_copy_in(hem_resolve(cursor->direct) + cursor->position, chunk, bytes,
-                    exchange->in.bytes);
+        hem_copy_in(hem_resolve(cursor->direct) + cursor->position, chunk, bytes);
     if (!program->engine)
         pass_on(&exchange->in, state, cursor);
     return true;
@@ -168,35 +165,6 @@ static bool settle(const hem_program *program, const hem_round *round)
     return idle;
 }
 
-/* A long local copy, as in an allgather, can go piece by piece in the gaps of an exchange, and then
-   finds in the cache what has just been sent. */
-static bool copies_in_pieces(const hem_program *program, const hem_round *round)
-{
-    const hem_steps *const locals = &round->locals;
-    if (locals->bytes < PIECE_BYTES || !program->all_shared || round->first == round->end ||
-        locals->end - locals->first != 1 || locals->first->move.dims > 0 ||
-        locals->first->move.reducer)
-        return false;
-    for (size_t i = round->first; i < round->end; i++)
-        if (program->schedule.exchanges.at[i].reduces)
-            return false;
-    return true;
-}
-
-static bool copy_piece(hem_program *program, const hem_steps *locals)
-{
-    const size_t left = program->uncopied, bytes = left / 2 < PIECE_BYTES ? left : PIECE_BYTES;
-    if (left == 0)
-        return false;
-    const hem_move *const move = &locals->first->move;
-    const size_t done = locals->bytes - left;
-    hem_copy_part(program->buffers[move->to.buffer] + move->to.offset + done,
-                  program->buffers[move->from.buffer] + move->from.offset + done, bytes,
-                  locals->bytes);
-    program->uncopied -= bytes;
-    return true;
-}
-
 static inline void open_exchange(const hem_exchange *exchange, hem_exchange_state *state)
 {
     hem_cursor *const in = &state->in;
@@ -221,9 +189,6 @@ static void enter_round(hem_program *program, const hem_round *round)
     const bool has_locals = round->locals.first < round->locals.end;
     for (size_t i = round->first; i < round->end; i++)
         open_exchange(&exchanges[i], &program->states.at[i]);
-    program->uncopied = copies_in_pieces(program, round) ? round->locals.bytes : 0;
-    if (program->uncopied > 0)
-        return;
     for (size_t i = round->first; has_locals && i < round->end; i++)
         push(program, &exchanges[i], &program->states.at[i]);
     run_locals(program, &round->locals);
@@ -238,8 +203,6 @@ static inline hem_motion sweep(hem_program *program, const hem_round *round)
         return HEM_STILL;
     for (size_t i = round->first; i < round->end; i++)
         moved |= push(program, &exchanges[i], &program->states.at[i]);
-    moved |= copy_piece(program, &round->locals);
-    done = program->uncopied == 0;
     for (size_t i = round->first; i < round->end; i++) {
         hem_exchange_state *const state = &program->states.at[i];
         if (may_reduce || !exchanges[i].reduces)

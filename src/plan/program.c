@@ -136,7 +136,7 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
                                hem_lane_set *lanes, bool standing)
 {
     HEM_TRY(open_missing(program, call, lanes, standing));
-    program->states.count = program->uncopied = 0;
+    program->states.count = 0;
     program->all_shared = true;
     program->round = program->schedule.rounds.count;
     HEM_EACH (exchange, program->schedule.exchanges) {

@@ -66,10 +66,9 @@ typedef struct {
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
-    bool straight;   /* every transfer is one chunk in host memory, and not all go by UCP */
-    bool entered;    /* the round under way has begun */
-    size_t round;    /* under way; the count of rounds when it is done */
-    size_t uncopied; /* of its local copy, if that goes piece by piece */
+    bool straight; /* every transfer is one chunk in host memory, and not all go by UCP */
+    bool entered;  /* the round under way has begun */
+    size_t round;  /* under way; the count of rounds when it is done */
 } hem_program;
 
 /* Once the schedule is whole and the engine chosen. */

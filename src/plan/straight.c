@@ -183,7 +183,7 @@ static inline hem_status receive_chunk(const hem_program *program,
         hem_reduce_pair(instruction->reducer, instruction->source_first,
                         hem_resolve(instruction->to), chunk, hem_resolve(instruction->from), bytes);
     else if (bytes > 0)
-        hem_copy_in(hem_resolve(instruction->to), chunk, bytes, 0);
+        hem_copy_in(hem_resolve(instruction->to), chunk, bytes);
     hem_shared_release(instruction->lane);
     return HEM_OK;
 }

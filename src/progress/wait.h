@@ -87,6 +87,8 @@ hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
             hem_pause();
             continue;
         }
+        if (waiter.idle_polls > 0)
+            hem_pause();
         waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;
         if (waiter.idle_polls > net->pace.spins || ++waiter.polls % HEM_POLLS_PER_CHECK == 0)
             HEM_TRY(hem_wait_slowly(net, &waiter, condition, arg));

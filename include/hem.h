@@ -126,7 +126,7 @@ void hem_discover_free(hem_domain *domains);
 
 typedef struct hem_team hem_team;
 
-/* How plans and collectives reach a peer. */
+/* How plans and collectives reach a peer. Messages take a shared lane too, and otherwise UCP. */
 typedef enum {
     HEM_LANE_AUTO,   /* shared where the peer's memory can be mapped, otherwise tag */
     HEM_LANE_SHARED, /* slots in memory that both ranks map; as a setting, the same as auto */

@@ -1,8 +1,6 @@
 /* From matches to the steps of a schedule. */
 #include "halo/match.h"
 
-#include "mem/tiles.h"
-
 enum { PAIR_AXIS = 1 };
 
 typedef struct {

@@ -7,15 +7,13 @@
 
 enum { LEAST_PIECES = 8, LONGEST_PIECE = 4 << 20 };
 
-/* A loan's state has two counts of pieces and some flags. Each side claims once in vain. */
+/* A loan's state has two counts of pieces and a flag. Each side claims once in vain. */
 enum { COUNT_BITS = 28 };
 #define CLAIMED ((uint64_t)1)
 #define HELPED (CLAIMED << COUNT_BITS)
-#define WANTS_HELP (HELPED << COUNT_BITS)
-#define DECLINED (WANTS_HELP << 1)
-#define DONE (WANTS_HELP << 2)
+#define ACCEPTED (HELPED << COUNT_BITS)
 
-/* It lies in the cell, which the reader keeps until it is done. */
+/* It lies in the cell, which the reader keeps until it is done or declines. */
 typedef struct {
     hem_window_place source, target;
     _Atomic uint64_t state;
@@ -103,37 +101,40 @@ hem_motion hem_direct_send(hem_shared_end *lane, hem_direct *direct, const char 
         return lend(lane, direct, data, bytes, signature);
     loan *const terms = (void *)hem_shared_cell(lane, lane->theirs, lane->sent - 1)->data;
     const uint64_t before = direct->seen;
+    hem_shared_refresh(lane, 0);
     const hem_motion motion = look(terms, direct);
-    direct->declined = direct->seen & DECLINED;
-    if (direct->seen & DONE)
-        return HEM_READY;
-    if (direct->seen & ~before & WANTS_HELP)
+    if (lane->acknowledged == lane->sent)
+        return (direct->declined = !(direct->seen & ACCEPTED)) ? HEM_MOVED : HEM_READY;
+    if (direct->seen & ~before & ACCEPTED)
         direct->theirs =
             hem_window_resolve(lane->end.lanes->windows, terms->target, lane->end.link);
-    if (!direct->theirs || !claim(terms, direct, bytes))
+    /* A reader whose call has failed has its buffer back. */
+    hem_net *const net = lane->end.lanes->net;
+    hem_net_heed_node(net);
+    if (!direct->theirs || net->fault.status != HEM_OK || !claim(terms, direct, bytes))
         return motion;
     copy_piece(direct->theirs, data, bytes, count_pieces(bytes) - ++direct->copied);
     announce(lane, terms, HELPED);
     return HEM_MOVED;
 }
 
-static void borrow(hem_shared_end *lane, hem_direct *direct, const char *place, size_t bytes)
+static void borrow(hem_shared_end *lane, loan *terms, hem_direct *direct, const char *place,
+                   size_t bytes)
 {
     hem_windows *const windows = lane->end.lanes->windows;
-    loan *const terms = (void *)hem_shared_chunk(lane, 0, &(uint64_t){0});
     if (place && hem_window_locate(windows, place, bytes, &terms->target))
         direct->theirs = hem_window_resolve(windows, terms->source, lane->end.link);
     direct->begun = true;
     direct->declined = !direct->theirs;
     if (direct->theirs)
-        announce(lane, terms, WANTS_HELP);
+        announce(lane, terms, ACCEPTED);
 }
 
 hem_motion hem_direct_receive(hem_shared_end *lane, hem_direct *direct, char *place, size_t bytes)
 {
     loan *const terms = (void *)hem_shared_cell(lane, lane->mine, lane->taken)->data;
     if (!direct->begun)
-        borrow(lane, direct, place, bytes);
+        borrow(lane, terms, direct, place, bytes);
     if (!direct->declined) {
         if (claim(terms, direct, bytes)) {
             copy_piece(place, direct->theirs, bytes, direct->copied++);
@@ -147,7 +148,6 @@ hem_motion hem_direct_receive(hem_shared_end *lane, hem_direct *direct, char *pl
         atomic_thread_fence(memory_order_acquire);
         hem_net_heed_node(lane->end.lanes->net);
     }
-    announce(lane, terms, direct->declined ? DECLINED : DONE);
-    hem_shared_release(&lane->end);
+    hem_shared_end_loan(lane);
     return direct->declined ? HEM_MOVED : HEM_READY;
 }

@@ -7,10 +7,6 @@
 
 #include "lane/shared.h"
 
-/* The sender of a longer transfer may have to wait for its receiver. It is just over what UCP's
-   lanes send at once. */
-enum { HEM_LONGEST_EAGER = 257 << 10 };
-
 /* One side of a loan. All zero before the transfer. */
 typedef struct {
     char *theirs;    /* the other side's buffer, or NULL */

@@ -1,7 +1,5 @@
 #include "lane/shared.h"
 
-#include "lane/direct.h"
-
 #include <string.h>
 
 static hem_shared_head *head_at(char *region, size_t offset)
@@ -19,9 +17,11 @@ hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned cells, unsigned slots, 
     const size_t ring = cells * sizeof(hem_cell);
     hem_block *const block = hem_arena_take(&lanes->arena, lanes->net,
                                             ring + slots_needed(slots, chunk_bytes) * chunk_bytes);
-    /* The offer that names the block goes through UCX, which orders this before the peer's use. */
-    if (block)
-        memset(head_at(block->region->base, block->offset), 0, ring);
+    if (!block)
+        return NULL;
+    hem_shared_head *const head = memset(head_at(block->region->base, block->offset), 0, ring);
+    /* Release: pairs with the peer's first refresh, so the ring is blank before it writes there. */
+    atomic_store_explicit(&head->taken, 0, memory_order_release);
     return block;
 }
 
@@ -55,6 +55,7 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
             (char *)((hem_cell *)lane->theirs + cells) + i * base.chunk_bytes;
         lane->stack[lane->held++] = (uint8_t)(2 * i + side);
     }
+    hem_shared_refresh(lane, 0);
     return &lane->end;
 }
 
@@ -103,6 +104,14 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
     hem_shared_post(end, bytes, signature);
 }
 
+void hem_shared_end_loan(hem_shared_end *lane)
+{
+    hem_shared_chunk(lane, 0, &(uint64_t){0});
+    hem_shared_release(&lane->end);
+    hem_shared_publish(lane);
+    hem_link_notify(lane->end.link);
+}
+
 static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
 {
     hem_shared_end *const lane = (hem_shared_end *)end;
@@ -111,7 +120,7 @@ static const char *peek(hem_lane_end *end, size_t bytes, uint64_t *signature)
     if (!(hem_shared_label(lane) & HEM_LABEL_LOAN) || bytes == 0)
         return hem_shared_chunk(lane, bytes, signature);
     /* One who could use a loan has looked for it first. */
-    hem_direct_receive(lane, &(hem_direct){0}, NULL, 0);
+    hem_shared_end_loan(lane);
     return NULL;
 }
 

@@ -77,6 +77,9 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
 /* Reads the peer's counters; true if a chunk of this length can now be sent. */
 bool hem_shared_refresh(hem_shared_end *lane, size_t bytes);
 
+/* Hands back the next cell, a loan, at once. That declines one which has not been accepted. */
+void hem_shared_end_loan(hem_shared_end *lane);
+
 static inline hem_cell *hem_shared_cell(const hem_shared_end *lane, hem_shared_head *side,
                                         uint64_t number)
 {

@@ -2,7 +2,6 @@
 
 #include "base/cpu.h"
 #include "base/vec.h"
-#include "mem/tiles.h"
 
 static bool is_listed(const hem_move *move)
 {

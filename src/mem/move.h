@@ -25,7 +25,7 @@ typedef struct {
        `with` is laid out as the target is, and may be the target itself. */
     const hem_reducer *reducer;
     bool source_first;
-    bool tiled; /* the host goes by mem/tiles.h, to the same result */
+    bool tiled; /* the host goes by mem/tiles.c, to the same result */
     struct {
         int buffer;
         ptrdiff_t offset;
@@ -49,6 +49,13 @@ typedef struct {
 void hem_move_simplify(hem_move *move);
 
 void hem_job_walk(const hem_job *job);
+
+/* A tile is a line's worth of runs from each of so many rows of the source. Its lines take a small
+   part of any first-level cache, and a row of its target is several lines long. */
+enum { HEM_TILE_ROWS = 64 };
+
+/* The first two axes, from these offsets in the job's buffers, with the second cut to `columns`. */
+void hem_job_walk_tiles(const hem_job *job, ptrdiff_t to, ptrdiff_t from, size_t columns);
 
 static inline void hem_reduce_pair(const hem_reducer *reducer, bool source_first, char *to,
                                    const char *from, const char *with, size_t bytes)

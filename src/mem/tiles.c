@@ -1,4 +1,7 @@
-#include "mem/tiles.h"
+/* The tiled form of a move whose target is densest along its first axis, and whose source along the
+   second: a transpose. Run by run it would use a few bytes of each line, and return for the rest.
+ */
+#include "mem/move.h"
 
 #include "base/cpu.h"
 #include "base/vec.h"
@@ -52,6 +55,7 @@ transpose_square(char *to, ptrdiff_t to_row, const char *from, ptrdiff_t from_ro
    address, which may lie beyond the array, is made as a number. */
 static inline void read_ahead(const char *from)
 {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     __builtin_prefetch((const void *)((uintptr_t)from + READ_AHEAD));
 }
 

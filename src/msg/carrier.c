@@ -4,7 +4,8 @@
 
 #include "progress/fault.h"
 
-enum { CHUNK_BYTES = 8000, LEAST_BLOCK = 32 << 10, LEAST_CELLS = 64, BYTES_PER_CELL = 2048 };
+enum { CHUNK_BYTES = 8000, RICH_CHANNELS = 32 };
+enum { LEAST_BLOCK = 32 << 10, LEAST_CELLS = 64, BYTES_PER_CELL = 2048 };
 
 /* UCP's header, and the start of a bounce buffer. The front and the data follow. */
 typedef struct {
@@ -119,11 +120,14 @@ static size_t ring_offset(const offer *half)
     return half->offset + half->cells * sizeof(hem_cell) + half->slot_bytes;
 }
 
-/* The block is as large as a standing lane's. */
+/* The first blocks hold more than UCX's queue would, which serves a stencil's 26 neighbours. Later
+   ones are as large as a standing lane's. */
 static void make_offer(carrier *own)
 {
     hem_lanes *const lanes = own->channel.mailbox->lanes;
-    const hem_lane_sizes sizes = hem_standing_sizes(lanes->channels++);
+    const hem_lane_sizes sizes =
+        hem_standing_sizes(lanes->channels < RICH_CHANNELS ? 0 : lanes->channels);
+    lanes->channels++;
     const uint32_t bytes = HEM_GREATER((sizes.slots + 1) * sizes.shared_chunk, LEAST_BLOCK);
     const uint32_t cells =
         HEM_GREATER(HEM_LESSER(bytes / BYTES_PER_CELL, HEM_CHANNEL_CELLS), LEAST_CELLS);

@@ -40,18 +40,22 @@ static inline place place_of(uint64_t label)
  */
 static inline void ring_bell(const hem_channel *channel)
 {
-    if (!(atomic_load_explicit(&channel->link->local->bell, memory_order_relaxed) & channel->bit))
-        atomic_fetch_or_explicit(&channel->link->local->bell, channel->bit, memory_order_relaxed);
+    _Atomic uint64_t *const bell = &channel->link->local->bell;
+    if (atomic_load_explicit(bell, memory_order_relaxed) & channel->bit)
+        return;
+    atomic_fetch_or_explicit(bell, channel->bit, memory_order_relaxed);
+    /* A peer that the chunk has woken may have found no bit. */
+    hem_link_notify(channel->link);
 }
 
 /* The ring begins anew whenever it is known to be empty. Its head never meets its tail from behind.
  */
-static bool take_from_ring(hem_channel *channel, size_t bytes, bool is_long, size_t *offset)
+static bool take_from_ring(hem_channel *channel, size_t bytes, bool keeps_hot, size_t *offset)
 {
     const hem_shared_end *const lane = channel->writes;
     const size_t tail = channel->heads[lane->acknowledged & lane->cell_mask];
     const size_t end =
-        is_long ? HEM_LESSER(channel->ring_bytes, HOT_RING_BYTES) : channel->ring_bytes;
+        keeps_hot ? HEM_LESSER(channel->ring_bytes, HOT_RING_BYTES) : channel->ring_bytes;
     const size_t next = channel->ring_head;
     if (lane->acknowledged == lane->sent)
         *offset = channel->heads[lane->sent & lane->cell_mask] = 0;
@@ -76,20 +80,20 @@ static void look_ahead(const hem_channel *channel, size_t offset, size_t bytes)
 
 /* A slot that has just been read is the quickest to write, and chunks that follow one another keep
    the processors' prefetchers going. `more` is the most that the packet's next chunk may have. */
-static inline place find_room(hem_channel *channel, size_t length, size_t more, bool is_long,
+static inline place find_room(hem_channel *channel, size_t length, size_t more, bool keeps_hot,
                               size_t *offset)
 {
     hem_shared_end *const lane = channel->writes;
     const size_t bytes = hem_round_up(length, HEM_LINE);
     if (channel->slot_used == 0 && lane->held == 0)
-        return take_from_ring(channel, bytes, is_long, offset) ||
+        return take_from_ring(channel, bytes, keeps_hot, offset) ||
                        (hem_shared_refresh(lane, 0) &&
-                        take_from_ring(channel, bytes, is_long, offset))
+                        take_from_ring(channel, bytes, keeps_hot, offset))
                    ? IN_RING
                    : NOWHERE;
     if ((*offset = channel->slot_used) == 0)
         hem_shared_room(lane, PASSES);
-    const size_t end = HEM_LESSER(lane->end.chunk_bytes, is_long ? HOT_SLOT_BYTES : SIZE_MAX);
+    const size_t end = HEM_LESSER(lane->end.chunk_bytes, keeps_hot ? HOT_SLOT_BYTES : SIZE_MAX);
     const bool is_last = more == 0 || *offset + bytes + more > end;
     channel->slot_used = is_last ? 0 : (uint32_t)(*offset + bytes);
     return is_last ? LAST_IN_SLOT : IN_SLOT;
@@ -97,7 +101,7 @@ static inline place find_room(hem_channel *channel, size_t length, size_t more, 
 
 /* Sends the packet's word, its front and so many bytes, unless the lane is full. */
 __attribute__((always_inline)) static inline bool
-write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool is_long)
+write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool keeps_hot)
 {
     hem_shared_end *const lane = channel->writes;
     if (!hem_shared_has_room(lane, 0) && !hem_shared_refresh(lane, 0))
@@ -107,10 +111,10 @@ write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool is
     const size_t length = packet->front_bytes + here, left = packet->bytes - here;
     size_t offset = 0;
     const place where =
-        length <= sizeof cell->contents && left == 0 ? IN_CELL
-        : length == 0
-            ? IN_RING
-            : find_room(channel, length, here > 0 ? HEM_LESSER(left, length) : 0, is_long, &offset);
+        length <= sizeof cell->contents && left == 0 && channel->slot_used == 0 ? IN_CELL
+        : length == 0                                                           ? IN_RING
+                      : find_room(channel, length, here > 0 ? HEM_LESSER(left, length) : 0,
+                                  keeps_hot, &offset);
     if (where == NOWHERE)
         return false;
     char *const room = where == IN_CELL   ? cell->contents
@@ -193,7 +197,9 @@ static bool send_chunk(hem_channel *channel, const hem_packet *whole)
     } else {
         if (!is_long || channel->begun)
             here = HEM_LESSER(rest.bytes, chunk_of(channel->writes, whole) - rest.front_bytes);
-        if (!write_chunk(channel, &rest, here, is_long))
+        /* Packets that wait behind it need all the room. */
+        if (!write_chunk(channel, &rest, here,
+                         is_long && channel->queue.next == channel->queue.previous))
             return false;
     }
     channel->begun = true;

@@ -14,6 +14,7 @@ typedef struct hem_bounce {
     hem_outgoing outgoing;
     size_t capacity;
     size_t front_bytes, bytes, cost; /* of an outgoing active message */
+    size_t read;                     /* of the `bytes` of a stream's piece */
     _Alignas(max_align_t) char data[];
 } hem_bounce;
 

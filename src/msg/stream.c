@@ -58,24 +58,23 @@ hem_sink hem_stream_arrive(hem_channel *channel, const hem_packet *packet)
         return (hem_sink){0};
     }
     hem_post_begin(&piece->post, &channel->link->net->ucx, channel->link->rank);
-    piece->front_bytes = 0;
+    piece->read = 0;
     piece->bytes = packet->bytes;
     hem_list_append(&channel->stream, &piece->node);
     return (hem_sink){piece->data, &piece->post};
 }
 
-/* A kept piece's front_bytes have been read. */
 static size_t read_kept(hem_channel *channel, char *data, size_t capacity)
 {
     size_t done = 0;
     HEM_LIST_EACH (node, &channel->stream) {
         hem_bounce *const piece = HEM_CONTAINER(node, hem_bounce, node);
-        const size_t bytes = HEM_LESSER(piece->bytes - piece->front_bytes, capacity - done);
+        const size_t bytes = HEM_LESSER(piece->bytes - piece->read, capacity - done);
         if (piece->post.pending || bytes == 0)
             break;
-        hem_copy(data + done, piece->data + piece->front_bytes, bytes);
+        hem_copy(data + done, piece->data + piece->read, bytes);
         done += bytes;
-        if ((piece->front_bytes += bytes) == piece->bytes)
+        if ((piece->read += bytes) == piece->bytes)
             hem_bounce_return(channel->mailbox, piece);
     }
     return done;

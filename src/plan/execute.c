@@ -1,6 +1,7 @@
 /* The executor: it runs any program over any lanes, a chunk at a time, and never waits itself. */
 #include "plan/program.h"
 
+#include "progress/credit.h"
 #include "progress/watch.h"
 
 #include <stdio.h>
@@ -165,17 +166,24 @@ static bool settle(const hem_program *program, const hem_round *round)
     return idle;
 }
 
+/* Where both ranks send, both are busy copying anyway. A loan needs both inside hem, so what fits
+   the slots goes there, and a rank that has started it holds up nobody. */
+static inline bool may_lend(const hem_exchange *exchange, const hem_exchange_state *state)
+{
+    const size_t bytes = exchange->in.bytes + exchange->out.bytes;
+    return bytes > HEM_LONGEST_EAGER && state->lane->ops == &hem_shared_ops &&
+           state->in.open != state->out.open &&
+           (state->in.direct.buffer || state->out.direct.buffer) &&
+           bytes > (((const hem_shared_end *)state->lane)->most_held - 1) * state->chunk_bytes;
+}
+
 static inline void open_exchange(const hem_exchange *exchange, hem_exchange_state *state)
 {
     hem_cursor *const in = &state->in;
     char *const place = in->direct.buffer ? hem_resolve(in->direct) : NULL;
     open_cursor(&state->out, &exchange->out);
     open_cursor(in, &exchange->in);
-    /* Where both ranks send, both are busy copying anyway. */
-    const bool may_lend = state->lane->ops == &hem_shared_ops && in->open != state->out.open &&
-                          (place || state->out.direct.buffer) &&
-                          exchange->in.bytes + exchange->out.bytes > HEM_LONGEST_EAGER;
-    state->loan = (hem_direct){.declined = !may_lend};
+    state->loan = (hem_direct){.declined = !may_lend(exchange, state)};
     if (in->open)
         state->lane->ops->expect(
             state->lane,

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LEAST_WINDOW = 1 << 20, LONGEST_EAGER = 257 << 10, GRANTS_PER_WINDOW = 4 };
+enum { LEAST_WINDOW = 1 << 20, GRANTS_PER_WINDOW = 4 };
 static const double FIRST_PROBE_SECONDS = 0.01, PROBE_BACKOFF = 1.125;
 static const double OVERDRAFT_SECONDS = 1, DOUBT_SECONDS = 3, THREADS_SECONDS = 0.25;
 /* What a socket takes before its receiver reads any, or else UCX's queue of some 256 messages. */
@@ -377,7 +377,7 @@ void hem_credit_set_limit(hem_net *net, size_t buffer_limit, bool all_may_be_eag
     credit->window =
         HEM_GREATER(limit / HEM_GREATER(net->options.size - 1, 1), HEM_LESSER(limit, LEAST_WINDOW));
     credit->grant = credit->window / GRANTS_PER_WINDOW;
-    credit->longest_eager = all_may_be_eager ? SIZE_MAX : LONGEST_EAGER;
+    credit->longest_eager = all_may_be_eager ? SIZE_MAX : HEM_LONGEST_EAGER;
     for (int rank = 0; rank < net->options.size; rank++)
         for (int traffic = 0; traffic < HEM_TRAFFIC_KINDS; traffic++)
             net->peers[rank].until_grant[traffic] = credit->grant;

@@ -10,6 +10,10 @@
 
 #include "progress/net.h"
 
+/* A longer message stays with its sender until it is received. It is just over what UCP's lanes
+   send at once. */
+enum { HEM_LONGEST_EAGER = 257 << 10 };
+
 /* What a message takes of its receiver's memory besides its bytes. UCX keeps all but the shortest
    in buffers of several kilobytes. */
 enum { HEM_SHORT_BYTES = 64, HEM_SHORT_COST = 256, HEM_MESSAGE_COST = 4096 };

@@ -7,7 +7,12 @@ enum { STEPS = 240, TAGS = 3, LONGEST = 300000, MOST_RANKS = 8, UNMATCHED = -1, 
 static size_t draw_length(uint64_t *seed)
 {
     static const int bounds[] = {1, 9, 40, 70, 70, 600, 9000, 9000, 70000};
-    const int kind = draw(seed, COUNT(bounds) + 1);
+    const int kind = draw(seed, COUNT(bounds) + 2);
+    /* Its last chunk is a few bytes. */
+    if (kind > (int)COUNT(bounds)) {
+        const int chunks = 1 + draw(seed, 17);
+        return (size_t)(chunks << 14) + (size_t)draw(seed, 48);
+    }
     return (size_t)(kind < (int)COUNT(bounds) ? draw(seed, bounds[kind])
                                               : LONGEST - draw(seed, LONGEST / 5));
 }
@@ -201,8 +206,8 @@ START_TEST(messages_match_as_a_plain_search_does)
         model *const it = memset(buffer_new(sizeof *it), 0, sizeof *it);
         uint64_t seed = 7 + (uint64_t)rank + 10 * (uint64_t)world_size;
         ASSERT_OK(hem_team_dup(world, &it->team));
-        ASSERT_OK(
-            hem_alloc(it->team, it->shared_bytes = 12 * LONGEST, HEM_HOST, (void **)&it->shared));
+        ASSERT_OK(hem_alloc(it->team, it->shared_bytes = (size_t)12 * LONGEST, HEM_HOST,
+                            (void **)&it->shared));
         for (int step = 0; step < STEPS; step++)
             take_step(it, step, rank * (world_size - 1), &seed);
         end_all(it);
@@ -296,59 +301,116 @@ START_TEST(bursts_of_all_kinds_keep_their_order_from_the_first_contact_on)
     ASSERT_OK(hem_finalize(team));
 }
 
+/* A slot must pass to its reader even if the rest of the message would fit a cell. */
+START_TEST(messages_that_end_just_past_a_chunk_leave_the_channel_whole)
+{
+    enum { CHUNK = 16 << 10, LONG = 1 << 20 };
+    unsigned char *const out = buffer_new(LONG), *const in = buffer_new(LONG);
+    for (int i = 0; i < 68; i++) {
+        const size_t bytes = i % 17 == 16 ? LONG : (size_t)(CHUNK + 1 + i / 2);
+        ASSERT_OK(hem_sendrecv(world, fill(out, bytes, i), bytes, next_rank, 0, in, bytes,
+                               previous_rank, 0, NULL));
+        assert_filled(in, bytes, i);
+    }
+}
+
 /* ---- Long transfers out of hem_alloc memory -------------------------------------------------- */
+
+/* More than a lane's slots hold. */
+enum { LENT = 1100000 };
 
 static void pass_on(hem_team *team, unsigned char *from, unsigned char *to, int number)
 {
     const int sender = world_size - 1;
     const hem_transfer transfers[] = {
-        {.peer = my_rank == sender ? 0 : HEM_NO_RANK, .data = from, .bytes = LONGEST},
-        {.peer = my_rank == 0 ? sender : HEM_NO_RANK,
-         .receive = true,
-         .data = to,
-         .bytes = LONGEST}};
+        {.peer = my_rank == sender ? 0 : HEM_NO_RANK, .data = from, .bytes = LENT},
+        {.peer = my_rank == 0 ? sender : HEM_NO_RANK, .receive = true, .data = to, .bytes = LENT}};
     hem_plan *plan;
     ASSERT_OK(hem_message_plan(team, transfers, COUNT(transfers), &plan));
     for (int run = 0; run < 3; run++) {
-        fill(from, LONGEST, number + run);
+        fill(from, LENT, number + run);
         if (run < 2)
             ASSERT_OK(hem_plan_run(plan));
         else
-            ASSERT_OK(hem_sendrecv(team, from, LONGEST, transfers[0].peer, 0, to, LONGEST,
+            ASSERT_OK(hem_sendrecv(team, from, LENT, transfers[0].peer, 0, to, LENT,
                                    transfers[1].peer, 0, NULL));
-        assert_filled(to, my_rank == 0 ? LONGEST : 0, number + run);
+        assert_filled(to, my_rank == 0 ? LENT : 0, number + run);
     }
     ASSERT_OK(hem_plan_free(plan));
-    ASSERT_OK(hem_bcast(team, my_rank == sender ? from : to, LONGEST, sender));
-    assert_filled(my_rank == sender ? from : to, LONGEST, number + 2);
+    ASSERT_OK(hem_bcast(team, my_rank == sender ? from : to, LENT, sender));
+    assert_filled(my_rank == sender ? from : to, LENT, number + 2);
 }
 
 /* Memory of a team of one is shared, but with nobody. */
 START_TEST(a_long_transfer_goes_between_any_kinds_of_memory)
 {
     hem_team *team, *alone;
-    unsigned char *memory[] = {buffer_new(2 * LONGEST + 9), NULL, NULL};
+    unsigned char *memory[] = {buffer_new(2 * LENT + 9), NULL, NULL};
     ASSERT_OK(hem_team_dup(world, &team));
     ASSERT_OK(hem_team_split(world, my_rank, 0, &alone));
-    ASSERT_OK(hem_alloc(team, 2 * LONGEST + 9, HEM_HOST, (void **)&memory[1]));
-    ASSERT_OK(hem_alloc(alone, 2 * LONGEST + 9, HEM_HOST, (void **)&memory[2]));
+    ASSERT_OK(hem_alloc(team, 2 * LENT + 9, HEM_HOST, (void **)&memory[1]));
+    ASSERT_OK(hem_alloc(alone, 2 * LENT + 9, HEM_HOST, (void **)&memory[2]));
     for (int i = 0; i < 9; i++)
-        pass_on(team, memory[i % 3] + i, memory[i / 3] + LONGEST + 9, 3 * i);
+        pass_on(team, memory[i % 3] + i, memory[i / 3] + LENT + 9, 3 * i);
     /* A receiver that reduces has no use for a loan. */
     int32_t *const values = (void *)memory[1];
-    for (int i = 0; i < LONGEST / 4; i++)
+    for (int i = 0; i < LENT / 4; i++)
         values[i] = i + my_rank;
-    ASSERT_OK(hem_reduce(team, values, values + LONGEST / 4, LONGEST / 4, HEM_I32, HEM_MAX, 0));
-    for (int i = 0; my_rank == 0 && i < LONGEST / 4; i++)
-        if (values[LONGEST / 4 + i] != i + world_size - 1)
+    ASSERT_OK(hem_reduce(team, values, values + LENT / 4, LENT / 4, HEM_I32, HEM_MAX, 0));
+    for (int i = 0; my_rank == 0 && i < LENT / 4; i++)
+        if (values[LENT / 4 + i] != i + world_size - 1)
             ck_abort_msg("value %d is wrong", i);
     ASSERT_OK(hem_team_free(alone));
     ASSERT_OK(hem_team_free(team));
+}
+
+/* It stays outside hem until the other's run has ended. */
+static void start_and_leave(hem_plan *plan, const volatile int *ended)
+{
+    ASSERT_OK(hem_plan_start(plan));
+    for (int waited = 0; !*ended; waited++) {
+        ck_assert_msg(waited < 20000, "the other rank is held up");
+        dawdle(1);
+    }
+    ASSERT_OK(hem_plan_wait(plan));
+}
+
+START_TEST(a_started_plan_that_fits_its_slots_holds_up_nobody)
+{
+    hem_path path = {0};
+    ASSERT_OK(hem_path_to(world, next_rank, &path));
+    if (world_size != 2 || path.lane != HEM_LANE_SHARED)
+        return;
+    int *flags;
+    hem_plan *plan;
+    ASSERT_OK(hem_alloc(world, 2 * sizeof *flags + LONGEST, HEM_HOST, (void **)&flags));
+    const hem_transfer transfer = {
+        .peer = next_rank, .receive = my_rank == 1, .data = flags + 2, .bytes = LONGEST};
+    ASSERT_OK(hem_message_plan(world, &transfer, 1, &plan));
+    ASSERT_OK(hem_get(world, flags, next_rank, 0, &(int){0}, sizeof(int)));
+    for (int leaver = 0; leaver < 2; leaver++) {
+        fill(transfer.data, my_rank == 0 ? LONGEST : 0, leaver);
+        ASSERT_OK(hem_barrier(world));
+        if (my_rank == leaver) {
+            start_and_leave(plan, &flags[leaver]);
+        } else {
+            dawdle(5);
+            ASSERT_OK(hem_plan_run(plan));
+            ASSERT_OK(hem_put(world, flags, leaver, (size_t)leaver * sizeof(int), &(int){1},
+                              sizeof(int)));
+            ASSERT_OK(hem_flush(world, leaver));
+        }
+        assert_filled(transfer.data, LONGEST, leaver);
+    }
+    ASSERT_OK(hem_plan_free(plan));
+    ASSERT_OK(hem_free(world, flags));
 }
 
 Suite *traffic_suite(void)
 {
     return JOB_SUITE("traffic", messages_match_as_a_plain_search_does,
                      bursts_of_all_kinds_keep_their_order_from_the_first_contact_on,
-                     a_long_transfer_goes_between_any_kinds_of_memory);
+                     messages_that_end_just_past_a_chunk_leave_the_channel_whole,
+                     a_long_transfer_goes_between_any_kinds_of_memory,
+                     a_started_plan_that_fits_its_slots_holds_up_nobody);
 }

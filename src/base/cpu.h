@@ -2,6 +2,7 @@
 #ifndef HEM_BASE_CPU_H
 #define HEM_BASE_CPU_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { HEM_LINE = 64 };
@@ -23,6 +24,13 @@ static inline void hem_pause(void)
 #elif defined __aarch64__
     __asm__ volatile("yield");
 #endif
+}
+
+/* All lines but the first, which the caller is about to read. */
+static inline void hem_prefetch_rest(const void *data, size_t bytes)
+{
+    for (size_t at = HEM_LINE; at < bytes; at += HEM_LINE)
+        __builtin_prefetch((const char *)data + at);
 }
 
 static inline void hem_prefetch_for_writing(const void *line)

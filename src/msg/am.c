@@ -179,8 +179,7 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_byte
     hem_mailbox *const mailbox = arg;
     const char *const rest = (const char *)header + sizeof(envelope);
     /* UCX puts the header last. Its line and the payload's can come from the sender at once. */
-    for (size_t at = HEM_LINE; at < HEM_LESSER(bytes, PREFETCH_BYTES); at += HEM_LINE)
-        __builtin_prefetch((const char *)data + at);
+    hem_prefetch_rest(data, HEM_LESSER(bytes, PREFETCH_BYTES));
     envelope sealed;
     memcpy(&sealed, header, sizeof sealed);
     const bool long_header = sealed.header_bytes == LONG_HEADER;

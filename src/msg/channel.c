@@ -374,9 +374,8 @@ __attribute__((noinline)) static void take_from_lane(hem_channel *channel, const
     const size_t here = channel->last_length;
     const uint8_t front_bytes = (uint8_t)(label >> FRONT_SHIFT);
     /* They travel while the packet is looked at. */
-    for (size_t at = 0; place_of(label) != IN_CELL && at < HEM_LESSER(here, FETCH_BYTES);
-         at += HEM_LINE)
-        __builtin_prefetch(contents + at);
+    __builtin_prefetch(contents);
+    hem_prefetch_rest(contents, HEM_LESSER(here, FETCH_BYTES));
     take(channel,
          &(hem_packet){.kind = kind_of(label),
                        .front_bytes = front_bytes,

@@ -134,7 +134,8 @@ static bool pull(const hem_program *program, const hem_exchange *exchange,
     }
     cursor->held = chunk;
     if (!cursor->direct.buffer)
-        run_chunk(program, &exchange->in, cursor, chunk, bytes);
+        run_chunk(program, &exchange->in, cursor,
+                  exchange->reduces || program->engine ? chunk : hem_fetched(chunk, bytes), bytes);
     else if (chunk != hem_resolve(cursor->direct) + cursor->position)
         hem_copy_in(hem_resolve(cursor->direct) + cursor->position, chunk, bytes);
     if (!program->engine)

@@ -2,6 +2,7 @@
 #ifndef HEM_PLAN_PROGRAM_H
 #define HEM_PLAN_PROGRAM_H
 
+#include "base/cpu.h"
 #include "gpu/engine.h"
 #include "lane/direct.h"
 #include "plan/schedule.h"
@@ -101,6 +102,14 @@ hem_status hem_program_run_straight(hem_program *program);
 /* Takes new lengths and places from the steps. False unless each transfer is one span in one chunk.
    The exchanges and their states stay as they were, since nothing is delegated. */
 bool hem_program_refit_straight(hem_program *program);
+
+/* Unpacking short runs asks for few lines at a time, and each comes from another core. */
+static inline const char *hem_fetched(const char *chunk, size_t bytes)
+{
+    enum { FETCH_BYTES = 8192 };
+    hem_prefetch_rest(chunk, HEM_LESSER(bytes, FETCH_BYTES));
+    return chunk;
+}
 
 static inline hem_status hem_program_run(hem_program *program)
 {

@@ -7,8 +7,6 @@
 
 #include "lane/shared.h"
 
-enum { FETCH_BYTES = 2048 };
-
 static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t offset)
 {
     return (hem_address){&program->buffers[buffer], offset};
@@ -142,14 +140,6 @@ __attribute__((noinline)) static void run_steps(char *const *buffers, const hem_
     }
 }
 
-/* Unpacking short runs asks for few lines at a time, and each comes from another core. */
-static inline const char *fetched(const char *chunk, size_t bytes)
-{
-    for (size_t offset = HEM_LINE; offset < HEM_LESSER(bytes, FETCH_BYTES); offset += HEM_LINE)
-        __builtin_prefetch(chunk + offset);
-    return chunk;
-}
-
 static inline hem_status send_chunk(const hem_program *program, hem_instruction *instruction)
 {
     const size_t bytes = instruction->bytes;
@@ -178,7 +168,7 @@ static inline hem_status receive_chunk(const hem_program *program,
         return hem_net_collapse(program->team->net);
     }
     if (instruction->steps)
-        run_steps(program->buffers, instruction->steps, fetched(chunk, bytes));
+        run_steps(program->buffers, instruction->steps, hem_fetched(chunk, bytes));
     else if (instruction->reducer)
         hem_reduce_pair(instruction->reducer, instruction->source_first,
                         hem_resolve(instruction->to), chunk, hem_resolve(instruction->from), bytes);

@@ -79,7 +79,8 @@ static void look_ahead(const hem_channel *channel, size_t offset, size_t bytes)
 }
 
 /* A slot that has just been read is the quickest to write, and chunks that follow one another keep
-   the processors' prefetchers going. `more` is the most that the packet's next chunk may have. */
+   the processors' prefetchers going. `more` is the most that the packet's next chunk may have. With
+   `keeps_hot` it uses only the start of either. */
 static inline place find_room(hem_channel *channel, size_t length, size_t more, bool keeps_hot,
                               size_t *offset)
 {
@@ -109,12 +110,13 @@ write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool ke
     channel->heads[lane->sent & lane->cell_mask] = channel->ring_head;
     head *const cell = (void *)hem_shared_room(lane, 0);
     const size_t length = packet->front_bytes + here, left = packet->bytes - here;
+    /* A slot that has been begun must pass, so even the shortest last chunk goes there. */
+    const bool fits_cell = length <= sizeof cell->contents && left == 0 && channel->slot_used == 0;
     size_t offset = 0;
-    const place where =
-        length <= sizeof cell->contents && left == 0 && channel->slot_used == 0 ? IN_CELL
-        : length == 0                                                           ? IN_RING
-                      : find_room(channel, length, here > 0 ? HEM_LESSER(left, length) : 0,
-                                  keeps_hot, &offset);
+    place where = fits_cell ? IN_CELL : IN_RING;
+    if (!fits_cell && length > 0)
+        where =
+            find_room(channel, length, here > 0 ? HEM_LESSER(left, length) : 0, keeps_hot, &offset);
     if (where == NOWHERE)
         return false;
     char *const room = where == IN_CELL   ? cell->contents

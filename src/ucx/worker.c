@@ -95,6 +95,9 @@ static void configure(const hem_ucx *ucx, ucp_config_t *config, const char *tran
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
     /* With /dev/shm full, UCX would take private memory for its shared buffers, and crash. */
     suggest(config, "UCX_MM_ALLOC", "md");
+    /* Without the heap, where UCX 1.13 may give the start of an old message's buffer as the
+     * address. */
+    suggest(config, "UCX_ALLOC_PRIO", "md:sysv,md:posix,md:*,mmap");
     suit_recent_ucx(config);
     if (!may_have_dma())
         suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */

@@ -1,5 +1,6 @@
 /* hem_alloc and hem_free. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,6 +20,25 @@ START_TEST(parts_differ_in_size_and_start_zeroed)
         ASSERT_PATTERN(data, theirs, next_rank);
         ASSERT_OK(hem_free(world, memory));
     }
+}
+
+/* UCX 1.13 may still know the place as part of a message's buffer, and then gives that one's start.
+ */
+START_TEST(a_part_is_whole_pages_where_a_message_has_been)
+{
+    enum { MESSAGE = 12 << 20, PART = 4 << 20 };
+    /* The first leaves malloc taking such lengths from the heap. */
+    for (int i = 0; i < 2; i++) {
+        char *const data = calloc(2, MESSAGE);
+        ck_assert_ptr_nonnull(data);
+        ASSERT_OK(hem_sendrecv(world, data, MESSAGE, next_rank, 0, data + MESSAGE, MESSAGE,
+                               previous_rank, 0, NULL));
+        free(data);
+    }
+    void *memory = NULL;
+    ASSERT_OK(hem_alloc(world, PART, HEM_HOST, &memory));
+    ck_assert_uint_eq((uintptr_t)memory % 4096, 0);
+    ASSERT_OK(hem_free(world, memory));
 }
 
 START_TEST(a_failure_on_one_rank_fails_all_and_breaks_nothing)
@@ -127,7 +147,8 @@ START_TEST(a_broken_world_still_frees)
 
 Suite *memory_suite(void)
 {
-    return JOB_SUITE("memory", parts_differ_in_size_and_start_zeroed,
+    return JOB_SUITE("memory", a_part_is_whole_pages_where_a_message_has_been,
+                     parts_differ_in_size_and_start_zeroed,
                      a_failure_on_one_rank_fails_all_and_breaks_nothing,
                      freeing_different_allocations_frees_none, cycles_leave_nothing_mapped,
                      a_rank_can_have_1024_allocations, a_broken_world_still_frees);

@@ -62,6 +62,8 @@ else
     suites shared 2 "$rapids UCX_TLS=sm,self UCX_UNIFIED_MODE=y"
     suites tcp 2 'UCX_RNDV_THRESH=0 UCX_ZCOPY_THRESH=0'
     try shared 2 UCX_RNDV_THRESH=0 tests/api/suites
+    CK_RUN_CASE=a_part_is_whole_pages_where_a_message_has_been \
+        try tcp 2 'UCX_PROTO_ENABLE=y UCX_RNDV_THRESH=0' tests/one_sided/suites
     try am 2 UCX_RNDV_THRESH=64 tests/api/suites
 fi
 ((${#failures[@]} == 0)) || fail "$(printf '\n  %s' "${failures[@]}")"

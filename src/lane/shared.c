@@ -70,8 +70,19 @@ bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
         lane->stack[lane->held++] = (uint8_t)slot;
         back ^= (uint64_t)1 << slot;
     }
+    lane->returned |= flips ^ lane->handed_back_seen;
     lane->handed_back_seen = flips;
     return hem_shared_has_room(lane, bytes);
+}
+
+void hem_shared_fill_slot(hem_shared_end *lane, const char *data, size_t bytes)
+{
+    const uint64_t slot = (uint64_t)1 << lane->writing;
+    if (bytes >= HEM_LONG_COPY && (lane->returned & slot))
+        hem_copy_to_peer(&lane->stores, lane->slots[lane->writing], data, bytes);
+    else
+        hem_copy_lines(lane->slots[lane->writing], data, bytes);
+    lane->returned &= ~slot;
 }
 
 static char *claim(hem_lane_end *end, size_t bytes)
@@ -100,7 +111,7 @@ static void post(hem_lane_end *end, const char *data, size_t bytes, uint64_t sig
     char *const room =
         bytes <= HEM_CELL_BYTES ? hem_shared_room(lane, bytes) : lane->slots[lane->writing];
     if (data != room)
-        hem_copy(room, data, bytes);
+        hem_shared_fill(lane, room, data, bytes);
     hem_shared_post(end, bytes, signature);
 }
 

@@ -58,6 +58,8 @@ typedef struct {
     unsigned held, most_held;
     int reading, writing; /* the slots of the chunks in hand; reading is -1 for none */
     uint64_t cell_mask;
+    uint64_t returned; /* slots handed back, so that the peer holds their lines; only a hint */
+    hem_stores stores;
     hem_block *block;
     uint32_t last_read;
     /* Both lie behind `slots`. */
@@ -99,6 +101,15 @@ static inline char *hem_shared_room(hem_shared_end *lane, size_t bytes)
         return hem_shared_cell(lane, lane->theirs, lane->sent)->data;
     lane->writing = lane->stack[--lane->held];
     return lane->slots[lane->writing];
+}
+
+void hem_shared_fill_slot(hem_shared_end *lane, const char *data, size_t bytes);
+
+/* Copies into what hem_shared_room gave. */
+static inline void hem_shared_fill(hem_shared_end *lane, char *room, const char *data, size_t bytes)
+{
+    if (!hem_copy_if_short(room, data, bytes))
+        hem_shared_fill_slot(lane, data, bytes);
 }
 
 /* Both stores release: chunks are read before the peer may write over their slots or their cells.

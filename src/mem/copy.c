@@ -3,7 +3,7 @@
 #include "base/cpu.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
+#include <x86intrin.h>
 
 enum { PAGE_BYTES = 4096 };
 
@@ -50,9 +50,61 @@ void hem_copy_lines(char *to, const char *from, size_t bytes)
     else if (bytes < HEM_LONG_COPY || !copy_as_string(to, from, bytes))
         copy_forwards(to, from, bytes);
 }
+
+/* The fence keeps streaming stores, which x86 does not order, before any later store. */
+static void copy_past_caches(char *to, const char *from, size_t bytes)
+{
+    size_t at = -(uintptr_t)to % HEM_LINE;
+    if (at > 0)
+        memcpy(to, from, at);
+    for (; at + HEM_LINE <= bytes; at += HEM_LINE)
+        for (size_t part = at; part < at + HEM_LINE; part += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + part), _mm_loadu_si128((const void *)(from + part)));
+    if (at < bytes)
+        memcpy(to + at, from + at, bytes - at);
+    _mm_sfence();
+}
+
+/* A prime, so that the trials do not always meet the same chunks of a transfer. It takes two to
+   change the choice, since an interrupt can spoil one. */
+enum { COPIES_PER_TRIAL = 61, MOST_VOTES = 3 };
+/* Within one L3 cache the writer finds both ways about as fast, and only the reader loses. */
+static const float STREAMING_HANDICAP = 1.3F;
+
+/* Cycles a byte. The fences keep earlier stores out of the time, and these inside it. */
+static float time_copy(void copy(char *, const char *, size_t), char *to, const char *from,
+                       size_t bytes)
+{
+    _mm_mfence();
+    const uint64_t began = __rdtsc();
+    copy(to, from, bytes);
+    _mm_mfence();
+    return (float)(__rdtsc() - began) / (float)bytes;
+}
+
+void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t bytes)
+{
+    if (++stores->copies < COPIES_PER_TRIAL - 1) {
+        (stores->votes > MOST_VOTES / 2 ? copy_past_caches : hem_copy_lines)(to, from, bytes);
+    } else if (stores->copies < COPIES_PER_TRIAL) {
+        stores->cost = time_copy(hem_copy_lines, to, from, bytes);
+    } else {
+        if (STREAMING_HANDICAP * time_copy(copy_past_caches, to, from, bytes) < stores->cost)
+            stores->votes += stores->votes < MOST_VOTES;
+        else
+            stores->votes -= stores->votes > 0;
+        stores->copies = 0;
+    }
+}
 #else
 void hem_copy_lines(char *to, const char *from, size_t bytes)
 {
+    memcpy(to, from, bytes);
+}
+
+void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t bytes)
+{
+    (void)stores;
     memcpy(to, from, bytes);
 }
 #endif

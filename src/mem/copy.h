@@ -13,6 +13,18 @@ enum { HEM_SHORT_COPY = 256, HEM_LONG_COPY = 4096 };
 void hem_copy_lines(char *to, const char *from, size_t bytes);
 void hem_copy_from_peer(char *to, const char *from, size_t bytes);
 
+/* Two ways to fill lines that another core has read. Streaming stores go by way of memory: twice as
+   fast between the L3 caches of a Zen 3, and half as fast within one. A virtual machine does not
+   know which it has, so the writer times both now and then. All zero at first. */
+typedef struct {
+    float cost; /* of a byte by plain stores, at the last trial */
+    int copies; /* since then */
+    int votes;  /* for streaming */
+} hem_stores;
+
+/* For HEM_LONG_COPY bytes or more. A release store that follows publishes them, as after memcpy. */
+void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t bytes);
+
 /* A word or two is the commonest length by far, and not worth a call. */
 static inline bool hem_copy_if_short(char *to, const char *from, size_t bytes)
 {

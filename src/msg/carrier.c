@@ -4,6 +4,8 @@
 
 #include "progress/fault.h"
 
+#include <unistd.h>
+
 enum { CHUNK_BYTES = 8000, RICH_CHANNELS = 32 };
 enum { LEAST_BLOCK = 32 << 10, LEAST_CELLS = 64, BYTES_PER_CELL = 2048 };
 
@@ -115,6 +117,15 @@ static void shake(carrier *own, hem_packet_kind kind)
     hem_channel_send(&own->channel, outgoing);
 }
 
+/* A lap of the ring shares the L2 cache with as much of the source or the target. Where that cache
+   is small, as on Zen 3, the whole ring is a quarter faster: its lines then wait in the L3. */
+static uint32_t hot_part(uint32_t ring_bytes)
+{
+    enum { LARGE_L2 = 1 << 20, HOT_RING_BYTES = 160 << 10 };
+    return sysconf(_SC_LEVEL2_CACHE_SIZE) < LARGE_L2 ? ring_bytes
+                                                     : HEM_LESSER(ring_bytes, HOT_RING_BYTES);
+}
+
 static size_t ring_offset(const offer *half)
 {
     return half->offset + half->cells * sizeof(hem_cell) + half->slot_bytes;
@@ -154,6 +165,7 @@ static void accept_offer(carrier *own)
     channel->my_ring = own->block->region->base + ring_offset(mine);
     channel->their_ring = region + ring_offset(theirs);
     channel->ring_bytes = theirs->ring_bytes;
+    channel->hot_ring_bytes = hot_part(theirs->ring_bytes);
     shake(own, HEM_PACKET_MAPPED);
 }
 

@@ -6,7 +6,7 @@
 /* A receiver can begin only once the first chunk is whole, so a packet goes in several. A long one
    keeps to the start of the slot and the ring, which then stay in the caches. */
 enum { EAGER_CHUNK = 16 << 10, LONG_CHUNK = 32 << 10 };
-enum { HOT_SLOT_BYTES = 64 << 10, HOT_RING_BYTES = 160 << 10 };
+enum { HOT_SLOT_BYTES = 64 << 10 };
 enum { POLLS_PER_SWEEP = 1024, MOST_CHUNKS_AT_ONCE = 512, FETCH_BYTES = 1024, BRIEF_LOOKS = 32 };
 
 /* The data of a cell. */
@@ -54,8 +54,7 @@ static bool take_from_ring(hem_channel *channel, size_t bytes, bool keeps_hot, s
 {
     const hem_shared_end *const lane = channel->writes;
     const size_t tail = channel->heads[lane->acknowledged & lane->cell_mask];
-    const size_t end =
-        keeps_hot ? HEM_LESSER(channel->ring_bytes, HOT_RING_BYTES) : channel->ring_bytes;
+    const size_t end = keeps_hot ? channel->hot_ring_bytes : channel->ring_bytes;
     const size_t next = channel->ring_head;
     if (lane->acknowledged == lane->sent)
         *offset = channel->heads[lane->sent & lane->cell_mask] = 0;
@@ -124,7 +123,9 @@ write_chunk(hem_channel *channel, const hem_packet *packet, size_t here, bool ke
                                           : lane->slots[lane->writing] + offset;
     if (packet->front_bytes > 0)
         hem_copy(room, packet->front, packet->front_bytes);
-    if (here > 0)
+    if (here >= HEM_LONG_COPY && where == IN_RING)
+        hem_copy_to_peer(&lane->stores, room + packet->front_bytes, packet->data, here);
+    else if (here > 0)
         hem_copy(room + packet->front_bytes, packet->data, here);
     cell->word = packet->word;
     if (where != IN_CELL) {

@@ -33,7 +33,7 @@ typedef struct hem_channel {
     hem_sink sink;
     uint64_t bit; /* this rank's, on the peer's bell */
     char *their_ring, *my_ring;
-    uint32_t ring_bytes, ring_head, slot_used;
+    uint32_t ring_bytes, hot_ring_bytes, ring_head, slot_used;
     uint32_t last_offset, last_length; /* of a chunk that has come, for hem_predict */
     uint32_t heads[HEM_CHANNEL_CELLS]; /* the ring's, before each chunk on its way */
     struct hem_carrier *carrier;

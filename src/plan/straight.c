@@ -149,7 +149,8 @@ static inline hem_status send_chunk(const hem_program *program, hem_instruction 
     if (instruction->steps)
         run_steps(program->buffers, instruction->steps, chunk);
     else if (bytes > 0)
-        hem_copy(chunk, hem_resolve(instruction->from), bytes);
+        hem_shared_fill((hem_shared_end *)instruction->lane, chunk, hem_resolve(instruction->from),
+                        bytes);
     hem_shared_post(instruction->lane, bytes, instruction->signature);
     return HEM_OK;
 }

@@ -97,6 +97,7 @@ void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t byt
     }
 }
 #else
+/* On aarch64 glibc's memcpy already goes forwards, and by pairs of vectors. */
 void hem_copy_lines(char *to, const char *from, size_t bytes)
 {
     memcpy(to, from, bytes);

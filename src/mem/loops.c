@@ -9,6 +9,7 @@
 #define X86_LOOPS
 #endif
 
+/* Every aarch64 processor has NEON, so there the plain loops are the vector ones. */
 #define TARGET_plain
 #define TARGET_avx2 __attribute__((target("avx2")))
 #define TARGET_avx512 __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))

@@ -153,8 +153,9 @@ typedef enum {
     HEM_ALGORITHM_RING,
     HEM_ALGORITHM_BRUCK,
     HEM_ALGORITHM_PAIRWISE,
-    HEM_ALGORITHM_TWO_STAGE, /* inside each node, and between nodes */
-    HEM_ALGORITHM_TREE       /* inside a node, along its caches */
+    HEM_ALGORITHM_TWO_STAGE,   /* inside each node, and between nodes */
+    HEM_ALGORITHM_TREE,        /* inside a node, along its caches */
+    HEM_ALGORITHM_MULTI_LEADER /* every rank of a node carries a part between nodes */
 } hem_algorithm;
 
 /* What must carry the traffic, or else hem_init fails with HEM_ERR_UNSUPPORTED. */

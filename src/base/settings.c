@@ -44,9 +44,9 @@ static const char *const lane_names[] = {"auto", "shared", "tag", "am", "self"};
 static const char *const requirement_names[] = {"none", "shm", "rdma"};
 static const char *const on_error_names[] = {"default", "return", "exit", "abort"};
 static const char *const wait_policy_names[] = {"auto", "spin", "sleep"};
-static const char *const algorithm_names[] = {"auto",      "dissemination", "binomial", "doubling",
-                                              "halving",   "ring",          "bruck",    "pairwise",
-                                              "two-stage", "tree"};
+static const char *const algorithm_names[] = {
+    "auto",  "dissemination", "binomial",  "doubling", "halving",     "ring",
+    "bruck", "pairwise",      "two-stage", "tree",     "multi-leader"};
 
 const char *hem_lane_name(hem_lane lane)
 {

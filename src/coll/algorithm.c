@@ -39,16 +39,27 @@ void hem_coll_receive(const hem_coll *coll, int peer, hem_ref to, size_t bytes)
     add_span(coll, HEM_STEP_RECEIVE, member(coll, peer), to, (hem_ref){0}, bytes);
 }
 
+static void set_operand(const hem_coll *coll, hem_move *move, hem_ref with, bool source_first)
+{
+    move->reducer = coll->reducer;
+    move->source_first = source_first;
+    move->with.buffer = with.buffer;
+    move->with.offset = (ptrdiff_t)with.offset;
+}
+
 void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref with, size_t bytes)
 {
     hem_move *const move =
         add_span(coll, HEM_STEP_RECEIVE, member(coll, peer), to, (hem_ref){0}, bytes);
-    if (!move || bytes == 0)
-        return;
-    move->reducer = coll->reducer;
-    move->source_first = peer < coll->rank;
-    move->with.buffer = with.buffer;
-    move->with.offset = (ptrdiff_t)with.offset;
+    if (move && bytes > 0)
+        set_operand(coll, move, with, peer < coll->rank);
+}
+
+void hem_coll_reduce(const hem_coll *coll, hem_ref to, hem_ref left, hem_ref right, size_t bytes)
+{
+    hem_move *const move = bytes > 0 ? add_span(coll, HEM_STEP_LOCAL, -1, to, left, bytes) : NULL;
+    if (move)
+        set_operand(coll, move, right, true);
 }
 
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes)
@@ -63,6 +74,13 @@ hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes)
     coll->scratch_taken += hem_round_up(bytes, HEM_SCRATCH_ALIGNMENT);
     coll->schedule->scratch_bytes = HEM_GREATER(coll->schedule->scratch_bytes, coll->scratch_taken);
     return ref;
+}
+
+void *hem_coll_list(const hem_coll *coll, size_t count, size_t each)
+{
+    void *const list = calloc(count, each);
+    coll->schedule->steps.failed |= !list;
+    return list;
 }
 
 bool hem_coll_goes_on(const hem_coll *coll, size_t steps_before, size_t piece, size_t done)

@@ -49,13 +49,24 @@ hem_coll_method hem_bcast_binomial, hem_reduce_binomial, hem_gather_binomial, he
 hem_coll_method hem_allreduce_doubling, hem_reduce_scatter_doubling, hem_scan_doubling;
 hem_coll_method hem_bcast_halving, hem_reduce_halving, hem_allreduce_halving,
     hem_reduce_scatter_halving;
-hem_coll_method hem_bcast_ring, hem_reduce_ring, hem_allreduce_ring, hem_allgather_ring;
-hem_coll_method hem_allgather_bruck, hem_alltoall_bruck;
+hem_coll_method hem_bcast_ring, hem_reduce_ring, hem_allreduce_ring, hem_scan_ring,
+    hem_allgather_ring;
+hem_coll_method hem_vector_bruck, hem_reduce_bruck, hem_reduce_scatter_bruck, hem_allgather_bruck,
+    hem_alltoall_bruck;
 hem_coll_method hem_gather_pairwise, hem_scatter_pairwise, hem_alltoall_pairwise,
     hem_reduce_scatter_pairwise;
 hem_coll_method hem_bcast_tree, hem_reduce_tree;
 hem_coll_method hem_bcast_two_stage, hem_reduce_two_stage, hem_allreduce_two_stage,
-    hem_allgather_two_stage;
+    hem_scan_two_stage;
+hem_coll_method hem_gather_two_stage, hem_scatter_two_stage, hem_allgather_two_stage,
+    hem_alltoall_two_stage, hem_reduce_scatter_two_stage, hem_scan_gathered;
+hem_coll_method hem_allreduce_multi_leader, hem_reduce_multi_leader, hem_allgather_multi_leader,
+    hem_reduce_scatter_multi_leader;
+
+/* On a vector at `recv` that every rank has room for, and whose pieces, one for each rank, follow
+   each other as `recv_spans` says. The last two are the halves of a broadcast, a reduce or an
+   allreduce, between which each rank has its piece of the result. */
+hem_coll_method hem_gather_pieces, hem_scatter_pieces, hem_vector_split, hem_vector_join;
 
 /* The table: which algorithm it picks, and adding that one's steps. */
 hem_algorithm hem_coll_choose(const hem_coll *coll);
@@ -69,9 +80,13 @@ void hem_coll_receive(const hem_coll *coll, int peer, hem_ref to, size_t bytes);
 /* Stores the reduction of `with` and what the peer sends; the lower rank's value is on the left. */
 void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref with,
                              size_t bytes);
+/* `to` may be `right`. */
+void hem_coll_reduce(const hem_coll *coll, hem_ref to, hem_ref left, hem_ref right, size_t bytes);
 /* Nothing if the two are the same. */
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes);
 hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes);
+/* Zeroed, for the caller to free. If it is NULL, the schedule has failed. */
+void *hem_coll_list(const hem_coll *coll, size_t count, size_t each);
 
 /* For a loop that adds like steps for each piece of the vector and has done `done` bytes: whether
    to go on. After the first piece it foretells the rest, from the steps before the loop. */
@@ -109,6 +124,14 @@ static inline void hem_coll_next_round(const hem_coll *coll)
 static inline hem_span hem_coll_block(const hem_coll *coll, const hem_span *spans, int rank)
 {
     return spans ? spans[rank] : (hem_span){(size_t)rank * coll->bytes, coll->bytes};
+}
+
+/* So many blocks that follow each other, at least one. */
+static inline hem_span hem_coll_blocks(const hem_coll *coll, int first, int count)
+{
+    const size_t offset = hem_coll_block(coll, coll->recv_spans, first).offset;
+    const hem_span last = hem_coll_block(coll, coll->recv_spans, first + count - 1);
+    return (hem_span){offset, last.offset + last.bytes - offset};
 }
 
 /* The rank at a distance from -p to p around the ring. */

@@ -75,6 +75,34 @@ void hem_reduce_binomial(hem_coll coll)
     hem_coll_in_slices(coll, reduce_slice);
 }
 
+static void move_pieces(const hem_coll *coll, bool sends, int peer, group owners)
+{
+    const hem_span span = hem_coll_blocks(coll, owners.first, owners.count);
+    (sends ? hem_coll_send : hem_coll_receive)(coll, peer, hem_ref_at(coll->recv, span.offset),
+                                               span.bytes);
+}
+
+void hem_gather_pieces(hem_coll coll)
+{
+    const family tree = family_of(&coll);
+    for (int i = 0; i < tree.child_count; i++)
+        move_pieces(&coll, false, tree.children[i].head, tree.children[i]);
+    hem_coll_next_round(&coll);
+    if (tree.parent >= 0)
+        move_pieces(&coll, true, tree.parent, tree.own);
+}
+
+void hem_scatter_pieces(hem_coll coll)
+{
+    const family tree = family_of(&coll);
+    if (tree.parent >= 0)
+        move_pieces(&coll, false, tree.parent, tree.own);
+    for (int i = tree.child_count - 1; i >= 0; i--) {
+        hem_coll_next_round(&coll);
+        move_pieces(&coll, true, tree.children[i].head, tree.children[i]);
+    }
+}
+
 /* Where a rank keeps the blocks of its group: the root all of them in the caller's buffer, any
    other head those after its own in scratch. */
 typedef struct {

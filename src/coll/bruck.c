@@ -1,7 +1,12 @@
-/* Bruck's algorithms, for short blocks: L rounds for any p.
+/* Bruck's algorithms: L rounds for any p.
 
    Allgather: a rank passes all the blocks that it has to the one 2^k below it. p - 1 blocks sent,
    and no scratch, since every block lands in its final place.
+
+   Reduce-scatter is the same backwards, with p blocks of scratch, for an operator that commutes.
+   Allreduce is both on p pieces of the vector: 2 L rounds and the least bytes, 2 n (p - 1) / p,
+   rounding aside. Broadcast has a binomial scatter for the first half, and reduce a gather for the
+   second, with a slice of scratch.
 
    Alltoall: a block travels 2^k ranks up for each bit k of the distance to its owner. At most p / 2
    blocks sent in a round, and 1.5 p blocks of scratch. */
@@ -33,21 +38,108 @@ static void transfer_blocks(const hem_coll *coll, hem_step_kind kind, int peer, 
     transfer(coll, kind, peer, run);
 }
 
+/* The root of a broadcast has every block, and its buffer is only read. */
 void hem_allgather_bruck(hem_coll coll)
 {
+    const int root = coll.kind == HEM_BCAST ? coll.root : -1;
     const hem_span own = hem_coll_block(&coll, coll.recv_spans, coll.rank);
     hem_coll_copy(&coll, hem_ref_at(coll.recv, own.offset), coll.send, own.bytes);
     for (int distance = 1; distance < coll.size; distance *= 2) {
         const int count = HEM_LESSER(distance, coll.size - distance);
         const int below = hem_coll_around(&coll, -distance),
                   above = hem_coll_around(&coll, distance);
-        if (distance == 1)
+        if (below != root && distance == 1)
             hem_coll_send(&coll, below, coll.send, own.bytes);
-        else
+        else if (below != root)
             transfer_blocks(&coll, HEM_STEP_SEND, below, coll.rank, count);
-        transfer_blocks(&coll, HEM_STEP_RECEIVE, above, above, count);
+        if (coll.rank != root)
+            transfer_blocks(&coll, HEM_STEP_RECEIVE, above, above, count);
         hem_coll_next_round(&coll);
     }
+}
+
+/* For so many pieces from `first` on, counted round: sends the partial results, or stores them in
+   `recv`, alone or reduced with the peer's. */
+static void pass_pieces(const hem_coll *coll, hem_step_kind kind, int peer, int first, int count)
+{
+    for (int here; count > 0; count -= here, first = 0) {
+        here = HEM_LESSER(count, coll->size - first);
+        const hem_span span = hem_coll_blocks(coll, first, here);
+        const hem_ref from = hem_ref_at(coll->send, span.offset),
+                      to = hem_ref_at(coll->recv, span.offset);
+        if (kind == HEM_STEP_SEND)
+            hem_coll_send(coll, peer, from, span.bytes);
+        else if (kind == HEM_STEP_RECEIVE)
+            hem_coll_receive_reduce(coll, peer, to, from, span.bytes);
+        else
+            hem_coll_copy(coll, to, from, span.bytes);
+    }
+}
+
+static void reduce_pieces(hem_coll coll)
+{
+    int distance = 1;
+    while (2 * distance < coll.size)
+        distance *= 2;
+    /* Those that the first round neither sends nor reduces. */
+    pass_pieces(&coll, HEM_STEP_LOCAL, 0, hem_coll_around(&coll, -distance),
+                2 * distance - coll.size);
+    for (; distance > 0 && coll.size > 1; distance /= 2) {
+        const int count = HEM_LESSER(distance, coll.size - distance);
+        const int above = hem_coll_around(&coll, distance);
+        pass_pieces(&coll, HEM_STEP_SEND, above, above, count);
+        pass_pieces(&coll, HEM_STEP_RECEIVE, hem_coll_around(&coll, -distance), coll.rank, count);
+        hem_coll_next_round(&coll);
+        coll.send = coll.recv;
+    }
+}
+
+void hem_reduce_scatter_bruck(hem_coll coll)
+{
+    hem_coll whole = coll;
+    whole.recv = hem_coll_scratch(&whole, hem_coll_all_blocks(&coll));
+    reduce_pieces(whole);
+    hem_coll_next_round(&coll);
+    const hem_span own = hem_coll_blocks(&coll, coll.rank, 1);
+    hem_coll_copy(&coll, coll.recv, hem_ref_at(whole.recv, own.offset), own.bytes);
+}
+
+void hem_vector_split(hem_coll coll)
+{
+    (coll.kind == HEM_BCAST ? hem_scatter_pieces : reduce_pieces)(coll);
+    hem_coll_next_round(&coll);
+}
+
+void hem_vector_join(hem_coll coll)
+{
+    coll.send = hem_ref_at(coll.recv, coll.recv_spans[coll.rank].offset);
+    (coll.kind == HEM_REDUCE ? hem_gather_pieces : hem_allgather_bruck)(coll);
+    hem_coll_next_round(&coll);
+}
+
+/* A broadcast, an allreduce, or a reduce for which every rank has room. */
+void hem_vector_bruck(hem_coll coll)
+{
+    hem_span *const pieces = hem_coll_list(&coll, (size_t)coll.size, sizeof *pieces);
+    if (!(coll.recv_spans = pieces))
+        return;
+    for (size_t rank = 0; rank < (size_t)coll.size; rank++)
+        pieces[rank] = hem_coll_part(&coll, (hem_span){0, coll.bytes}, (size_t)coll.size, rank);
+    hem_vector_split(coll);
+    hem_vector_join(coll);
+    free(pieces);
+}
+
+static void reduce_slice(hem_coll coll)
+{
+    if (coll.rank != coll.root)
+        coll.recv = hem_coll_scratch(&coll, coll.bytes);
+    hem_vector_bruck(coll);
+}
+
+void hem_reduce_bruck(hem_coll coll)
+{
+    hem_coll_in_slices(coll, reduce_slice);
 }
 
 /* Packs, or receives over, those of the blocks whose number has the bit `distance`. Returns their

@@ -14,9 +14,42 @@ int hem_sort_key_compare(const void *left, const void *right)
     return a->key != b->key ? HEM_COMPARE(a->key, b->key) : HEM_COMPARE(a->index, b->index);
 }
 
-static int compare_ranks(const void *left, const void *right)
+/* The runs are keyed by their node's lowest rank, and sorted. */
+static void list_by_node(hem_nodes *nodes, const hem_sort_key *runs, size_t count, int size)
 {
-    return HEM_COMPARE(*(const int *)left, *(const int *)right);
+    for (const hem_sort_key *run = runs; run < runs + count; run++) {
+        const uint64_t node = nodes->node_of(nodes->arg, run->index);
+        if (run->key == (uint64_t)run->index)
+            HEM_PUSH(nodes->first, (int)nodes->order.count);
+        for (int rank = run->index; rank < size && nodes->node_of(nodes->arg, rank) == node; rank++)
+            HEM_PUSH(nodes->order, rank);
+    }
+    HEM_PUSH(nodes->first, size);
+    nodes->fewest = size;
+    for (int node = 0; (size_t)node + 1 < nodes->first.count; node++) {
+        nodes->most = HEM_GREATER(nodes->most, hem_nodes_size(nodes, node));
+        nodes->fewest = HEM_LESSER(nodes->fewest, hem_nodes_size(nodes, node));
+    }
+}
+
+static void find_nodes(hem_nodes *nodes, hem_sort_key *runs, size_t count, int rank, int size)
+{
+    qsort(runs, count, sizeof *runs, hem_sort_key_compare);
+    uint64_t node = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool begins = i == 0 || runs[i].key != node;
+        node = runs[i].key;
+        runs[i].key = begins ? (uint64_t)runs[i].index : runs[i - 1].key;
+    }
+    qsort(runs, count, sizeof *runs, hem_sort_key_compare);
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].key == (uint64_t)runs[i].index)
+            HEM_PUSH(nodes->lowest, runs[i].index);
+    nodes->consecutive = nodes->lowest.count == count;
+    if (nodes->lowest.failed || !hem_nodes_matter(nodes, size))
+        return;
+    list_by_node(nodes, runs, count, size);
+    nodes->own = hem_nodes_find(nodes, rank);
 }
 
 hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finder *node_of,
@@ -37,15 +70,11 @@ hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finde
         HEM_PUSH(nodes->local, other);
     }
     HEM_SORT(nodes->by_locality, hem_sort_key_compare);
-    HEM_SORT(runs, hem_sort_key_compare);
-    HEM_EACH (next, runs)
-        if (next == runs.at || next[-1].key != next->key)
-            HEM_PUSH(nodes->lowest, next->index);
-    HEM_SORT(nodes->lowest, compare_ranks);
-    nodes->consecutive = nodes->lowest.count == runs.count;
+    if (!runs.failed)
+        find_nodes(nodes, runs.at, runs.count, rank, size);
     free(runs.at);
     return runs.failed || nodes->local.failed || nodes->lowest.failed || nodes->by_rank.failed ||
-                   nodes->by_locality.failed
+                   nodes->by_locality.failed || nodes->order.failed || nodes->first.failed
                ? HEM_NO_MEMORY("the list of nodes")
                : HEM_OK;
 }
@@ -54,6 +83,8 @@ void hem_nodes_release(hem_nodes *nodes)
 {
     free(nodes->lowest.at);
     free(nodes->local.at);
+    free(nodes->order.at);
+    free(nodes->first.at);
     free(nodes->by_rank.at);
     free(nodes->by_locality.at);
 }

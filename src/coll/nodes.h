@@ -24,6 +24,10 @@ typedef struct {
     HEM_VEC(int) lowest; /* each node's lowest rank, rising */
     HEM_VEC(int) local;  /* the ranks of this rank's node, rising */
     bool consecutive;    /* every node's ranks are */
+    /* Only if the nodes matter. They are numbered as in `lowest`. */
+    HEM_VEC(int) order;    /* all ranks, node by node */
+    HEM_VEC(int) first;    /* where each node's begin there, and the last one's end */
+    int own, most, fewest; /* this rank's node, and the ranks of the largest and the smallest */
     /* The indices of `local`, keyed by their locality, in two orders. */
     HEM_VEC(hem_sort_key) by_rank, by_locality;
 } hem_nodes;
@@ -34,6 +38,16 @@ hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finde
 void hem_nodes_release(hem_nodes *nodes);
 /* The index in `lowest` of a rank's node. */
 int hem_nodes_find(const hem_nodes *nodes, int rank);
+
+static inline int hem_nodes_size(const hem_nodes *nodes, int node)
+{
+    return nodes->first.at[node + 1] - nodes->first.at[node];
+}
+
+static inline int hem_nodes_rank(const hem_nodes *nodes, int node, int local)
+{
+    return nodes->order.at[nodes->first.at[node] + local];
+}
 
 /* True if there are several nodes, and one of them has several ranks. */
 static inline bool hem_nodes_matter(const hem_nodes *nodes, int size)

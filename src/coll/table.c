@@ -8,10 +8,12 @@ enum {
     COMMUTING = 1, /* operator */
     EQUAL = 2,     /* blocks */
     SHORT = 4,     /* all blocks together fit a slice */
-    NODES = 8,     /* several nodes, of consecutive ranks unless the operator commutes */
-    BLOCKED = 16,  /* several nodes, each of consecutive ranks */
-    DEALT = 32,    /* several nodes, not so */
-    NODE = 64      /* only one node */
+    SMALL = 8,     /* they fit half a slice */
+    NODES = 16,    /* several nodes, of consecutive ranks unless the operator commutes */
+    BLOCKED = 32,  /* several nodes, each of consecutive ranks */
+    DEALT = 64,    /* several nodes, not so */
+    NODE = 128,    /* only one node */
+    TABLES = 256   /* several nodes, whose ranks can keep an alltoall's tables */
 };
 
 #define KiB ((size_t)1024)
@@ -26,90 +28,118 @@ typedef struct {
     hem_coll_method *method;
 } row;
 
-/* The first row that fits is taken. Halving and rings keep most of their bytes between neighbouring
-   ranks, so on BLOCKED nodes long messages need no second stage. Up to 8 ranks the tree would be
-   flat, and no cheaper. Its heads copy a vector up to 7 times a level, so it takes short ones. */
+/* The first row that fits is taken. Halving keeps most of its bytes between neighbouring ranks,
+   which suits one node's caches. Up to 8 ranks the tree would be flat, and no cheaper. Its heads
+   copy a vector up to 7 times a level, so it takes short ones. A scan's ring takes p segments to
+   fill. */
 // clang-format off
 #define USE(name) HEM_ALGORITHM_##name
+static const row scans[] = {
+        {ANY, ANY_BYTES,  USE(TWO_STAGE),     BLOCKED,               hem_scan_two_stage},
+        {ANY, 32,         USE(TWO_STAGE),     DEALT | SMALL,         hem_scan_gathered},
+        {2,   ANY_BYTES,  USE(DOUBLING),      0,                     hem_scan_doubling},
+        {ANY, 256 * KiB,  USE(DOUBLING),      0,                     hem_scan_doubling},
+        {ANY, ANY_BYTES,  USE(RING),          DEALT,                 hem_scan_ring},
+        {256, ANY_BYTES,  USE(RING),          0,                     hem_scan_ring},
+        {ANY, 4096 * KiB, USE(DOUBLING),      0,                     hem_scan_doubling},
+        {ANY, ANY_BYTES,  USE(RING),          0,                     hem_scan_ring},
+        {0}};
 static const row *const table[] = {
     [HEM_BARRIER] = (const row[]){
-        {ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
-        {8,     ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
-        {ANY,   ANY_BYTES, USE(TREE),          NODE,            hem_reduce_tree},
-        {ANY,   ANY_BYTES, USE(DISSEMINATION), 0,               hem_barrier_dissemination},
+        {ANY, ANY_BYTES,  USE(TWO_STAGE),     NODES,                 hem_allreduce_two_stage},
+        {8,   ANY_BYTES,  USE(DISSEMINATION), 0,                     hem_barrier_dissemination},
+        {ANY, ANY_BYTES,  USE(TREE),          NODE,                  hem_reduce_tree},
+        {ANY, ANY_BYTES,  USE(DISSEMINATION), 0,                     hem_barrier_dissemination},
         {0}},
     [HEM_BCAST] = (const row[]){
-        {ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_bcast_two_stage},
-        {ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_bcast_two_stage},
-        {2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_bcast_binomial},
-        {8,     256,       USE(BINOMIAL),      0,               hem_bcast_binomial},
-        {ANY,   256,       USE(TREE),          NODE,            hem_bcast_tree},
-        {ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_bcast_binomial},
-        {ANY,   512 * KiB, USE(HALVING),       0,               hem_bcast_halving},
-        {32,    ANY_BYTES, USE(RING),          0,               hem_bcast_ring},
-        {ANY,   ANY_BYTES, USE(HALVING),       0,               hem_bcast_halving},
+        {ANY, 16 * KiB,   USE(TWO_STAGE),     NODES,                 hem_bcast_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES,                 hem_allreduce_multi_leader},
+        {2,   ANY_BYTES,  USE(BINOMIAL),      0,                     hem_bcast_binomial},
+        {8,   256,        USE(BINOMIAL),      0,                     hem_bcast_binomial},
+        {ANY, 256,        USE(TREE),          NODE,                  hem_bcast_tree},
+        {ANY, 16 * KiB,   USE(BINOMIAL),      0,                     hem_bcast_binomial},
+        {ANY, 512 * KiB,  USE(HALVING),       0,                     hem_bcast_halving},
+        {32,  ANY_BYTES,  USE(RING),          0,                     hem_bcast_ring},
+        {ANY, ANY_BYTES,  USE(HALVING),       NODE,                  hem_bcast_halving},
+        {ANY, ANY_BYTES,  USE(BRUCK),         0,                     hem_vector_bruck},
         {0}},
     [HEM_REDUCE] = (const row[]){
-        {ANY,   16 * KiB,  USE(TWO_STAGE),     NODES,           hem_reduce_two_stage},
-        {ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_reduce_two_stage},
-        {2,     ANY_BYTES, USE(BINOMIAL),      0,               hem_reduce_binomial},
-        {8,     256,       USE(BINOMIAL),      0,               hem_reduce_binomial},
-        {ANY,   256,       USE(TREE),          NODE | SHORT,    hem_reduce_tree},
-        {ANY,   16 * KiB,  USE(BINOMIAL),      0,               hem_reduce_binomial},
-        {ANY,   512 * KiB, USE(HALVING),       0,               hem_reduce_halving},
-        {32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_reduce_ring},
-        {ANY,   ANY_BYTES, USE(HALVING),       0,               hem_reduce_halving},
+        {ANY, 16 * KiB,   USE(TWO_STAGE),     NODES,                 hem_reduce_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES | COMMUTING,     hem_reduce_multi_leader},
+        {2,   ANY_BYTES,  USE(BINOMIAL),      0,                     hem_reduce_binomial},
+        {8,   256,        USE(BINOMIAL),      0,                     hem_reduce_binomial},
+        {ANY, 256,        USE(TREE),          NODE | SHORT,          hem_reduce_tree},
+        {ANY, 16 * KiB,   USE(BINOMIAL),      0,                     hem_reduce_binomial},
+        {ANY, 512 * KiB,  USE(HALVING),       0,                     hem_reduce_halving},
+        {32,  ANY_BYTES,  USE(RING),          COMMUTING,             hem_reduce_ring},
+        {ANY, ANY_BYTES,  USE(HALVING),       NODE,                  hem_reduce_halving},
+        {ANY, ANY_BYTES,  USE(BRUCK),         COMMUTING,             hem_reduce_bruck},
+        {ANY, ANY_BYTES,  USE(HALVING),       0,                     hem_reduce_halving},
         {0}},
     [HEM_ALLREDUCE] = (const row[]){
-        {ANY,   8 * KiB,   USE(TWO_STAGE),     NODES,           hem_allreduce_two_stage},
-        {ANY,   ANY_BYTES, USE(TWO_STAGE),     NODES | DEALT,   hem_allreduce_two_stage},
-        {2,     ANY_BYTES, USE(DOUBLING),      0,               hem_allreduce_doubling},
-        {8,     256,       USE(DOUBLING),      0,               hem_allreduce_doubling},
-        {ANY,   256,       USE(TREE),          NODE | SHORT,    hem_reduce_tree},
-        {ANY,   8 * KiB,   USE(DOUBLING),      0,               hem_allreduce_doubling},
-        {ANY,   128 * KiB, USE(HALVING),       0,               hem_allreduce_halving},
-        {32,    ANY_BYTES, USE(RING),          COMMUTING,       hem_allreduce_ring},
-        {ANY,   ANY_BYTES, USE(HALVING),       0,               hem_allreduce_halving},
+        {ANY, 8 * KiB,    USE(TWO_STAGE),     NODES,                 hem_allreduce_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES | COMMUTING,     hem_allreduce_multi_leader},
+        {2,   ANY_BYTES,  USE(DOUBLING),      0,                     hem_allreduce_doubling},
+        {8,   256,        USE(DOUBLING),      0,                     hem_allreduce_doubling},
+        {ANY, 256,        USE(TREE),          NODE | SHORT,          hem_reduce_tree},
+        {ANY, 8 * KiB,    USE(DOUBLING),      0,                     hem_allreduce_doubling},
+        {ANY, 128 * KiB,  USE(HALVING),       0,                     hem_allreduce_halving},
+        {32,  ANY_BYTES,  USE(RING),          COMMUTING,             hem_allreduce_ring},
+        {ANY, ANY_BYTES,  USE(HALVING),       NODE,                  hem_allreduce_halving},
+        {ANY, ANY_BYTES,  USE(BRUCK),         COMMUTING,             hem_vector_bruck},
+        {ANY, ANY_BYTES,  USE(HALVING),       0,                     hem_allreduce_halving},
         {0}},
     [HEM_REDUCE_SCATTER] = (const row[]){
-        {4,     ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
-        {ANY,   ANY_BYTES, USE(HALVING),       SHORT | BLOCKED, hem_reduce_scatter_halving},
-        {64,    256,       USE(DOUBLING),      SHORT,           hem_reduce_scatter_doubling},
-        {24,    ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
-        {ANY,   4 * KiB,   USE(HALVING),       SHORT,           hem_reduce_scatter_halving},
-        {ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_reduce_scatter_pairwise},
+        {ANY, 1 * KiB,    USE(TWO_STAGE),     NODES | SMALL,         hem_reduce_scatter_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES | COMMUTING,     hem_reduce_scatter_multi_leader},
+        {4,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_reduce_scatter_pairwise},
+        {ANY, 4 * KiB,    USE(BRUCK),         SHORT | COMMUTING,     hem_reduce_scatter_bruck},
+        {ANY, ANY_BYTES,  USE(HALVING),       SHORT | BLOCKED,       hem_reduce_scatter_halving},
+        {64,  256,        USE(DOUBLING),      SHORT,                 hem_reduce_scatter_doubling},
+        {24,  ANY_BYTES,  USE(PAIRWISE),      0,                     hem_reduce_scatter_pairwise},
+        {ANY, 32 * KiB,   USE(BRUCK),         SHORT | COMMUTING,     hem_reduce_scatter_bruck},
+        {ANY, 4 * KiB,    USE(HALVING),       SHORT,                 hem_reduce_scatter_halving},
+        {ANY, ANY_BYTES,  USE(PAIRWISE),      0,                     hem_reduce_scatter_pairwise},
         {0}},
-    [HEM_SCAN] = (const row[]){
-        {ANY,   ANY_BYTES, USE(DOUBLING),      0,               hem_scan_doubling},
-        {0}},
-    [HEM_EXSCAN] = (const row[]){
-        {ANY,   ANY_BYTES, USE(DOUBLING),      0,               hem_scan_doubling},
-        {0}},
+    [HEM_SCAN] = scans,
+    [HEM_EXSCAN] = scans,
     [HEM_GATHER] = (const row[]){
-        {8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_gather_pairwise},
-        {ANY,   2 * KiB,   USE(BINOMIAL),      EQUAL | SHORT,   hem_gather_binomial},
-        {ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_gather_pairwise},
+        {8,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_gather_pairwise},
+        {ANY, 2 * KiB,    USE(TWO_STAGE),     NODES | EQUAL | SMALL, hem_gather_two_stage},
+        {ANY, 2 * KiB,    USE(BINOMIAL),      EQUAL | SHORT,         hem_gather_binomial},
+        {ANY, ANY_BYTES,  USE(PAIRWISE),      0,                     hem_gather_pairwise},
         {0}},
     [HEM_SCATTER] = (const row[]){
-        {8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_scatter_pairwise},
-        {ANY,   2 * KiB,   USE(BINOMIAL),      EQUAL | SHORT,   hem_scatter_binomial},
-        {ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_scatter_pairwise},
+        {8,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_scatter_pairwise},
+        {ANY, 2 * KiB,    USE(TWO_STAGE),     NODES | EQUAL | SMALL, hem_scatter_two_stage},
+        {ANY, 2 * KiB,    USE(BINOMIAL),      EQUAL | SHORT,         hem_scatter_binomial},
+        {ANY, ANY_BYTES,  USE(PAIRWISE),      0,                     hem_scatter_pairwise},
         {0}},
     [HEM_ALLGATHER] = (const row[]){
-        {ANY,   4 * KiB,   USE(TWO_STAGE),     EQUAL | BLOCKED, hem_allgather_two_stage},
-        {8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
-        {ANY,   512,       USE(BRUCK),         0,               hem_allgather_bruck},
-        {ANY,   ANY_BYTES, USE(RING),          BLOCKED,         hem_allgather_ring},
-        {ANY,   32 * KiB,  USE(BRUCK),         0,               hem_allgather_bruck},
-        {ANY,   ANY_BYTES, USE(RING),          0,               hem_allgather_ring},
+        {ANY, 512,        USE(TWO_STAGE),     NODES | SHORT,         hem_allgather_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES,                 hem_allgather_multi_leader},
+        {8,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_alltoall_pairwise},
+        {ANY, 32 * KiB,   USE(BRUCK),         0,                     hem_allgather_bruck},
+        {ANY, ANY_BYTES,  USE(RING),          0,                     hem_allgather_ring},
         {0}},
     [HEM_ALLTOALL] = (const row[]){
-        {8,     ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
-        {ANY,   256,       USE(BRUCK),         EQUAL | SHORT,   hem_alltoall_bruck},
-        {ANY,   ANY_BYTES, USE(PAIRWISE),      0,               hem_alltoall_pairwise},
+        {ANY, 256,        USE(TWO_STAGE),     EQUAL | TABLES,        hem_alltoall_two_stage},
+        {8,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_alltoall_pairwise},
+        {ANY, 256,        USE(BRUCK),         EQUAL | SHORT,         hem_alltoall_bruck},
+        {ANY, ANY_BYTES,  USE(PAIRWISE),      0,                     hem_alltoall_pairwise},
         {0}},
 };
 // clang-format on
+
+/* With many nodes of few ranks, each rank would have many messages to send. */
+static bool can_keep_tables(const hem_coll *coll, size_t all_blocks)
+{
+    enum { MOST_NODES_A_RANK = 16 };
+    const size_t nodes = coll->nodes->lowest.count, most = (size_t)coll->nodes->most;
+    const size_t size = (size_t)coll->size;
+    return nodes * nodes <= MOST_NODES_A_RANK * size &&
+           all_blocks / size <= HEM_SLICE_BYTES / 2 / ((nodes + most) * most);
+}
 
 static unsigned offers(const hem_coll *coll, size_t all_blocks)
 {
@@ -117,6 +147,8 @@ static unsigned offers(const hem_coll *coll, size_t all_blocks)
     const bool consecutive = coll->nodes && coll->nodes->consecutive;
     return (commutes ? COMMUTING : 0) | (coll->varied ? 0 : EQUAL) |
            (all_blocks <= HEM_SLICE_BYTES ? SHORT : 0) |
+           (all_blocks <= HEM_SLICE_BYTES / 2 ? SMALL : 0) |
+           (coll->nodes && can_keep_tables(coll, all_blocks) ? TABLES : 0) |
            (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0) |
            (coll->nodes && !consecutive ? DEALT : 0) | (coll->one_node ? NODE : 0);
 }

@@ -192,10 +192,8 @@ void hem_bcast_tree(hem_coll coll)
 void hem_reduce_tree(hem_coll coll)
 {
     tree t = tree_of(coll);
-    if (!(t.partials = calloc((size_t)coll.size, sizeof *t.partials))) {
-        coll.schedule->steps.failed = true;
+    if (!(t.partials = hem_coll_list(&coll, (size_t)coll.size, sizeof *t.partials)))
         return;
-    }
     t.partials[t.self] = (partial){t.self + 1, coll.send};
     const range all = {0, coll.size};
     const parts top = split(&t, all);

@@ -1,71 +1,29 @@
-/* A stage inside each node and a stage between nodes, in which one rank speaks for each: the root,
-   or else the lowest. Each stage is a collective that the table picks an algorithm for, and the
-   cost is their sum. Between the nodes go only the bytes of one collective with a rank on each.
-   Reduce works slice by slice, with one more slice of scratch, and by halving if there are several.
+/* A stage inside each node and a stage between nodes, in which one leader speaks for each. The
+   table picks each stage's algorithm, and the cost is their sum. Between the nodes go only the
+   bytes of one collective with a rank on each. Reduce and the scans work slice by slice, with one
+   more slice of scratch, and reduce goes by halving if there are several.
 
-   Allgather, and an operator that does not commute, need each node's ranks to be consecutive. */
-#include "coll/algorithm.h"
-
-static int index_in(const int *ranks, int count, int rank)
-{
-    for (int i = 0; i < count; i++)
-        if (ranks[i] == rank)
-            return i;
-    return -1;
-}
-
-/* Its root is the node's speaker. */
-static hem_coll inside(hem_coll coll, hem_collective_kind kind)
-{
-    const hem_nodes *const nodes = coll.nodes;
-    const int root = index_in(nodes->local.at, (int)nodes->local.count, coll.root);
-    coll.kind = kind;
-    coll.nodes = NULL;
-    coll.one_node = nodes;
-    coll.members = nodes->local.at;
-    coll.size = (int)nodes->local.count;
-    coll.rank = index_in(coll.members, coll.size, coll.rank);
-    coll.root = HEM_GREATER(root, 0);
-    coll.root_member = coll.members[coll.root];
-    return coll;
-}
-
-static hem_coll between(hem_coll coll)
-{
-    const hem_nodes *const nodes = coll.nodes;
-    coll.nodes = NULL;
-    coll.members = nodes->lowest.at;
-    coll.size = (int)nodes->lowest.count;
-    coll.rank = hem_nodes_find(nodes, coll.rank);
-    coll.root_member = coll.root;
-    coll.root = hem_nodes_find(nodes, coll.root);
-    return coll;
-}
-
-static void add_stage(hem_coll stage)
-{
-    hem_coll_add(stage);
-    hem_coll_next_round(&stage);
-}
+   The scans, and an operator that does not commute, need each node's ranks to be consecutive. */
+#include "coll/stage.h"
 
 void hem_bcast_two_stage(hem_coll coll)
 {
-    const hem_coll node = inside(coll, HEM_BCAST);
-    if (node.rank == node.root)
-        add_stage(between(coll));
-    add_stage(node);
+    const hem_coll node = hem_stage_inside(coll, HEM_BCAST);
+    if (hem_stage_leads(&node))
+        hem_stage_add(hem_stage_between(coll));
+    hem_stage_add(node);
 }
 
 static void reduce_slice(hem_coll coll)
 {
-    hem_coll node = inside(coll, HEM_REDUCE);
-    if (node.rank == node.root && coll.rank != coll.root)
+    hem_coll node = hem_stage_inside(coll, HEM_REDUCE);
+    if (hem_stage_leads(&node) && coll.rank != coll.root)
         node.recv = hem_coll_scratch(&node, coll.bytes);
-    add_stage(node);
+    hem_stage_add(node);
     coll.send = node.recv;
     coll.scratch_taken = node.scratch_taken;
-    if (node.rank == node.root)
-        add_stage(between(coll));
+    if (hem_stage_leads(&node))
+        hem_stage_add(hem_stage_between(coll));
 }
 
 void hem_reduce_two_stage(hem_coll coll)
@@ -79,43 +37,64 @@ void hem_reduce_two_stage(hem_coll coll)
 /* Also a barrier, whose vector is empty. */
 void hem_allreduce_two_stage(hem_coll coll)
 {
-    const hem_coll node = inside(coll, HEM_REDUCE);
-    add_stage(node);
+    const hem_coll node = hem_stage_inside(coll, HEM_REDUCE);
+    hem_stage_add(node);
     coll.send = coll.recv;
-    if (node.rank == node.root)
-        add_stage(between(coll));
-    add_stage(inside(coll, HEM_BCAST));
+    if (hem_stage_leads(&node))
+        hem_stage_add(hem_stage_between(coll));
+    hem_stage_add(hem_stage_inside(coll, HEM_BCAST));
 }
 
-static void gather_between(hem_coll coll, hem_ref node_blocks)
+/* Each node's last rank has its total in `carry`, and gets that of the nodes before it there. */
+static void carry_between(hem_coll coll, hem_ref carry)
 {
-    hem_coll stage = between(coll);
-    hem_span *const spans = calloc((size_t)stage.size, sizeof *spans);
-    if (!spans) {
-        coll.schedule->steps.failed = true;
+    const int count = (int)coll.nodes->lowest.count;
+    int *const lasts = hem_coll_list(&coll, (size_t)count, sizeof *lasts);
+    if (!lasts)
         return;
-    }
-    for (int i = 0; i < stage.size; i++) {
-        const int first = stage.members[i],
-                  end = i + 1 < stage.size ? stage.members[i + 1] : coll.size;
-        spans[i] = (hem_span){(size_t)first * coll.bytes, (size_t)(end - first) * coll.bytes};
-    }
-    stage.varied = true;
-    stage.recv_spans = spans;
-    stage.send = node_blocks;
-    stage.bytes = spans[stage.rank].bytes;
-    add_stage(stage);
-    free(spans);
+    for (int node = 0; node < count; node++)
+        lasts[node] = hem_nodes_rank(coll.nodes, node, hem_nodes_size(coll.nodes, node) - 1);
+    coll.kind = HEM_EXSCAN;
+    coll.forced = HEM_ALGORITHM_AUTO;
+    coll.send = coll.recv = carry;
+    hem_stage_add(hem_stage_among(coll, lasts));
+    free(lasts);
 }
 
-void hem_allgather_two_stage(hem_coll coll)
+static void scan_slice(hem_coll coll)
 {
-    hem_coll node = inside(coll, HEM_GATHER);
-    node.recv = hem_ref_at(coll.recv, (size_t)node.root_member * coll.bytes);
-    add_stage(node);
-    if (node.rank == node.root)
-        gather_between(coll, node.recv);
-    node = inside(coll, HEM_BCAST);
-    node.bytes = hem_coll_all_blocks(&coll);
-    add_stage(node);
+    const hem_ref carry = hem_coll_scratch(&coll, coll.bytes);
+    hem_coll node = hem_stage_inside(coll, coll.kind);
+    const bool exclusive = coll.kind == HEM_EXSCAN, is_last = node.rank == node.size - 1;
+    const bool has_prefix = !exclusive || node.rank > 0;
+    /* In place, the scan writes over this rank's own value. */
+    hem_coll_copy(&coll, carry, coll.send, is_last && exclusive ? coll.bytes : 0);
+    hem_coll_next_round(&coll);
+    hem_stage_add(node);
+    if (is_last && !exclusive)
+        hem_coll_copy(&coll, carry, coll.recv, coll.bytes);
+    else if (is_last && has_prefix)
+        hem_coll_reduce(&coll, carry, coll.recv, carry, coll.bytes);
+    hem_coll_next_round(&coll);
+    if (is_last)
+        carry_between(coll, carry);
+    if (coll.nodes->own == 0)
+        return;
+    node.kind = HEM_BCAST;
+    node.forced = node.forced == HEM_ALGORITHM_DOUBLING ? HEM_ALGORITHM_HALVING : node.forced;
+    node.recv = carry;
+    node.root_member = node.members[node.root = node.size - 1];
+    hem_stage_add(node);
+    if (has_prefix)
+        hem_coll_reduce(&coll, coll.recv, carry, coll.recv, coll.bytes);
+    else
+        hem_coll_copy(&coll, coll.recv, carry, coll.bytes);
+}
+
+void hem_scan_two_stage(hem_coll coll)
+{
+    /* As in a reduce, rings inside the node would make the schedule too long. */
+    if (coll.bytes > HEM_SLICE_BYTES)
+        coll.forced = HEM_ALGORITHM_DOUBLING;
+    hem_coll_in_slices(coll, scan_slice);
 }

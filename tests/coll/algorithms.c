@@ -13,13 +13,16 @@ static const unsigned kinds_of[] = {
     [HEM_ALGORITHM_BINOMIAL] = KIND(BCAST) | KIND(REDUCE) | KIND(GATHER) | KIND(SCATTER),
     [HEM_ALGORITHM_DOUBLING] = KIND(ALLREDUCE) | BOTH(REDUCE_SCATTER) | KIND(SCAN) | KIND(EXSCAN),
     [HEM_ALGORITHM_HALVING] = KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | BOTH(REDUCE_SCATTER),
-    [HEM_ALGORITHM_RING] = KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | BOTH(ALLGATHER),
-    [HEM_ALGORITHM_BRUCK] = BOTH(ALLGATHER) | KIND(ALLTOALL),
+    [HEM_ALGORITHM_RING] =
+        KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | KIND(SCAN) | KIND(EXSCAN) | BOTH(ALLGATHER),
+    [HEM_ALGORITHM_BRUCK] = KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | BOTH(REDUCE_SCATTER) |
+                            BOTH(ALLGATHER) | KIND(ALLTOALL),
     [HEM_ALGORITHM_PAIRWISE] =
         BOTH(REDUCE_SCATTER) | BOTH(GATHER) | BOTH(SCATTER) | BOTH(ALLGATHER) | BOTH(ALLTOALL),
-    [HEM_ALGORITHM_TWO_STAGE] =
-        KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | KIND(ALLGATHER),
-    [HEM_ALGORITHM_TREE] = KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE)};
+    [HEM_ALGORITHM_TWO_STAGE] = ~(KIND(GATHERV) | KIND(SCATTERV) | KIND(ALLTOALLV)),
+    [HEM_ALGORITHM_TREE] = KIND(BARRIER) | KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE),
+    [HEM_ALGORITHM_MULTI_LEADER] =
+        KIND(BCAST) | KIND(REDUCE) | KIND(ALLREDUCE) | BOTH(REDUCE_SCATTER) | BOTH(ALLGATHER)};
 
 typedef struct {
     hem_team *team;
@@ -41,17 +44,26 @@ static void survey_nodes(setting *s)
     }
 }
 
+static bool needs_nodes(hem_algorithm algorithm)
+{
+    return algorithm == HEM_ALGORITHM_TWO_STAGE || algorithm == HEM_ALGORITHM_MULTI_LEADER;
+}
+
 static bool is_offered(const setting *s, const recipe *r)
 {
     const bool ordered = r->operation && !r->operation->commutes;
     if (!(kinds_of[s->forced] >> r->kind & 1))
         return false;
+    const bool scans = r->kind == HEM_SCAN || r->kind == HEM_EXSCAN;
+    if (needs_nodes(s->forced) && (s->nodes == 1 || s->nodes == world_size))
+        return false;
     if (s->forced == HEM_ALGORITHM_TWO_STAGE)
-        return s->nodes > 1 && s->nodes < world_size &&
-               (s->consecutive || (!ordered && r->kind != HEM_ALLGATHER));
+        return s->consecutive || !ordered || scans;
     if (s->forced == HEM_ALGORITHM_TREE)
         return s->nodes == 1;
-    return s->forced != HEM_ALGORITHM_RING || !ordered;
+    return !ordered || scans ||
+           (s->forced != HEM_ALGORITHM_RING && s->forced != HEM_ALGORITHM_BRUCK &&
+            s->forced != HEM_ALGORITHM_MULTI_LEADER);
 }
 
 static hem_algorithm algorithm_for(const setting *s, recipe r)
@@ -63,13 +75,16 @@ static hem_algorithm algorithm_for(const setting *s, recipe r)
     return used;
 }
 
-/* Some algorithms stand back when all blocks together exceed a slice. */
+/* Some algorithms stand back when all blocks together, or an alltoall's tables, exceed half a
+ * slice. */
 static void try(setting *s, recipe r)
 {
     const int manner = draw(&s->state, 5);
     const hem_algorithm used = trial_run(s->team, r, manner <= BY_PLAN ? (calling)manner : BY_NAME);
     const size_t bytes = r.count * (r.operation ? r.operation->bytes : 1);
-    if (s->forced != HEM_ALGORITHM_AUTO && bytes * (size_t)world_size <= SLICE_BYTES &&
+    const size_t blocks =
+        (size_t)world_size * (r.kind == HEM_ALLTOALL ? (size_t)world_size + 1 : 1);
+    if (s->forced != HEM_ALGORITHM_AUTO && bytes * blocks <= SLICE_BYTES / 2 &&
         (used == s->forced) != is_offered(s, &r))
         ck_abort_msg("%s is forced, and kind %d of %zu bytes uses %s",
                      hem_algorithm_name(s->forced), r.kind, bytes, hem_algorithm_name(used));
@@ -184,10 +199,12 @@ START_TEST(every_algorithm)
             in_world(forced, REAL_NODES, try_kind);
 }
 
-START_TEST(two_stages_on_each_shape_of_nodes)
+START_TEST(stages_on_each_shape_of_nodes)
 {
-    for (node_shape shape = EVEN_NODES; shape <= ROUND_ROBIN_NODES; shape++)
+    for (node_shape shape = EVEN_NODES; shape <= ROUND_ROBIN_NODES; shape++) {
         in_world(HEM_ALGORITHM_TWO_STAGE, shape, try_kind);
+        in_world(HEM_ALGORITHM_MULTI_LEADER, shape, try_kind);
+    }
 }
 
 /* Slices bound the scratch, which reductions and exchanges in place need. */
@@ -206,14 +223,14 @@ static void try_beyond_a_slice(setting *s, hem_collective_kind kind)
 
 START_TEST(vectors_longer_than_a_slice)
 {
-    for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_TWO_STAGE; forced++)
-        in_world(forced, forced == HEM_ALGORITHM_TWO_STAGE ? EVEN_NODES : REAL_NODES,
-                 try_beyond_a_slice);
+    for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_MULTI_LEADER; forced++)
+        if (forced != HEM_ALGORITHM_TREE)
+            in_world(forced, needs_nodes(forced) ? EVEN_NODES : REAL_NODES, try_beyond_a_slice);
 }
 
 Suite *algorithms_suite(void)
 {
-    return JOB_SUITE("algorithms", every_algorithm, two_stages_on_each_shape_of_nodes);
+    return JOB_SUITE("algorithms", every_algorithm, stages_on_each_shape_of_nodes);
 }
 
 Suite *slices_suite(void)

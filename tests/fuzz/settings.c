@@ -49,7 +49,7 @@ static void check_variable(const char *name, const char *text)
         REQUIRE(status == HEM_ERR_ARGUMENT && strstr(hem_last_error(), name));
         return;
     }
-    REQUIRE(options.lane < HEM_LANE_SELF && options.algorithm <= HEM_ALGORITHM_TREE);
+    REQUIRE(options.lane < HEM_LANE_SELF && options.algorithm <= HEM_ALGORITHM_MULTI_LEADER);
     REQUIRE(options.stall_warning == 60);
     if (strcmp(name, "HEM_LANE") == 0)
         check_choice(text, hem_lane_name(options.lane));

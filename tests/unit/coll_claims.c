@@ -59,9 +59,22 @@ static cost ring(terms t)
         return (cost){t.p - 1, (t.p - 1) * t.n, 0};
     if (t.kind == HEM_ALLREDUCE)
         return (cost){2 * (t.p - 1), 2 * (t.p - 1) * divide_up(t.n / t.unit, t.p) * t.unit, 0};
-    const size_t segment = HEM_LESSER(HEM_GREATER(t.n / 256, 32 << 10), 4 << 20) / t.unit * t.unit;
+    const size_t segments = t.kind >= HEM_SCAN ? HEM_LESSER(4 * t.p, 256) : 256;
+    const size_t segment =
+        HEM_LESSER(HEM_GREATER(t.n / segments, 32 << 10), 4 << 20) / t.unit * t.unit;
     return (cost){divide_up(HEM_GREATER(t.n, 1), segment) + 1, t.n,
-                  t.kind == HEM_REDUCE ? 2 * segment : 0};
+                  t.kind == HEM_REDUCE || t.kind == HEM_EXSCAN ? 2 * segment : 0};
+}
+
+static cost bruck(terms t)
+{
+    if (t.kind == HEM_ALLTOALL)
+        return (cost){t.L, t.L * (t.p / 2) * t.n, 3 * t.p * t.n / 2};
+    if (t.kind == HEM_ALLGATHER || t.kind == HEM_REDUCE_SCATTER)
+        return (cost){t.L, (t.p - 1) * t.n, t.kind == HEM_ALLGATHER ? 0 : t.p * t.n};
+    const size_t slices = t.kind == HEM_REDUCE ? t.slices : 1;
+    return (cost){2 * t.L * slices, 2 * (t.p - 1) * (t.n / t.p + slices * t.unit),
+                  t.kind == HEM_REDUCE ? t.slice : 0};
 }
 
 static cost tree(terms t)
@@ -88,8 +101,7 @@ static cost claim(hem_algorithm algorithm, terms t)
     case HEM_ALGORITHM_TREE:
         return tree(t);
     case HEM_ALGORITHM_BRUCK:
-        return t.kind == HEM_ALLGATHER ? (cost){t.L, (t.p - 1) * t.n, 0}
-                                       : (cost){t.L, t.L * (t.p / 2) * t.n, 3 * t.p * t.n / 2};
+        return bruck(t);
     case HEM_ALGORITHM_PAIRWISE:
         return (cost){t.kind == HEM_REDUCE_SCATTER ? t.p - 1 : divide_up(t.p, 8), (t.p - 1) * t.n,
                       0};
@@ -125,12 +137,6 @@ static cost sum(cost a, cost b)
 
 static cost two_stages_on(const trial *test, terms t, size_t nodes, size_t local)
 {
-    if (t.kind == HEM_ALLGATHER) {
-        cost between = stage_claim(test, t.kind, nodes, t.p * t.n / nodes, false);
-        between.bytes = t.p * t.n * nodes;
-        return sum(sum(stage_claim(test, HEM_GATHER, local, t.n, true), between),
-                   stage_claim(test, HEM_BCAST, local, t.p * t.n, true));
-    }
     cost total = stage_claim(test, t.kind, nodes, t.n, false);
     if (t.kind != HEM_BCAST)
         total = sum(total, stage_claim(test, HEM_REDUCE, local, t.n, true));
@@ -152,14 +158,12 @@ static cost two_stages(const trial *test, terms t)
     return most;
 }
 
-static size_t bytes_with_a_rank_per_node(const trial *test, terms t)
+static size_t bytes_with_a_rank_per_node(const trial *test)
 {
     const size_t nodes = test->machine->surveys->lowest.count;
-    if (t.kind == HEM_ALLGATHER)
-        return (nodes - 1) * t.p * t.n;
     machine speakers = machine_make((int)nodes, RANK_PER_NODE, 1);
     const trial flat = {.machine = &speakers,
-                        .kind = t.kind,
+                        .kind = test->kind,
                         .forced = forced_in_stages(test),
                         .count = test->count,
                         .root = machine_node(test->machine, test->root),
@@ -170,6 +174,43 @@ static size_t bytes_with_a_rank_per_node(const trial *test, terms t)
     return bytes;
 }
 
+static size_t scratch_on_nodes(const trial *test, hem_algorithm algorithm, terms t)
+{
+    const hem_nodes *const survey = test->machine->surveys;
+    const size_t most = (size_t)survey->most;
+    if (algorithm == HEM_ALGORITHM_MULTI_LEADER)
+        return t.kind == HEM_REDUCE ? t.slice : t.kind == HEM_REDUCE_SCATTER ? (size_t)16 << 20 : 0;
+    if (t.kind == HEM_ALLTOALL)
+        return (t.p + 2 * (survey->lowest.count + most) * most) * t.n;
+    if ((t.kind == HEM_SCAN || t.kind == HEM_EXSCAN) && survey->consecutive)
+        return 2 * t.slice;
+    /* The node's tree gives every value a line of its own. */
+    return 4 * t.p * t.n + most * hem_round_up(HEM_LESSER(t.p * t.n, 256), HEM_SCRATCH_ALIGNMENT);
+}
+
+/* Stripes and pieces are whole values, which each may round up. */
+static size_t bytes_of_a_node(const trial *test, terms t)
+{
+    const hem_nodes *const survey = test->machine->surveys;
+    const size_t nodes = survey->lowest.count;
+    if (t.kind == HEM_ALLGATHER || t.kind == HEM_REDUCE_SCATTER)
+        return (t.p - (size_t)survey->fewest) * t.n;
+    return 2 * (nodes - 1) * (t.n / nodes + t.slices * (size_t)survey->most * t.unit);
+}
+
+static const char *broken_claim_on_nodes(const trial *test, const outcome *result, terms t)
+{
+    if (result->scratch_bytes >
+        scratch_on_nodes(test, result->algorithm, t) + 4 * (size_t)HEM_SCRATCH_ALIGNMENT)
+        return "more scratch than claimed";
+    if (result->algorithm == HEM_ALGORITHM_MULTI_LEADER &&
+        result->played.bytes_of_a_node > bytes_of_a_node(test, t))
+        return "a node sends more bytes than claimed";
+    if (t.kind == HEM_ALLTOALL && result->played.transfers_for_a_pair > 1)
+        return "more than one message for a pair of nodes";
+    return NULL;
+}
+
 const char *broken_claim(const trial *test, const outcome *result)
 {
     const size_t unit = trial_unit(test);
@@ -178,6 +219,8 @@ const char *broken_claim(const trial *test, const outcome *result)
     const bool staged = result->algorithm == HEM_ALGORITHM_TWO_STAGE;
     if (result->scratch_bytes + result->schedule_bytes >= (size_t)64 << 20)
         return "scratch and schedule take 64 MiB or more";
+    if (result->algorithm == HEM_ALGORITHM_MULTI_LEADER || (staged && t.kind > HEM_ALLREDUCE))
+        return broken_claim_on_nodes(test, result, t);
     const cost most = staged ? two_stages(test, t) : claim(result->algorithm, t);
     if (result->played.rounds > most.rounds)
         return "more rounds than claimed";
@@ -185,7 +228,7 @@ const char *broken_claim(const trial *test, const outcome *result)
         return "more bytes than claimed";
     if (result->scratch_bytes > most.scratch + (most.scratch > 0 ? 2 * HEM_SCRATCH_ALIGNMENT : 0))
         return "more scratch than claimed";
-    if (staged && result->played.bytes_between_nodes != bytes_with_a_rank_per_node(test, t))
+    if (staged && result->played.bytes_between_nodes != bytes_with_a_rank_per_node(test))
         return "other bytes between nodes than claimed";
     return NULL;
 }

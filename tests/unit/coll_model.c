@@ -74,7 +74,8 @@ static void print_best_rival(trial test, size_t bytes)
     const double time = microseconds(&test);
     hem_algorithm best = picked;
     double least = time;
-    for (test.forced = HEM_ALGORITHM_AUTO + 1; test.forced <= HEM_ALGORITHM_TREE; test.forced++) {
+    for (test.forced = HEM_ALGORITHM_AUTO + 1; test.forced <= HEM_ALGORITHM_MULTI_LEADER;
+         test.forced++) {
         if (test.forced == picked || trial_algorithm(&test) != test.forced)
             continue;
         const double rival = microseconds(&test);

@@ -2,6 +2,7 @@
 
    --long    also what takes minutes: p rounds on thousands of ranks, and more variants
    --caches  prints the lines that the tree moves between caches, for docs/collective-costs.md
+   --nodes   prints what goes between 64 nodes of 128 ranks, and between uneven ones, for the same
    --model   prints the table of docs/collective-costs.md
    --rivals  prints where the model finds an algorithm 1.5 times as fast as the one picked */
 #include "coll_trial.h"
@@ -92,20 +93,30 @@ static trial variant(trial test, int number)
 static bool is_quadratic(const trial *test)
 {
     const hem_algorithm algorithm = trial_algorithm(test);
-    const bool linear = algorithm == HEM_ALGORITHM_RING || algorithm == HEM_ALGORITHM_PAIRWISE;
+    const bool linear = algorithm == HEM_ALGORITHM_RING || algorithm == HEM_ALGORITHM_PAIRWISE ||
+                        (algorithm == HEM_ALGORITHM_MULTI_LEADER && test->kind > HEM_ALLREDUCE);
     return !hem_call_has_root((hem_call)test->kind) && (linear || test->kind == HEM_ALLGATHERV);
+}
+
+static bool is_staged(hem_algorithm algorithm)
+{
+    return algorithm == HEM_ALGORITHM_TWO_STAGE || algorithm == HEM_ALGORITHM_MULTI_LEADER;
 }
 
 static int variants_of(const trial *test)
 {
     const int size = test->machine->size;
-    const bool staged = trial_algorithm(test) == HEM_ALGORITHM_TWO_STAGE;
+    const bool staged = is_staged(trial_algorithm(test));
     if (size <= ALL_VARIANTS_UP_TO)
         return 18;
     if (test->forced == HEM_ALGORITHM_TREE && test->machine->layout == ONE_NODE)
         return size > EVERY_SIZE_UP_TO ? 1 : 4;
     /* Other algorithms do not look at the nodes, and take the layouts in turn. */
     if (!staged && (int)test->machine->layout != size % LAYOUTS)
+        return 0;
+    if (staged && !thorough && size > BRIEFLY_UP_TO &&
+        (int)test->machine->layout !=
+            EQUAL_BLOCKS + (size + (int)test->kind) % (RANK_PER_NODE - EQUAL_BLOCKS))
         return 0;
     if (size > EVERY_SIZE_UP_TO) {
         const bool blocks = test->kind == HEM_REDUCE_SCATTER || test->kind >= HEM_GATHER;
@@ -135,8 +146,9 @@ static void play_variants(trial test)
 static void play_slices(trial test)
 {
     const bool sliced =
-        test.kind >= HEM_BCAST && test.kind <= HEM_EXSCAN && test.kind != HEM_REDUCE_SCATTER;
-    const bool staged = test.forced == HEM_ALGORITHM_TWO_STAGE;
+        test.kind >= HEM_BCAST && test.kind <= HEM_EXSCAN &&
+        (test.kind != HEM_REDUCE_SCATTER || test.forced == HEM_ALGORITHM_MULTI_LEADER);
+    const bool staged = is_staged(test.forced);
     if (!sliced || test.forced == HEM_ALGORITHM_AUTO ||
         test.machine->layout != (staged ? EQUAL_BLOCKS : ONE_NODE))
         return;
@@ -178,7 +190,8 @@ static void for_every_row(int size, void (*play)(trial test))
         machine ranks = machine_make(size, shape, width);
         bind_ranks(&ranks);
         for (hem_collective_kind kind = HEM_BARRIER; kind <= HEM_ALLTOALLV; kind++)
-            for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_TREE; forced++)
+            for (hem_algorithm forced = HEM_ALGORITHM_AUTO; forced <= HEM_ALGORITHM_MULTI_LEADER;
+                 forced++)
                 play((trial){.machine = &ranks, .kind = kind, .forced = forced});
         machine_release(&ranks);
     }
@@ -193,18 +206,20 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     if (strcmp(mode, "--caches") == 0)
         return count_cache_lines(true) > 0;
+    if (strcmp(mode, "--nodes") == 0)
+        return count_network_traffic(true) > 0;
     if (strcmp(mode, "--model") == 0)
         return print_model();
     if (strcmp(mode, "--rivals") == 0)
         return print_rivals();
     thorough = strcmp(mode, "--long") == 0;
     if (argc > 1 + thorough) {
-        fprintf(stderr, "usage: %s [--long | --caches | --model | --rivals]\n", argv[0]);
+        fprintf(stderr, "usage: %s [--long | --caches | --nodes | --model | --rivals]\n", argv[0]);
         return 2;
     }
     const char *const effort = getenv("TEST_EFFORT");
     const bool brief = effort && strcmp(effort, "brief") == 0;
-    failures += count_cache_lines(false);
+    failures += count_cache_lines(false) + count_network_traffic(false);
     for (int size = 1; size <= (brief ? BRIEFLY_UP_TO : EVERY_SIZE_UP_TO); size++)
         for_every_row(size, play_variants);
     for_every_row(thorough ? 5 : 4, play_slices);

@@ -16,6 +16,10 @@ int machine_node(const machine *ranks, int rank)
                (rank % (3 * ranks->width) > ranks->width);
     case ROUND_ROBIN:
         return rank % ranks->width;
+    case UNEVEN_ROUNDS: /* a third of the nodes is full after half the ranks, another after 5/6 */
+        return rank %
+               ((ranks->width * (1 + (rank < ranks->size / 2) + (rank < ranks->size * 5 / 6)) + 2) /
+                3);
     case RANK_PER_NODE:
         return rank;
     default:
@@ -110,6 +114,32 @@ hem_algorithm trial_algorithm(const trial *test)
     return algorithm;
 }
 
+traffic trial_count_node(const trial *test, int node)
+{
+    traffic all = {0};
+    hem_schedule schedule = {0};
+    for (int rank = 0; rank < test->machine->size; rank++) {
+        if (machine_node(test->machine, rank) != node)
+            continue;
+        actor self = {0};
+        const arguments given = oracle_arguments(test, rank);
+        const size_t before = all.sent;
+        hem_schedule_clear(&schedule);
+        read_call(test, rank, &given, &self, &schedule);
+        hem_coll_add(self.coll);
+        if (schedule.steps.failed)
+            abort();
+        HEM_EACH (step, schedule.steps)
+            if (step->kind != HEM_STEP_LOCAL && machine_node(test->machine, step->peer) != node)
+                *(step->kind == HEM_STEP_SEND ? &all.sent : &all.received) += step->move.bytes;
+        all.most_of_a_rank = HEM_GREATER(all.most_of_a_rank, all.sent - before);
+        hem_shape_release(&self.shape);
+        free(given.lists);
+    }
+    hem_schedule_release(&schedule);
+    return all;
+}
+
 /* The linker sends the algorithms' calls here, so that a lazy rank can pause between rounds. */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __typeof__(hem_schedule_append) __real_hem_schedule_append, __wrap_hem_schedule_append;
@@ -121,6 +151,14 @@ hem_move *__wrap_hem_schedule_append(hem_schedule *schedule, hem_step_kind kind,
         schedule->steps.at[count - 1].round != schedule->round)
         swapcontext(stage.making->maker, &stage.player);
     return __real_hem_schedule_append(schedule, kind, peer);
+}
+
+/* A lazy rank's steps come and go, so their count foretells nothing. */
+__typeof__(hem_schedule_expect) __real_hem_schedule_expect, __wrap_hem_schedule_expect;
+
+bool __wrap_hem_schedule_expect(hem_schedule *schedule, size_t steps)
+{
+    return stage.making || __real_hem_schedule_expect(schedule, steps);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -205,7 +243,7 @@ static void enter(const trial *test, int rank)
         oracle_fill(test, rank, &given, self->buffers[HEM_SEND_BUFFER],
                     self->buffers[HEM_RECV_BUFFER]);
     }
-    if (test->kind == HEM_BARRIER) {
+    if (test->kind == HEM_BARRIER && !test->count_only) {
         played->heard = replay_allocate((size_t)test->machine->size);
         played->heard[rank] = true;
     }

@@ -5,7 +5,15 @@
 #include "coll/shape.h"
 #include "replay.h"
 
-typedef enum { ONE_NODE, EQUAL_BLOCKS, UNEVEN_BLOCKS, ROUND_ROBIN, RANK_PER_NODE, LAYOUTS } layout;
+typedef enum {
+    ONE_NODE,
+    EQUAL_BLOCKS,
+    UNEVEN_BLOCKS,
+    ROUND_ROBIN,
+    UNEVEN_ROUNDS,
+    RANK_PER_NODE,
+    LAYOUTS
+} layout;
 
 typedef struct {
     int cache, package;    /* for the counts */
@@ -49,12 +57,19 @@ typedef struct {
     uint64_t digest;                      /* of what rank 0 has received */
 } outcome;
 
+/* Bytes between one node and the others. */
+typedef struct {
+    size_t sent, received, most_of_a_rank /* sent */;
+} traffic;
+
 /* coll_trial.c */
 machine machine_make(int size, layout shape, int width);
 void machine_release(machine *ranks);
 int machine_node(const machine *ranks, int rank);
 hem_algorithm trial_algorithm(const trial *test);
 outcome trial_play(const trial *test);
+/* From the node's own schedules, which are not played. */
+traffic trial_count_node(const trial *test, int node);
 
 /* coll_oracle.c: what the calls mean, without any of the library. */
 typedef struct {
@@ -77,6 +92,9 @@ const char *broken_claim(const trial *test, const outcome *result);
 
 /* coll_caches.c: returns how many of the counts are not those held. */
 size_t count_cache_lines(bool print);
+
+/* coll_nodes.c: likewise. The large clusters' counts are printed. */
+size_t count_network_traffic(bool large);
 
 /* coll_model.c */
 int print_model(void);

@@ -6,7 +6,7 @@
 
 /* The longest chains of transfers that lead up to something. */
 typedef struct {
-    size_t all, between_caches;
+    size_t all, between_caches, between_nodes;
 } chains;
 
 typedef struct {
@@ -30,7 +30,9 @@ typedef struct {
     size_t size;
     replay_network network;
     size_t (*link_bytes)[2]; /* out of each node, and into it */
-    int *ready;              /* a stack of ranks whose round has nothing open */
+    size_t nodes;
+    uint32_t *pair_transfers; /* nodes * nodes */
+    int *ready;               /* a stack of ranks whose round has nothing open */
     size_t ready_count;
     replay_result result;
 } game;
@@ -128,6 +130,8 @@ static void count_transfer(game *play, int from, int to, size_t bytes)
     play->result.bytes_between_nodes += bytes;
     play->link_bytes[source][0] += bytes;
     play->link_bytes[target][1] += bytes;
+    const size_t transfers = ++play->pair_transfers[(size_t)source * play->nodes + (size_t)target];
+    play->result.transfers_for_a_pair = HEM_GREATER(play->result.transfers_for_a_pair, transfers);
 }
 
 static void try_transfer(game *play, int from, int to)
@@ -151,7 +155,8 @@ static void try_transfer(game *play, int from, int to)
         receiver->news = memcpy(replay_allocate(play->size), play->ranks[from].heard, play->size);
     const chains before = play->players[from].behind;
     receiver->behind =
-        (chains){before.all + 1, before.between_caches + leaves_cache(play, from, to)};
+        (chains){before.all + 1, before.between_caches + leaves_cache(play, from, to),
+                 before.between_nodes + (play->ranks[from].node != play->ranks[to].node)};
     sender->sending = receiver->receiving = false;
     count_transfer(play, from, to, out->out.bytes);
     close_one(play, from, to);
@@ -224,7 +229,8 @@ static void extend_chains(const game *play, int rank)
     for (size_t i = 0; i < exchange_count(play, rank); i++) {
         const chains in = self->states[i].behind;
         self->behind = (chains){HEM_GREATER(self->behind.all, in.all),
-                                HEM_GREATER(self->behind.between_caches, in.between_caches)};
+                                HEM_GREATER(self->behind.between_caches, in.between_caches),
+                                HEM_GREATER(self->behind.between_nodes, in.between_nodes)};
     }
 }
 
@@ -266,6 +272,9 @@ replay_result replay(replay_rank *ranks, int size, const replay_network *network
                  .ready = replay_allocate((size_t)size * sizeof(int))};
     replay_result *const result = &play.result;
     for (int rank = 0; rank < size; rank++)
+        play.nodes = HEM_GREATER(play.nodes, (size_t)ranks[rank].node + 1);
+    play.pair_transfers = replay_allocate(play.nodes * play.nodes * sizeof(uint32_t));
+    for (int rank = 0; rank < size; rank++)
         if (round_of(&play, rank))
             enter_round(&play, rank, size);
     while (play.ready_count > 0 && !result->problem) {
@@ -285,11 +294,15 @@ replay_result replay(replay_rank *ranks, int size, const replay_network *network
         result->chain = HEM_GREATER(result->chain, self->behind.all);
         result->chain_between_caches =
             HEM_GREATER(result->chain_between_caches, self->behind.between_caches);
+        result->chain_between_nodes =
+            HEM_GREATER(result->chain_between_nodes, self->behind.between_nodes);
+        result->bytes_of_a_node = HEM_GREATER(result->bytes_of_a_node, play.link_bytes[rank][0]);
         result->seconds = fmax(result->seconds, self->clock);
         const size_t busiest = HEM_GREATER(play.link_bytes[rank][0], play.link_bytes[rank][1]);
         result->seconds = fmax(result->seconds, (double)busiest * play.network.per_byte[1]);
     }
     free(play.link_bytes);
+    free(play.pair_transfers);
     free(play.players);
     free(play.ready);
     return *result;

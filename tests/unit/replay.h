@@ -26,12 +26,14 @@ typedef struct {
     /* Each is the most of any rank. Rounds without a transfer are not counted. */
     size_t rounds, transfers_sent, bytes_sent;
     size_t bytes_between_nodes; /* of all ranks */
+    size_t bytes_of_a_node,
+        transfers_for_a_pair; /* the most that one node sends, and to one other */
     /* Of all ranks, inside nodes: a transfer moves its cell, and its slot's lines if it needs one.
      */
     size_t lines_between_caches, lines_between_packages;
     /* The most transfers in a row of which each waits for the one before; and the same, counting
-       only those that leave their L3 cache. */
-    size_t chain, chain_between_caches;
+       only those that leave their L3 cache, or their node. */
+    size_t chain, chain_between_caches, chain_between_nodes;
     /* A round lasts from when the last of its peers is in it, for a latency and then the longer of
        all that the rank sends and all that it receives. The whole takes at least as long as the
        busiest node's one link needs for its bytes in one direction. */

@@ -25,7 +25,7 @@ static const char *const types[] = {"i8",  "i16", "i32",         "i64",         
 static const char *const ops[] = {"sum",        "product",     "min",    "max",     "minloc",
                                   "maxloc",     "bit-and",     "bit-or", "bit-xor", "logical-and",
                                   "logical-or", "logical-xor", NULL};
-static const char *algorithms[HEM_ALGORITHM_TREE + 2];
+static const char *algorithms[HEM_ALGORITHM_MULTI_LEADER + 2];
 
 static struct {
     size_range sizes;
@@ -190,7 +190,7 @@ static int run(hem_team *world)
 /* hem_init fixes the algorithm, so the command line is read once in silence before it. */
 static void force_algorithm(int argc, char **argv)
 {
-    for (int i = HEM_ALGORITHM_AUTO; i <= HEM_ALGORITHM_TREE; i++)
+    for (int i = HEM_ALGORITHM_AUTO; i <= HEM_ALGORITHM_MULTI_LEADER; i++)
         algorithms[i] = hem_algorithm_name((hem_algorithm)i);
     program.quiet = true;
     if (cli_parse(&program, argc, argv) == CLI_RUN && settings.algorithm != UNSET)

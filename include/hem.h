@@ -218,6 +218,9 @@ typedef struct {
     hem_on_error on_error;
     bool quiet;                  /* HEM_QUIET: the cause of a broken world is not logged */
     hem_wait_policy wait_policy; /* HEM_WAIT_POLICY: auto, spin or sleep */
+    /* HEM_PEER_TIMEOUT: seconds that the network waits for a rank that does not answer, and may be
+       stopped or dead; 900; < 0: no limit. */
+    double peer_timeout;
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
@@ -597,7 +600,8 @@ hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, 
 hem_status hem_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
                    size_t bytes);
 #define HEM_ALL_RANKS (-1)
-/* Completes this rank's earlier puts and adds to a rank, or to HEM_ALL_RANKS of the team. */
+/* Completes this rank's earlier puts and adds to a rank, or to HEM_ALL_RANKS of the team. For a
+   target with several RDMA adapters, see the manual's page on one-sided access. */
 hem_status hem_flush(hem_team *team, int rank);
 
 /* offset is a multiple of the width. old gets the word as it was, and may be NULL. */

@@ -2,13 +2,17 @@
 
 #include "base/macros.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fenv.h>
 #include <fnmatch.h>
 #include <link.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -24,6 +28,13 @@ void hem_interpose_unnamed_shm(bool on)
     is_unnamed = on;
 }
 
+static atomic_int tcp_timeout; /* orders nothing */
+
+void hem_interpose_tcp_timeout(int milliseconds)
+{
+    atomic_store_explicit(&tcp_timeout, milliseconds, memory_order_relaxed);
+}
+
 static int above_standard(int fd)
 {
     if (fd < 0 || fd > STDERR_FILENO)
@@ -33,9 +44,14 @@ static int above_standard(int fd)
     return moved;
 }
 
+/* An accepted socket inherits the timeout. */
 static int wrap_socket(int domain, int type, int protocol)
 {
-    return above_standard(socket(domain, type | SOCK_CLOEXEC, protocol));
+    const int fd = above_standard(socket(domain, type | SOCK_CLOEXEC, protocol));
+    const int timeout = atomic_load_explicit(&tcp_timeout, memory_order_relaxed);
+    if (fd >= 0 && timeout > 0 && type == SOCK_STREAM && domain != AF_UNIX)
+        setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout, sizeof timeout);
+    return fd;
 }
 
 static int wrap_accept(int listener, struct sockaddr *address, socklen_t *bytes)
@@ -99,19 +115,42 @@ static int wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attribut
 /* UCP weighs transports and protocols when it first meets a peer or a kind of transfer, inside any
    send or progress, and may divide by zero. These two are internal, and their parameters vary from
    version to version, but all are integers or pointers, which eight words pass on unharmed. */
-#define WITHOUT_TRAPS(name)                                                                        \
-    __attribute__((weak)) word name(word, word, word, word, word, word, word, word);               \
-    static word wrap_##name(word a, word b, word c, word d, word e, word f, word g, word h)        \
-    {                                                                                              \
-        fenv_t arithmetic;                                                                         \
-        feholdexcept(&arithmetic);                                                                 \
-        const word result = name(a, b, c, d, e, f, g, h);                                          \
-        fesetenv(&arithmetic);                                                                     \
-        return result;                                                                             \
-    }
 typedef uintptr_t word;
-WITHOUT_TRAPS(ucp_wireup_init_lanes)
-WITHOUT_TRAPS(ucp_proto_select_lookup_slow)
+typedef word internal_call(word, word, word, word, word, word, word, word);
+__attribute__((weak)) internal_call ucp_wireup_init_lanes, ucp_proto_select_lookup_slow;
+
+static word wrap_ucp_proto_select_lookup_slow(word a, word b, word c, word d, word e, word f,
+                                              word g, word h)
+{
+    fenv_t arithmetic;
+    feholdexcept(&arithmetic);
+    const word result = ucp_proto_select_lookup_slow(a, b, c, d, e, f, g, h);
+    fesetenv(&arithmetic);
+    return result;
+}
+
+static _Thread_local bool is_connecting;
+
+static word wrap_ucp_wireup_init_lanes(word a, word b, word c, word d, word e, word f, word g,
+                                       word h)
+{
+    fenv_t arithmetic;
+    feholdexcept(&arithmetic);
+    is_connecting = true;
+    const word result = ucp_wireup_init_lanes(a, b, c, d, e, f, g, h);
+    is_connecting = false;
+    fesetenv(&arithmetic);
+    return result;
+}
+
+/* If a TCP endpoint's first send fails, UCX both frees it and hands it out. So that one seems to
+   succeed, as it would have a moment sooner, and the next receive finds the socket closed. */
+static ssize_t wrap_send(int fd, const void *data, size_t bytes, int flags)
+{
+    const ssize_t sent = send(fd, data, bytes, flags);
+    return sent < 0 && is_connecting && (errno == EPIPE || errno == ECONNRESET) ? (ssize_t)bytes
+                                                                                : sent;
+}
 
 #define STAND_IN(name)                                                                             \
     {                                                                                              \
@@ -123,6 +162,7 @@ static const struct {
     void (*function)(void); /* of the import's own type */
 } stand_ins[] = {STAND_IN(socket),
                  STAND_IN(accept),
+                 STAND_IN(send),
                  STAND_IN(epoll_create),
                  STAND_IN(timerfd_create),
                  STAND_IN(pipe),

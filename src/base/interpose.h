@@ -11,5 +11,8 @@ void hem_interpose(void);
 /* While this is on, the shared memory that UCX makes on this thread has no name in /dev/shm, not
    even for the moment in which a kill would leave it there. No peer must need the name. */
 void hem_interpose_unnamed_shm(bool on);
+/* For all their later TCP sockets, how long sent data may go unacknowledged; 0 leaves that to the
+   kernel. UCX 1.13 has no setting for it. */
+void hem_interpose_tcp_timeout(int milliseconds);
 
 #endif

@@ -215,6 +215,7 @@ hem_status hem_settings_complete(hem_options *options)
                             &options->wait_policy));
     HEM_TRY(complete_seconds("HEM_TIMEOUT", -1, &options->timeout));
     HEM_TRY(complete_seconds("HEM_STALL_WARNING", 60, &options->stall_warning));
+    HEM_TRY(complete_seconds("HEM_PEER_TIMEOUT", 0, &options->peer_timeout));
     HEM_TRY(complete_flag("HEM_CHECK", &options->check));
     HEM_TRY(complete_flag("HEM_REPORT", &options->report));
     HEM_TRY(complete_flag("HEM_THREADS", &options->threads));
@@ -227,7 +228,8 @@ void hem_settings_warn_of_unknown(const hem_options *options)
 {
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
                                 "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE "
-                                "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET HEM_WAIT_POLICY ";
+                                "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET HEM_WAIT_POLICY "
+                                "HEM_PEER_TIMEOUT ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

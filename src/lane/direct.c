@@ -66,6 +66,14 @@ static void announce(const hem_shared_end *lane, loan *terms, uint64_t news)
     hem_link_notify(lane->end.link);
 }
 
+/* The cause itself may come a moment later, and then ends the wait. */
+static bool has_failed(const hem_shared_end *lane)
+{
+    hem_net *const net = lane->end.lanes->net;
+    hem_net_heed_node(net);
+    return net->fault.status != HEM_OK || hem_node_is_failing(&net->node);
+}
+
 /* The arrays' lines must come back when the program next uses them, unlike those of a slot. Between
    two L3 caches that costs more than a second copy, while the arrays fit a core's own cache. */
 static bool slots_are_faster(const hem_link *link, size_t bytes)
@@ -75,11 +83,13 @@ static bool slots_are_faster(const hem_link *link, size_t bytes)
            (long)bytes < 2 * sysconf(_SC_LEVEL2_CACHE_SIZE);
 }
 
+/* Only by the node's segment can a reader tell that a writer has failed, and has its span back. */
 static hem_motion lend(hem_shared_end *lane, hem_direct *direct, const char *data, size_t bytes,
                        uint64_t signature)
 {
     hem_window_place source;
     direct->declined = !hem_window_locate(lane->end.lanes->windows, data, bytes, &source) ||
+                       !hem_node_is_whole(&lane->end.link->net->node) ||
                        slots_are_faster(lane->end.link, bytes);
     if (direct->declined)
         return HEM_MOVED;
@@ -109,9 +119,7 @@ hem_motion hem_direct_send(hem_shared_end *lane, hem_direct *direct, const char 
         direct->theirs =
             hem_window_resolve(lane->end.lanes->windows, terms->target, lane->end.link);
     /* A reader whose call has failed has its buffer back. */
-    hem_net *const net = lane->end.lanes->net;
-    hem_net_heed_node(net);
-    if (!direct->theirs || net->fault.status != HEM_OK || !claim(terms, direct, bytes))
+    if (!direct->theirs || has_failed(lane) || !claim(terms, direct, bytes))
         return motion;
     copy_piece(direct->theirs, data, bytes, count_pieces(bytes) - ++direct->copied);
     announce(lane, terms, HELPED);
@@ -146,7 +154,8 @@ hem_motion hem_direct_receive(hem_shared_end *lane, hem_direct *direct, char *pl
         /* A writer whose call has failed may have reused its buffer. It noted the cause first, and
            the fence keeps this look at that behind the copies. */
         atomic_thread_fence(memory_order_acquire);
-        hem_net_heed_node(lane->end.lanes->net);
+        if (has_failed(lane))
+            return HEM_STILL;
     }
     hem_shared_end_loan(lane);
     return direct->declined ? HEM_MOVED : HEM_READY;

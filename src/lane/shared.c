@@ -19,9 +19,8 @@ hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned cells, unsigned slots, 
                                             ring + slots_needed(slots, chunk_bytes) * chunk_bytes);
     if (!block)
         return NULL;
-    hem_shared_head *const head = memset(head_at(block->region->base, block->offset), 0, ring);
-    /* Release: pairs with the peer's first refresh, so the ring is blank before it writes there. */
-    atomic_store_explicit(&head->taken, 0, memory_order_release);
+    /* The handshake's message, which follows, keeps the peer's stores behind this. */
+    memset(head_at(block->region->base, block->offset), 0, ring);
     return block;
 }
 
@@ -61,7 +60,7 @@ hem_lane_end *hem_shared_open(hem_lane_end base, hem_block *block, char *their_r
 
 bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
 {
-    /* Both acquire: they pair with the stores in hem_shared_release. */
+    /* Both acquire: they pair with the stores in hem_shared_publish. */
     lane->acknowledged = atomic_load_explicit(&lane->theirs->taken, memory_order_acquire);
     const uint64_t flips = atomic_load_explicit(&lane->theirs->handed_back, memory_order_acquire);
     /* The lowest goes on top: slots that are used in order keep the prefetchers going. */

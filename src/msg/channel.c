@@ -49,7 +49,7 @@ static inline void ring_bell(const hem_channel *channel)
 }
 
 /* The ring begins anew whenever it is known to be empty. Its head never meets its tail from behind.
- */
+   The peer publishes every chunk that it takes, so `acknowledged` never goes back. */
 static bool take_from_ring(hem_channel *channel, size_t bytes, bool keeps_hot, size_t *offset)
 {
     const hem_shared_end *const lane = channel->writes;
@@ -469,6 +469,16 @@ static void sweep(hem_mailbox *mailbox)
     mailbox->swept = atomic_exchange_explicit(mailbox->bell, 0, memory_order_relaxed);
 }
 
+/* Nothing bounds how long a store stays unseen, so even two sweeps may pass it. */
+static void ring_missed(hem_net *net)
+{
+    HEM_LIST_EACH (node, &net->links) {
+        const hem_channel *const channel = HEM_CONTAINER(node, hem_link, node)->channel;
+        if (channel && channel->reads && net->ucx.worker && hem_shared_has_chunk(channel->reads))
+            hem_channel_ring_here(channel);
+    }
+}
+
 static bool poll_channels(hem_hook *hook)
 {
     hem_mailbox *const mailbox = HEM_CONTAINER(hook, hem_mailbox, puller);
@@ -500,6 +510,7 @@ hem_status hem_channels_attach(hem_mailbox *mailbox)
     hem_net *const net = mailbox->net;
     hem_hook_init(&mailbox->pusher, HEM_HOOK_CHORE, poll_backlog);
     hem_hook_init(&mailbox->puller, HEM_HOOK_CHORE, poll_channels);
+    net->ring_missed = ring_missed;
     mailbox->bell = &hem_local_of(&net->node, net->options.rank)->bell;
     hem_local_of(&net->node, net->options.rank)->has_channels =
         net->options.lane < HEM_LANE_TAG && net->ucx.has_sysv;

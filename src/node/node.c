@@ -94,13 +94,14 @@ hem_status hem_node_address(hem_node *node, int rank, char room[HEM_LONGEST_ADDR
     return HEM_OK;
 }
 
-void hem_node_write_cause(const hem_node *node, hem_status status, const char *text)
+bool hem_node_write_cause(const hem_node *node, hem_status status, const char *text)
 {
     hem_segment *const segment = node->segment;
     if (!segment || atomic_exchange_explicit(&segment->cause_taken, true, memory_order_relaxed))
-        return;
+        return false;
     memcpy(segment->cause_text, text, strnlen(text, sizeof segment->cause_text - 1));
     atomic_store_explicit(&segment->cause, (int)status, memory_order_release);
+    return true;
 }
 
 hem_status hem_node_read_cause(const hem_node *node, const char **text)

@@ -100,10 +100,16 @@ void hem_node_keep_address(hem_node *node, int rank, const void *address, size_t
 hem_status hem_node_address(hem_node *node, int rank, char room[HEM_LONGEST_ADDRESS],
                             const void **address);
 
-/* From any thread, or a signal handler. Only the first has an effect. */
-void hem_node_write_cause(const hem_node *node, hem_status status, const char *text);
+/* From any thread, or a signal handler. Only the first has an effect, and gives true. */
+bool hem_node_write_cause(const hem_node *node, hem_status status, const char *text);
 /* HEM_OK while there is none. */
 hem_status hem_node_read_cause(const hem_node *node, const char **text);
+
+/* True from before the cause can be read. It orders nothing. */
+static inline bool hem_node_is_failing(const hem_node *node)
+{
+    return atomic_load_explicit(&node->segment->cause_taken, memory_order_relaxed);
+}
 
 /* True if all the node's ranks have the one segment. */
 static inline bool hem_node_is_whole(const hem_node *node)

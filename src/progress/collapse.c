@@ -29,6 +29,18 @@ static void linger(hem_net *net, const bool *needed, double seconds)
             sched_yield();
 }
 
+/* The ranks that this one knows may all be busy. In a large job an even sample has to do. */
+static void link_to_other_nodes(hem_net *net)
+{
+    enum { MOST_NEW_LINKS = 256 };
+    const int size = net->options.size, stride = (size - 1) / MOST_NEW_LINKS + 1;
+    hem_hush_ucx(true);
+    for (int rank = 0; rank < size; rank += stride)
+        if (!net->peers[rank].link && !hem_local_of(&net->node, rank))
+            hem_link_open_for_news(net, rank);
+    hem_hush_ucx(false);
+}
+
 /* Each rank passes the cause on to its node and to all whom it knows, and start-up has linked them
    all in a graph of logarithmic diameter. */
 static void flood(hem_net *net)
@@ -38,7 +50,10 @@ static void flood(hem_net *net)
         return;
     fault->told = true;
     hem_run_tell(fault->own ? HEM_RUN_FAILURE : HEM_RUN_BYSTANDER);
-    hem_node_write_cause(&net->node, fault->status, fault->text);
+    if (hem_node_write_cause(&net->node, fault->status, fault->text) && fault->witnessed)
+        link_to_other_nodes(net);
+    /* The cause is out before the caller writes to a span that it has lent; see lane/direct.c. */
+    atomic_thread_fence(memory_order_seq_cst);
     /* A call that ends the process logs its own text. */
     if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)
         hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
@@ -122,7 +137,7 @@ static void investigate(hem_net *net)
             fault->symptom == UCS_OK)
             break;
         if (fault->provisional && hem_now() > end) {
-            hem_net_word_suspicion(net, false);
+            hem_net_word_suspicion(net, hem_speaks_of_silence(fault->symptom));
             break;
         }
     }

@@ -38,6 +38,12 @@ bool hem_speaks_of_death(ucs_status_t symptom)
            symptom == UCS_ERR_SHMEM_SEGMENT;
 }
 
+/* A connection that is reset or refused shows that the process has ended. Silence does not. */
+bool hem_speaks_of_silence(ucs_status_t symptom)
+{
+    return symptom == UCS_ERR_ENDPOINT_TIMEOUT || symptom == UCS_ERR_TIMED_OUT;
+}
+
 void hem_net_word_suspicion(hem_net *net, bool gone)
 {
     hem_fault *const fault = &net->fault;
@@ -51,6 +57,11 @@ void hem_net_word_suspicion(hem_net *net, bool gone)
         snprintf(fault->text, sizeof fault->text, "a transfer of rank %d failed (%s): %s",
                  net->options.rank, symptom,
                  gone ? "see the other ranks' output" : "see UCX's log, and check UCX_* settings");
+    else if (gone && hem_speaks_of_silence(fault->symptom))
+        snprintf(fault->text, sizeof fault->text,
+                 "rank %d does not answer (rank %d saw: %s): it has ended, or is stopped or cut "
+                 "off; see its output, or raise HEM_PEER_TIMEOUT",
+                 fault->suspect, net->options.rank, symptom);
     else if (gone)
         snprintf(fault->text, sizeof fault->text,
                  "rank %d is gone (rank %d saw: %s): it was killed, crashed, or left without "
@@ -84,6 +95,8 @@ void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom)
     fault->provisional = true;
     fault->suspect = rank;
     fault->symptom = symptom;
+    fault->witnessed =
+        symptom == UCS_OK && rank != HEM_ANY_SOURCE && hem_local_of(&net->node, rank);
     hem_net_word_suspicion(net, hem_speaks_of_death(symptom));
 }
 
@@ -101,7 +114,7 @@ static ucs_status_t on_fault_message(void *arg, const void *header, size_t heade
 
 static void on_failure(hem_ucx *ucx, int rank, ucs_status_t symptom)
 {
-    hem_net_suspect(hem_net_of(ucx), rank, symptom);
+    hem_net_suspect(hem_net_of(ucx), rank, hem_ucx_true_symptom(ucx, symptom));
 }
 
 void hem_net_fail_here(hem_net *net, hem_status status)

@@ -14,6 +14,7 @@ HEM_COLD void hem_net_fail_here(hem_net *net, hem_status status);
    dead. With UCS_OK it is known to be. */
 HEM_COLD void hem_net_suspect(hem_net *net, int rank, ucs_status_t symptom);
 bool hem_speaks_of_death(ucs_status_t symptom);
+bool hem_speaks_of_silence(ucs_status_t symptom);
 /* Gives the suspicion its status and text. */
 void hem_net_word_suspicion(hem_net *net, bool gone);
 

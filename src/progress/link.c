@@ -89,6 +89,16 @@ hem_link *hem_link_open(hem_net *net, int rank)
     return status == HEM_OK ? link : NULL;
 }
 
+void hem_link_open_for_news(hem_net *net, int rank)
+{
+    hem_link *const link =
+        hem_need_descriptors(DESCRIPTORS_FOR_A_LINK) == HEM_OK ? malloc(sizeof *link) : NULL;
+    if (link && connect_to(net, rank, link))
+        net->peers[rank].link = link;
+    else
+        free(link);
+}
+
 void hem_links_free(hem_net *net)
 {
     HEM_LIST_EACH (node, &net->links) {

@@ -5,6 +5,8 @@
 #include "progress/net.h"
 
 HEM_COLD hem_link *hem_link_open(hem_net *net, int rank);
+/* Only for the news of a fault that has been noted. It may do nothing. */
+void hem_link_open_for_news(hem_net *net, int rank);
 void hem_links_free(hem_net *net);
 
 /* Fills in all but struct_size. */

@@ -64,6 +64,7 @@ typedef struct hem_link {
     struct hem_channel *channel; /* once there has been a message either way */
     hem_account accounts[HEM_TRAFFIC_KINDS];
     hem_stream_credit stream;
+    double nudged_at;
     double flowed_at; /* when a long transfer with it was last seen to move */
     hem_copies copies;
     enum { HEM_UNASKED, HEM_BY_SOCKET, HEM_BY_QUEUE } carrier;
@@ -114,6 +115,7 @@ typedef struct {
     bool own;             /* it began on this rank */
     int suspect;          /* while provisional: that peer, or HEM_ANY_SOURCE, */
     ucs_status_t symptom; /* and how UCX failed; UCS_OK if the peer is known to be dead */
+    bool witnessed;       /* this rank has seen for itself that one of its node is dead */
     bool told;            /* the other ranks have been sent the cause */
     char text[HEM_TEXT_BYTES];
 } hem_fault;
@@ -186,6 +188,7 @@ struct hem_net {
     hem_gate gate;
     hem_list hooks;     /* hem_hook: work that advances during every wait */
     hem_hook *channels; /* or NULL; it stays out of the list, whose being empty means no work */
+    void (*ring_missed)(hem_net *net); /* for the channels, now and then */
     hem_list links;
     hem_pace pace;
     bool in_handler;                  /* the user's code is running inside a poll */

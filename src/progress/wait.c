@@ -67,9 +67,11 @@ static void yield(hem_net *net)
 /* Returns what to sleep on, or -1 if only the timeout will end a sleep; *busy if there is work. */
 static int arm(hem_net *net, bool *busy)
 {
-    /* If the flag was down, the caller must look once more. Sequentially consistent: the flag is
-       out before that look reads the peers' stores. */
-    *busy = !atomic_exchange(&hem_local_of(&net->node, net->options.rank)->asleep, true);
+    /* If the flag was down, the caller must look once more. The fence puts the flag out before that
+       look reads the peers' stores. */
+    *busy = !atomic_exchange_explicit(&hem_local_of(&net->node, net->options.rank)->asleep, true,
+                                      memory_order_relaxed);
+    atomic_thread_fence(memory_order_seq_cst);
     net->pace.just_raised |= *busy;
     if (*busy)
         return -1;
@@ -154,6 +156,7 @@ static void watch_peers(hem_net *net, double now)
     if (now - net->peers_checked_at < PEER_CHECK_SECONDS || net->leaving)
         return;
     net->peers_checked_at = now;
+    net->ring_missed(net);
     hem_net_check_peers(net, hem_node_takes_watch(&net->node, now, PEER_CHECK_SECONDS));
 }
 

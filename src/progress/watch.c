@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const double INQUIRY_SECONDS = 0.05, ASKING_SECONDS = 0.2;
+static const double INQUIRY_SECONDS = 0.05, ASKING_SECONDS = 0.2, NUDGING_SECONDS = 1;
 /* For what a rank in hem_finalize had begun to send. */
 static const double GRACE_SECONDS = 0.25;
 static const double SHORTEST_METERING = 0.02, LONGEST_METERING = 0.5;
@@ -173,10 +173,22 @@ hem_status hem_watch_attach(hem_net *net)
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_WATCH, on_message, net);
 }
 
+/* On a reliable connection the adapter acknowledges for a stopped rank, and not for a dead one. So
+   a message shows a death long before the keepalive, which must outlast a stop. None is queued. */
+static void nudge(hem_link *link, double now)
+{
+    if (!link || link->local || now - link->nudged_at < NUDGING_SECONDS)
+        return;
+    link->nudged_at = now;
+    (void)hem_am_at_once(&link->endpoint, HEM_UCP_AM_WAKE, NULL, 0);
+}
+
 /* Each wait needs an answer of its own, since a handler in hem_finalize may have sent more. */
 static bool is_in_vain(hem_net *net, hem_awaited awaited, double since, double now)
 {
     hem_peer *const peer = &net->peers[awaited.rank];
+    if (now - since >= NUDGING_SECONDS)
+        nudge(peer->link, now);
     if (now - since < ASKING_SECONDS || awaited.served || net->watch.finalizing ||
         awaited.rank == net->options.rank)
         return false;

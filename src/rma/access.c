@@ -48,6 +48,8 @@ hem_status hem_rma_move(hem_team *team, const void *memory, int rank, size_t off
         return move_by_ucp(place, from, to, bytes);
     if (bytes > 0)
         memmove(to ? to : mapped, to ? mapped : from, bytes);
+    /* A get is complete on return: later loads stay behind it. */
+    atomic_thread_fence(memory_order_acquire);
     return complete(&(hem_post){.ucx = &team->net->ucx}, hem_link_of(place.endpoint),
                     mapped && from);
 }

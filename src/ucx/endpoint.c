@@ -4,6 +4,19 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+/* UCX 1.13 calls any end of a socket a timeout. Where no timeout was asked for and no adapter can
+   have had one, that is nearly always a reset. */
+ucs_status_t hem_ucx_true_symptom(const hem_ucx *ucx, ucs_status_t symptom)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    return symptom == UCS_ERR_ENDPOINT_TIMEOUT && major == 1 && minor == 13 &&
+                   ucx->options->peer_timeout <= 0 && access("/dev/infiniband", F_OK) != 0
+               ? UCS_ERR_CONNECTION_RESET
+               : symptom;
+}
 
 static void on_error(void *arg, ucp_ep_h ep, ucs_status_t status)
 {

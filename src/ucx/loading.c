@@ -78,9 +78,10 @@ on_log(const char *file, unsigned line, const char *function, ucs_log_level_t le
         return UCS_LOG_FUNC_RC_STOP;
     if (getenv("UCX_LOG_FILE"))
         return UCS_LOG_FUNC_RC_CONTINUE;
-    /* UCX 1.13 objects to hem's keys for shared memory wherever that is left out. */
+    /* UCX 1.13 objects to hem's keys for a transport wherever that is left out. */
     const bool noise =
-        is_hushed || is_kept || (strstr(text, "invalid configuration") && strstr(text, ": MM_"));
+        is_hushed || is_kept ||
+        (strstr(text, "invalid configuration") && (strstr(text, ": MM_") || strstr(text, ": UD_")));
     if (noise && component->log_level <= UCS_LOG_LEVEL_WARN)
         return UCS_LOG_FUNC_RC_STOP;
     char whole[sizeof text + HEM_TEXT_BYTES];

@@ -84,6 +84,8 @@ void hem_worker_tell_shortage(hem_ucx *ucx, const char *consequence);
 /* Its ucx and rank are set, and the complaint is empty. UCS_ERR_UNREACHABLE: no transport fits. */
 ucs_status_t hem_endpoint_open(hem_endpoint *endpoint, const void *address,
                                char complaint[HEM_COMPLAINT_BYTES]);
+/* What a status of failure stands for. */
+ucs_status_t hem_ucx_true_symptom(const hem_ucx *ucx, ucs_status_t symptom);
 /* Fills in the transports and devices. */
 hem_status hem_endpoint_describe(const hem_endpoint *endpoint, hem_path *path);
 

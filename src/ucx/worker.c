@@ -2,8 +2,10 @@
 #include "ucx/ucx.h"
 
 #include "base/environment.h"
+#include "base/interpose.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -88,11 +90,30 @@ static bool may_have_dma(void)
     return access("/dev/infiniband", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0;
 }
 
+/* Over verbs, UCX's keepalive goes by UD, which a stopped process does not acknowledge. TCP's own
+   limit is about the same as the default. One that is given also counts while a peer's buffer is
+   full, so the default is not. */
+static void limit_silence(ucp_config_t *config, double seconds)
+{
+    enum { DEFAULT_MILLISECONDS = 900000 };
+    const int given = seconds < 0 || seconds * 1e3 >= INT_MAX - 1
+                          ? INT_MAX
+                          : (int)(seconds * 1e3) + (seconds > 0);
+    char text[32];
+    snprintf(text, sizeof text, "%dms", given > 0 ? given : DEFAULT_MILLISECONDS);
+    suggest(config, "UCX_UD_TIMEOUT", text);
+    /* Soft-RoCE takes UCX's 7 for no limit. */
+    if (access("/sys/module/rdma_rxe", F_OK) == 0)
+        suggest(config, "UCX_RC_RETRY_COUNT", "6");
+    hem_interpose_tcp_timeout(given);
+}
+
 static void configure(const hem_ucx *ucx, ucp_config_t *config, const char *transports)
 {
     /* Without this, asking for peer errors silently moves shared memory traffic to TCP. */
     suggest(config, "UCX_MM_ERROR_HANDLING", "y");
     suggest(config, "UCX_KEEPALIVE_INTERVAL", "500ms");
+    limit_silence(config, ucx->options->peer_timeout);
     /* With /dev/shm full, UCX would take private memory for its shared buffers, and crash. */
     suggest(config, "UCX_MM_ALLOC", "md");
     /* Without the heap, where UCX 1.13 may give the start of an old message's buffer as the

@@ -1,5 +1,6 @@
 /* Rank 0 waits for rank 2. */
 #include "faults/suites.h"
+#include "team/team.h"
 
 #include <stdio.h>
 
@@ -166,11 +167,55 @@ START_TEST(a_timeout_has_the_text_of_the_warning)
     finalize_broken(limited, HEM_ERR_TIMEOUT);
 }
 
+/* With `apart` the reader has a segment of its own, as if System V memory had been short. */
+static void give_up_a_long_send(bool apart)
+{
+    enum { BYTES = 8 << 20 };
+    static hem_segment own;
+    hem_team *const limited = new_world((hem_options){0});
+    hem_node *const node = &limited->net->node;
+    hem_segment *const shared = node->segment;
+    hem_plan *plan = NULL;
+    void *memory = NULL;
+    ASSERT_OK(hem_alloc(limited, my_rank == 1 ? 0 : BYTES, HEM_HOST, &memory));
+    const hem_transfer one = {.peer = my_rank == 1 ? HEM_NO_RANK : LATE - my_rank,
+                              .receive = my_rank == LATE,
+                              .data = memory,
+                              .bytes = my_rank == 1 ? 0 : BYTES};
+    ASSERT_OK(hem_message_plan(limited, &one, 1, &plan));
+    if (apart && my_rank == LATE) {
+        shared->attached--;
+        own.local_size = shared->local_size;
+        node->segment = &own;
+    }
+    meet(apart ? "apart" : "together", HEM_NO_RANK);
+    if (my_rank == 0) {
+        limited->net->options.timeout = 0.1;
+        memset(memory, 1, BYTES);
+        if (hem_plan_run(plan) != HEM_OK)
+            memset(memory, 2, BYTES);
+    }
+    meet(apart ? "reused apart" : "reused", HEM_NO_RANK);
+    if (my_rank == LATE && hem_plan_run(plan) == HEM_OK)
+        ck_assert_ptr_null(memchr(memory, 2, BYTES));
+    const hem_status cause = hem_recv(limited, NULL, 0, my_rank == 0 ? LATE : 0, 0, NULL);
+    ck_assert(cause == HEM_ERR_TIMEOUT || (apart && cause == HEM_ERR_PEER));
+    node->segment = shared;
+    finalize_broken(limited, cause);
+}
+
+START_TEST(a_late_reader_gets_nothing_that_was_written_after_a_timeout)
+{
+    give_up_a_long_send(false);
+    give_up_a_long_send(true);
+}
+
 Suite *stalls_suite(void)
 {
     return JOB_SUITE("stalls", a_wait_for_a_message_names_its_peer,
                      a_wait_in_a_collective_names_its_peer,
                      a_plan_does_not_blame_the_peer_that_was_on_time,
                      a_rank_that_computes_is_no_fault_and_draws_one_warning,
-                     a_timeout_has_the_text_of_the_warning);
+                     a_timeout_has_the_text_of_the_warning,
+                     a_late_reader_gets_nothing_that_was_written_after_a_timeout);
 }

@@ -101,6 +101,18 @@ START_TEST(a_timeout_names_the_peer_beyond_a_cut)
     world = NULL;
 }
 
+START_TEST(a_peer_beyond_a_cut_does_not_answer)
+{
+    char name[32];
+    snprintf(name, sizeof name, "rank %d does not answer", next_rank);
+    const char *const cut = getenv("TEST_CUT");
+    ck_assert(cut && system(cut) == 0);
+    ASSERT_STATUS(hem_recv(world, NULL, 0, next_rank, 0, NULL), HEM_ERR_PEER);
+    ASSERT_ERROR_SAYS(name);
+    ASSERT_STATUS(hem_finalize(world), HEM_ERR_PEER);
+    world = NULL;
+}
+
 /* Start-up has not looked at every pair of a big job. Here only rank 0 has a requirement, and
    only rank 11 falls short of it. */
 START_TEST(a_later_link_must_meet_the_requirement)
@@ -124,7 +136,8 @@ int main(void)
 {
     Suite *const suites[] = {JOB_SUITE("mixed", one_plan_mixes_lanes, halos_cross_hosts,
                                        a_node_is_a_host, short_collectives_take_two_stages),
-                             JOB_SUITE("cut", a_timeout_names_the_peer_beyond_a_cut),
+                             JOB_SUITE("cut", a_timeout_names_the_peer_beyond_a_cut,
+                                       a_peer_beyond_a_cut_does_not_answer),
                              JOB_SUITE("later", a_later_link_must_meet_the_requirement)};
     return job_run(suites, COUNT(suites));
 }

@@ -13,10 +13,14 @@ for places in 1,1,2,2 1,2,2,2,3,3 1,2,3,1,2; do
 done
 
 # The cable is pulled at the switch, so neither host sees its link go down.
-TEST_CUT='touch "$tmp/ready$PMI_RANK"
+cut='touch "$tmp/ready$PMI_RANK"
     until [ -e "$tmp/ready0" -a -e "$tmp/ready1" ]; do sleep 0.02; done
-    ip -n switch link set port2 nomaster' \
-    HEM_TIMEOUT=5 CK_RUN_SUITE=cut assert_ok hosts 1,2 tests/hosts/cases
+    ip -n switch link set port2 nomaster'
+TEST_CUT=$cut HEM_TIMEOUT=3 CK_RUN_CASE=a_timeout_names_the_peer_beyond_a_cut \
+    assert_ok hosts 1,2 tests/hosts/cases
+rm "$tmp"/ready?
+TEST_CUT=$cut HEM_PEER_TIMEOUT=2 HEM_TIMEOUT=10 CK_RUN_CASE=a_peer_beyond_a_cut_does_not_answer \
+    assert_ok hosts 1,2 tests/hosts/cases
 
 # bridge NAME ADDRESS: shell code for a bridge with a guest's cable in it.
 bridge() {

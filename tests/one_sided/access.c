@@ -133,6 +133,28 @@ START_TEST(what_is_complete_is_seen_by_whoever_learns_of_it)
     ASSERT_OK(hem_free(world, memory));
 }
 
+/* With several adapters the message may take another than the data. The put's last word is the
+   likeliest to be late. */
+START_TEST(a_message_does_not_overtake_a_flushed_put)
+{
+    enum { WORDS = 1 << 15 };
+    uint64_t *const memory = allocate(world, WORDS * sizeof *memory), *const data = buffer_new(
+                                                                          WORDS * sizeof *data);
+    const char *const rounds = getenv("TEST_FLUSHES");
+    for (uint64_t round = 1; round <= (rounds ? strtoul(rounds, NULL, 10) : 32); round++) {
+        const size_t words = (size_t)1 << round % 16;
+        data[0] = data[words - 1] = round;
+        ASSERT_OK(hem_put(world, memory, next_rank, 0, data, words * sizeof *data));
+        ASSERT_OK(hem_flush(world, next_rank));
+        ASSERT_OK(hem_sendrecv(world, NULL, 0, next_rank, 0, NULL, 0, previous_rank, 0, NULL));
+        if (memory[words - 1] != round || memory[0] != round)
+            ck_abort_msg("a message overtook %zu flushed bytes: see docs/one-sided.md",
+                         words * sizeof *data);
+        ASSERT_OK(hem_sendrecv(world, NULL, 0, previous_rank, 1, NULL, 0, next_rank, 1, NULL));
+    }
+    ASSERT_OK(hem_free(world, memory));
+}
+
 START_TEST(accesses_outside_a_part_are_refused)
 {
     const size_t theirs = 16 + 8 * (size_t)next_rank;
@@ -318,7 +340,8 @@ Suite *access_suite(void)
     return JOB_SUITE("access", puts_and_gets_reach_every_rank,
                      atomics_of_both_widths_reach_every_rank, ranks_are_those_of_the_team,
                      all_ranks_add_to_one_counter, what_is_complete_is_seen_by_whoever_learns_of_it,
-                     accesses_outside_a_part_are_refused, wrong_ranks_and_addresses_are_refused,
+                     a_message_does_not_overtake_a_flushed_put, accesses_outside_a_part_are_refused,
+                     wrong_ranks_and_addresses_are_refused,
                      the_target_is_needed_only_where_the_header_says,
                      a_flush_returns_only_once_the_target_has_the_data,
                      a_teams_flush_does_not_wait_for_outsiders);

@@ -45,8 +45,3 @@ CK_RUN_SUITE=streams passes 200 2 tests/one_sided/suites
 CK_RUN_CASE=faces_of_many_chunks HEM_LANE=am TEST_LANE=am passes 1000 2 tests/api/suites
 CK_RUN_CASE=faces_of_many_chunks UCX_TLS=ud_verbs TEST_TRANSPORTS=ud_verbs \
     passes 1000 2 tests/api/suites
-
-# In a PID namespace of its own, as on another host, a rank learns of a death only from the transport.
-assert_status $((128 + 9)) ranks 2 --keep-going unshare --pid --fork --mount-proc \
-    bash -c 'tests/verbs/death; exit'
-assert_contains "$out" 'rank 0 of 2 passed 1'

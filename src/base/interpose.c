@@ -19,7 +19,12 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
+#include <ucp/api/ucp.h>
 #include <unistd.h>
+
+/* Recent UCX headers use this keyword, which strict C11 lacks. */
+#define asm __asm__
+#include <uct/api/uct.h>
 
 static _Thread_local bool is_unnamed;
 
@@ -152,6 +157,19 @@ static ssize_t wrap_send(int fd, const void *data, size_t bytes, int flags)
                                                                                 : sent;
 }
 
+/* UCX 1.13 asserts that a failed endpoint has no request to connect in its queue, nor an answer to
+   one. Such a message is dropped instead, and its few hundred bytes are lost. */
+__attribute__((weak)) void ucp_ep_err_pending_purge(uct_pending_req_t *request, void *status);
+__attribute__((weak)) ucs_status_t ucp_wireup_msg_progress(uct_pending_req_t *request);
+
+static void wrap_ucp_ep_err_pending_purge(uct_pending_req_t *request, void *status)
+{
+    unsigned major, minor, release;
+    ucp_get_version(&major, &minor, &release);
+    if (major > 1 || minor > 13 || request->func != ucp_wireup_msg_progress)
+        ucp_ep_err_pending_purge(request, status);
+}
+
 #define STAND_IN(name)                                                                             \
     {                                                                                              \
 #name, (void (*)(void))wrap_##name                                                         \
@@ -170,6 +188,7 @@ static const struct {
                  STAND_IN(shm_open),
                  STAND_IN(shm_unlink),
                  STAND_IN(pthread_create),
+                 STAND_IN(ucp_ep_err_pending_purge),
                  STAND_IN(ucp_wireup_init_lanes),
                  STAND_IN(ucp_proto_select_lookup_slow)};
 

@@ -24,10 +24,8 @@ for lane in "${lanes[@]}"; do
     passes "$lane" 3 tests/api/suites
 done
 
-# Nothing here uses the mock device, as `algorithms` would. QEMU reserves memory for the whole of a
-# shared mapping, and the device's have 32 GiB.
 for lane in shared tag; do
-    suites "$lane" 3 calls teams slices
+    suites "$lane" 3 algorithms calls teams slices
     TEST_MEMORY=host TEST_SEED=1 TEST_CASES=16 CK_RUN_SUITE=property \
         assert_ok on_lane "$lane" ranks 3 tests/halo/property
     assert_equal "$(grep -c '^rank [0-9] of 3 passed 3' <<<"$out")" 3

@@ -12,9 +12,9 @@
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
-/* The first part of a pool is the test's, and the rest hem's. */
+/* The first part of a pool is the test's, and the rest hem's. QEMU reserves memory for all of it. */
 #define TEST_BYTES ((size_t)1 << 30)
-#define POOL_BYTES ((size_t)1 << 35)
+#define POOL_BYTES ((size_t)1 << 32)
 enum { MOST_POOLS = 64, MOST_LATE_POLLS = 6 };
 
 /* The same pages twice: `sealed` is device memory, and `open` is pinned memory. */

@@ -18,4 +18,4 @@ survive 1 a_lone_rank_that_is_killed_does_not_answer 1,2 30
 UCX_TLS=ud_verbs HEM_PEER_TIMEOUT=2 survive 1 a_lone_rank_that_is_killed_does_not_answer 1,2 5
 HEM_PEER_TIMEOUT=2s survive 1 a_stop_beyond_the_timeout_is_not_called_a_death 1,2 5
 survive 3 a_stopped_rank_goes_on 1,1,2 "$stop"
-HEM_PEER_TIMEOUT=2 HEM_TIMEOUT=60 assert_ok "$srcdir/tests/faults/kill-at-start" 10 3 300000
+HEM_PEER_TIMEOUT=1 HEM_TIMEOUT=60 assert_ok "$srcdir/tests/faults/kill-at-start" 15 4 150000

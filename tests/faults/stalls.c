@@ -183,6 +183,8 @@ static void give_up_a_long_send(bool apart)
                               .data = memory,
                               .bytes = my_rank == 1 ? 0 : BYTES};
     ASSERT_OK(hem_message_plan(limited, &one, 1, &plan));
+    ASSERT_OK(hem_plan_run(plan));
+    ASSERT_OK(hem_barrier(limited));
     if (apart && my_rank == LATE) {
         shared->attached--;
         own.local_size = shared->local_size;
@@ -196,6 +198,8 @@ static void give_up_a_long_send(bool apart)
             memset(memory, 2, BYTES);
     }
     meet(apart ? "reused apart" : "reused", HEM_NO_RANK);
+    /* As with a core of its own, the reader is then done before it polls UCX. */
+    limited->net->pace.spins = 1024;
     if (my_rank == LATE && hem_plan_run(plan) == HEM_OK)
         ck_assert_ptr_null(memchr(memory, 2, BYTES));
     const hem_status cause = hem_recv(limited, NULL, 0, my_rank == 0 ? LATE : 0, 0, NULL);

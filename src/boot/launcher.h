@@ -9,6 +9,8 @@
 #define HEM_BOOT_MAX_RANKS (1 << 20)
 /* A wait for the launcher looks up this often. */
 #define HEM_BOOT_NAP_MS 10
+/* How the name of a PMIx job begins if srun has started it. */
+#define HEM_SLURM_NAMESPACE "slurm.pmix."
 
 typedef struct {
     int rank, size;

@@ -105,6 +105,13 @@ static bool nap_until_fenced(void)
     return sem_timedwait(&client.fenced, &deadline) == 0;
 }
 
+/* In Slurm 22.05, on fewer nodes than its TreeWidth, a fence that collects nothing returns without
+   waiting for the other nodes. One that collects takes another algorithm, which does wait. */
+static bool must_collect(void)
+{
+    return strncmp(client.self.nspace, HEM_SLURM_NAMESPACE, strlen(HEM_SLURM_NAMESPACE)) == 0;
+}
+
 static hem_status fence(hem_job *job, bool collect)
 {
     client.collect =
@@ -127,7 +134,7 @@ static hem_status pmix_publish(hem_job *job, const void *record, size_t bytes, b
         HEM_TRY(check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value)));
         HEM_TRY(check("PMIx_Commit", PMIx_Commit()));
     }
-    return fence(job, collect);
+    return fence(job, collect || must_collect());
 }
 
 static hem_status pmix_fetch(hem_job *job, unsigned round, int rank, void *record, size_t *bytes)

@@ -57,9 +57,9 @@ static bool pmix_is_sruns(void)
     if (!job || !step || !name)
         return false;
     char sruns[64];
-    snprintf(sruns, sizeof sruns, "slurm.pmix.%s.%s", job, step);
-    return strncmp(name, sruns, getenv("SLURM_HET_SIZE") ? strlen("slurm.pmix.") : sizeof sruns) ==
-           0;
+    snprintf(sruns, sizeof sruns, HEM_SLURM_NAMESPACE "%s.%s", job, step);
+    return strncmp(name, sruns,
+                   getenv("SLURM_HET_SIZE") ? strlen(HEM_SLURM_NAMESPACE) : sizeof sruns) == 0;
 }
 
 /* The nearest ancestor that lacks a mark is the launcher that set it. One that takes its

@@ -41,6 +41,7 @@ typedef struct {
     size_t send_count, recv_count;
     double *send, *recv, stamp;
     uint64_t seen;
+    int peer; /* in a ping-pong; HEM_NO_RANK for a rank that takes no part */
     void *more;
 } operands;
 action bench_touch, bench_reset;

@@ -1,5 +1,6 @@
 /* Messages between ranks 0 and 1: against MPI, and through UCP against the same loop on bare UCP.
- */
+   A larger job has only the ping-pong by tag, between its first rank and its last, which are the
+   likeliest to be on different hosts. */
 #include "bare.h"
 
 #include <stdio.h>
@@ -15,22 +16,26 @@ static size_t bytes_of(const operands *work)
 static void by_mpi(void *state)
 {
     const operands *const work = state;
-    const int peer = !work->rank, count = (int)work->count;
+    const int count = (int)work->count;
+    if (work->peer == HEM_NO_RANK)
+        return;
     if (work->rank == 0)
-        MPI_Send(work->send, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
-    MPI_Recv(work->recv, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (work->rank == 1)
-        MPI_Send(work->send, count, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
+        MPI_Send(work->send, count, MPI_DOUBLE, work->peer, 0, MPI_COMM_WORLD);
+    MPI_Recv(work->recv, count, MPI_DOUBLE, work->peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (work->rank != 0)
+        MPI_Send(work->send, count, MPI_DOUBLE, work->peer, 0, MPI_COMM_WORLD);
 }
 
 static void by_tag(void *state)
 {
     const operands *const work = state;
+    if (work->peer == HEM_NO_RANK)
+        return;
     if (work->rank == 0)
-        bench_check(hem_send(work->world, work->send, bytes_of(work), 1, 0));
-    bench_check(hem_recv(work->world, work->recv, bytes_of(work), !work->rank, 0, NULL));
-    if (work->rank == 1)
-        bench_check(hem_send(work->world, work->send, bytes_of(work), 0, 0));
+        bench_check(hem_send(work->world, work->send, bytes_of(work), work->peer, 0));
+    bench_check(hem_recv(work->world, work->recv, bytes_of(work), work->peer, 0, NULL));
+    if (work->rank != 0)
+        bench_check(hem_send(work->world, work->send, bytes_of(work), work->peer, 0));
 }
 
 static void by_plan(void *state)
@@ -188,10 +193,17 @@ static void release(hem_team *team, const form *kind, double *memory)
         free(memory);
 }
 
+static int partner(hem_team *world)
+{
+    const int rank = hem_rank(world), last = hem_size(world) - 1;
+    return rank == 0 || rank == last ? last - rank : HEM_NO_RANK;
+}
+
 static void run_case(hem_team *world, const form *kind, size_t count)
 {
     hem_plan *plans[2] = {NULL, NULL};
-    operands work = {world, hem_rank(world), count, count, count, .more = plans};
+    operands work = {world, hem_rank(world),        count,        count,
+                     count, .peer = partner(world), .more = plans};
     contest race = {.state = &work,
                     .touch = kind->late ? touch_late : bench_touch,
                     .reset = bench_reset,
@@ -223,6 +235,12 @@ static void run_case(hem_team *world, const form *kind, size_t count)
     }
 }
 
+static void run_sizes(hem_team *world, const form *kind)
+{
+    for (size_t bytes = 0; (bytes = bench_next_bytes(bytes)) != 0;)
+        run_case(world, kind, bench_skewed(bytes / sizeof(double)));
+}
+
 void bench_messages(hem_team *world, hem_team *on_ucp)
 {
     static const form kinds[] = {
@@ -238,12 +256,12 @@ void bench_messages(hem_team *world, hem_team *on_ucp)
         {"bare am", by_am, bare_by_am, .through_ucp = true}};
     static const form self = {"self", self_by_hem, self_by_mpi, .on_alloc = false};
     static const form late = {"after 5 ms", by_tag, by_mpi, .late = true};
+    if (hem_size(world) > 2)
+        run_sizes(world, &kinds[0]);
     if (hem_size(world) != 2)
         return;
     for (const form *kind = kinds; kind < kinds + sizeof kinds / sizeof *kinds; kind++)
-        for (size_t bytes = 0; (bytes = bench_next_bytes(bytes)) != 0;)
-            run_case(kind->through_ucp ? on_ucp : world, kind,
-                     bench_skewed(bytes / sizeof(double)));
+        run_sizes(kind->through_ucp ? on_ucp : world, kind);
     for (size_t bytes = 32 << 10; bytes <= 256 << 10; bytes *= 2)
         run_case(world, &self, bench_skewed(bytes / sizeof(double)));
     run_case(world, &late, 1);

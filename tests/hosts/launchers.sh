@@ -56,9 +56,15 @@ kill_a_rank() {
     [[ -e $notes/death.1 ]] || fail "the job ended before rank 1 was killed"
 }
 
-# kill_a_rank_early LAUNCHER...: before hem_init.
+# kill_a_rank_early LAUNCHER...: before hem_init, but only once the other host has started its ranks.
+# After a sooner death Hydra can leave those running, whatever the program.
 kill_a_rank_early() {
-    capture limited "$@" sh -c "$victim && kill -KILL \$\$; exec tests/boot/init"
+    rm -f "$tmp"/started*
+    capture limited "$@" sh -c '
+        touch "$0${PMIX_RANK-$PMI_RANK}"
+        '"$victim"' || exec tests/boot/init
+        until [ -e "${0}3" ]; do sleep 0.02; done
+        kill -KILL $$' "$tmp/started"
 }
 
 # assert_a_death_ends_the_job LAUNCHER...: although the others would stay for ever.

@@ -75,5 +75,5 @@ install-data-local:
 uninstall-local:
 	for file in $$($(LIST_MANUAL)); do rm -f "$(DESTDIR)$(docdir)/$$file"; done
 
-.PHONY: man-pages check-cluster check-verbs check-long $(LONG_CHECKS)
+.PHONY: man-pages check-cluster check-launchers check-verbs check-long $(LONG_CHECKS)
 check-long: $(LONG_CHECKS)

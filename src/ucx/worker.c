@@ -120,8 +120,11 @@ static void configure(const hem_ucx *ucx, ucp_config_t *config, const char *tran
      * address. */
     suggest(config, "UCX_ALLOC_PRIO", "md:sysv,md:posix,md:*,mmap");
     suit_recent_ucx(config);
-    if (!may_have_dma())
+    if (!may_have_dma()) {
         suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */
+        /* Where it reports peers' errors, UCX 1.22 would register even a word for TCP. */
+        suggest(config, "UCX_ZCOPY_THRESH", "4k");
+    }
     suggest(config, "UCX_NET_DEVICES", ucx->devices);
     if (transports[0])
         ucp_config_modify(config, "TLS", transports);

@@ -73,6 +73,8 @@ START_TEST(schedules_that_grow_with_the_count)
         hem_team *const other = job_reversed_world((hem_options){.algorithm = sliced[i].algorithm});
         for (size_t k = 0; k < COUNT(sliced[i].kinds) && (call.kind = sliced[i].kinds[k]); k++)
             assert_no_plan(other, call, "a schedule of");
+        /* The scan breaks the world, also for a rank that is still in the last plan. */
+        ASSERT_OK(hem_barrier(world));
         double value = 0;
         allow_only(256 * MIB);
         ASSERT_STATUS(hem_scan(other, &value, &value, call.count, HEM_F64, HEM_SUM),

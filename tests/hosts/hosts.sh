@@ -20,7 +20,7 @@ TEST_CUT=$cut HEM_TIMEOUT=3 CK_RUN_CASE=a_timeout_names_the_peer_beyond_a_cut \
     assert_ok hosts 1,2 tests/hosts/cases
 rm "$tmp"/ready?
 TEST_CUT=$cut HEM_PEER_TIMEOUT=2 HEM_TIMEOUT=10 CK_RUN_CASE=a_peer_beyond_a_cut_does_not_answer \
-    assert_ok hosts 1,2 tests/hosts/cases
+    assert_ok hosts 1,2 unshare --pid --fork --mount-proc tests/hosts/cases
 
 # bridge NAME ADDRESS: shell code for a bridge with a guest's cable in it.
 bridge() {

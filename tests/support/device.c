@@ -12,7 +12,8 @@
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
-/* The first part of a pool is the test's, and the rest hem's. QEMU reserves memory for all of it. */
+/* The first part of a pool is the test's, and the rest hem's. QEMU reserves memory for all of it.
+ */
 #define TEST_BYTES ((size_t)1 << 30)
 #define POOL_BYTES ((size_t)1 << 32)
 enum { MOST_POOLS = 64, MOST_LATE_POLLS = 6 };

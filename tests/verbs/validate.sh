@@ -35,7 +35,7 @@ UCX_TLS=tcp assert_status "$health" limited "$validate" \
     env -i PATH="$PATH" "${on_loopback[@]}" ./hem_run -n 2
 assert_verdict "$verdict"
 assert_contains "$out" "$HOSTNAME: ok "
-assert_equal "$(grep -c '^rank [01] of 2 passed' <<<"$out")" 6
+assert_equal "$(grep -c '^rank [01] of 2 passed' <<<"$out")" 8
 assert_matches "$out" '== Tagged messages[^=]*tcp'
 assert_no_table 'the MPI of mpicc.openmpi does not join ranks.*Give the launcher'
 

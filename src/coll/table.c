@@ -79,7 +79,8 @@ static const row *const table[] = {
     [HEM_ALLREDUCE] = (const row[]){
         {ANY, 8 * KiB,    USE(TWO_STAGE),     NODES,                 hem_allreduce_two_stage},
         {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES | COMMUTING,     hem_allreduce_multi_leader},
-        {2,   ANY_BYTES,  USE(DOUBLING),      0,                     hem_allreduce_doubling},
+        {2,   ANY_BYTES,  USE(DOUBLING),      NODE,                  hem_allreduce_doubling},
+        {2,   1024 * KiB, USE(DOUBLING),      0,                     hem_allreduce_doubling},
         {8,   256,        USE(DOUBLING),      0,                     hem_allreduce_doubling},
         {ANY, 256,        USE(TREE),          NODE | SHORT,          hem_reduce_tree},
         {ANY, 8 * KiB,    USE(DOUBLING),      0,                     hem_allreduce_doubling},

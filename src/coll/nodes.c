@@ -70,7 +70,7 @@ hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finde
         HEM_PUSH(nodes->local, other);
     }
     HEM_SORT(nodes->by_locality, hem_sort_key_compare);
-    if (!runs.failed)
+    if (runs.at && !runs.failed)
         find_nodes(nodes, runs.at, runs.count, rank, size);
     free(runs.at);
     return runs.failed || nodes->local.failed || nodes->lowest.failed || nodes->by_rank.failed ||

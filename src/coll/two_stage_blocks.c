@@ -83,7 +83,8 @@ static bool lay_out(const hem_coll *coll, hem_collective_kind inside, stages *bo
 {
     *both = (stages){hem_stage_inside(*coll, inside), hem_stage_between(*coll), .spans = NULL};
     const int nodes = both->between.size;
-    hem_span *const spans = hem_coll_list(coll, (size_t)(nodes + both->node.size), sizeof *spans);
+    hem_span *const spans =
+        hem_coll_list(coll, (size_t)nodes + (size_t)both->node.size, sizeof *spans);
     if (!(both->spans = spans))
         return false;
     for (int node = 0; node < nodes; both->bytes += spans[node++].bytes) {

@@ -19,8 +19,10 @@ hem_block *hem_shared_prepare(hem_lanes *lanes, unsigned cells, unsigned slots, 
                                             ring + slots_needed(slots, chunk_bytes) * chunk_bytes);
     if (!block)
         return NULL;
-    /* The handshake's message, which follows, keeps the peer's stores behind this. */
-    memset(head_at(block->region->base, block->offset), 0, ring);
+    hem_shared_head *const head = memset(head_at(block->region->base, block->offset), 0, ring);
+    /* The handshake's message keeps the peer's stores behind the blanking. This release, with the
+       peer's first refresh, says the same to ThreadSanitizer, which sees nothing of UCX. */
+    atomic_store_explicit(&head->taken, 0, memory_order_release);
     return block;
 }
 

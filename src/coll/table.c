@@ -13,7 +13,9 @@ enum {
     BLOCKED = 32,  /* several nodes, each of consecutive ranks */
     DEALT = 64,    /* several nodes, not so */
     NODE = 128,    /* only one node */
-    TABLES = 256   /* several nodes, whose ranks can keep an alltoall's tables */
+    TABLES = 256,  /* several nodes, whose ranks can keep an alltoall's tables */
+    THIN = 512,    /* many nodes, with so little on each that a ring of them would only wait */
+    LEVEL = 1024   /* several nodes, and no block that is long and far beyond the mean */
 };
 
 #define KiB ((size_t)1024)
@@ -92,7 +94,8 @@ static const row *const table[] = {
         {0}},
     [HEM_REDUCE_SCATTER] = (const row[]){
         {ANY, 1 * KiB,    USE(TWO_STAGE),     NODES | SMALL,         hem_reduce_scatter_two_stage},
-        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES | COMMUTING,     hem_reduce_scatter_multi_leader},
+        {ANY, ANY_BYTES,  USE(TWO_STAGE),     NODES | SMALL | THIN,  hem_reduce_scatter_two_stage},
+        {ANY, ANY_BYTES,  USE(MULTI_LEADER),  COMMUTING | LEVEL,     hem_reduce_scatter_multi_leader},
         {4,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_reduce_scatter_pairwise},
         {ANY, 4 * KiB,    USE(BRUCK),         SHORT | COMMUTING,     hem_reduce_scatter_bruck},
         {ANY, ANY_BYTES,  USE(HALVING),       SHORT | BLOCKED,       hem_reduce_scatter_halving},
@@ -118,6 +121,7 @@ static const row *const table[] = {
         {0}},
     [HEM_ALLGATHER] = (const row[]){
         {ANY, 512,        USE(TWO_STAGE),     NODES | SHORT,         hem_allgather_two_stage},
+        {ANY, ANY_BYTES,  USE(TWO_STAGE),     NODES | SHORT | THIN,  hem_allgather_two_stage},
         {ANY, ANY_BYTES,  USE(MULTI_LEADER),  NODES,                 hem_allgather_multi_leader},
         {8,   ANY_BYTES,  USE(PAIRWISE),      0,                     hem_alltoall_pairwise},
         {ANY, 32 * KiB,   USE(BRUCK),         0,                     hem_allgather_bruck},
@@ -142,16 +146,35 @@ static bool can_keep_tables(const hem_coll *coll, size_t all_blocks)
            all_blocks / size <= HEM_SLICE_BYTES / 2 / ((nodes + most) * most);
 }
 
+/* A reduce-scatter's ring has steps for every block for each stretch of the longest. */
+static bool is_level(const hem_coll *coll, size_t mean)
+{
+    const size_t usual = HEM_GREATER(mean, HEM_SLICE_BYTES / (size_t)coll->nodes->most);
+    for (int rank = 0; coll->kind == HEM_REDUCE_SCATTER && coll->varied && rank < coll->size;
+         rank++)
+        if (coll->recv_spans[rank].bytes / 4 > usual)
+            return false;
+    return true;
+}
+
+static unsigned offers_of_nodes(const hem_coll *coll, size_t all_blocks)
+{
+    enum { FEW_NODES = 16 };
+    const size_t nodes = coll->nodes->lowest.count;
+    return (coll->nodes->consecutive ? BLOCKED : DEALT) |
+           (can_keep_tables(coll, all_blocks) ? TABLES : 0) |
+           (nodes > FEW_NODES && all_blocks / nodes <= 32 * KiB ? THIN : 0) |
+           (is_level(coll, all_blocks / (size_t)coll->size) ? LEVEL : 0);
+}
+
 static unsigned offers(const hem_coll *coll, size_t all_blocks)
 {
     const bool commutes = !coll->reducer || !coll->reducer->ordered;
-    const bool consecutive = coll->nodes && coll->nodes->consecutive;
     return (commutes ? COMMUTING : 0) | (coll->varied ? 0 : EQUAL) |
            (all_blocks <= HEM_SLICE_BYTES ? SHORT : 0) |
            (all_blocks <= HEM_SLICE_BYTES / 2 ? SMALL : 0) |
-           (coll->nodes && can_keep_tables(coll, all_blocks) ? TABLES : 0) |
-           (coll->nodes && (commutes || consecutive) ? NODES : 0) | (consecutive ? BLOCKED : 0) |
-           (coll->nodes && !consecutive ? DEALT : 0) | (coll->one_node ? NODE : 0);
+           (coll->nodes && (commutes || coll->nodes->consecutive) ? NODES : 0) |
+           (coll->nodes ? offers_of_nodes(coll, all_blocks) : 0) | (coll->one_node ? NODE : 0);
 }
 
 /* Where only some ranks know the blocks' sizes, pairwise is all that the needs leave. */

@@ -17,6 +17,8 @@ static const double EXPLANATION_SECONDS = 0.005;
 static const double DYING_SECONDS = 0.5;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
 static const double FAREWELL_SECONDS = 0.25, SETTLING_SECONDS = 0.1, CLOSING_SECONDS = 0.002;
+/* How long the witness of a death goes on connecting to others. */
+static const double STRANGER_SECONDS = 0.5;
 /* How long hem_abort waits for a call under way to notice it. */
 static const double HANDOVER_SECONDS = 0.5;
 
@@ -29,15 +31,38 @@ static void linger(hem_net *net, const bool *needed, double seconds)
             sched_yield();
 }
 
-/* The ranks that this one knows may all be busy. In a large job an even sample has to do. */
-static void link_to_other_nodes(hem_net *net)
+static void tell(const hem_link *link)
 {
-    enum { MOST_NEW_LINKS = 256 };
-    const int size = net->options.size, stride = (size - 1) / MOST_NEW_LINKS + 1;
+    const hem_fault *const fault = &link->net->fault;
+    hem_am_unwatched(link->endpoint.ep, HEM_UCP_AM_FAULT, &fault->status, sizeof fault->status,
+                     fault->text, 0);
+}
+
+static int common_divisor(int a, int b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+/* The ranks that this one knows may all be busy. In a large job a sample has to do. Steps of the
+   golden section spread it over blocks of ranks, and having no divisor in common with the size,
+   over nodes that were dealt ranks in turn. An address may take the launcher a while. */
+static void tell_strangers(hem_net *net)
+{
+    enum { MOST_STRANGERS = 256 };
+    const int size = net->options.size;
+    int step = (int)(0.618 * size), rank = net->options.rank;
+    while (common_divisor(step, size) != 1)
+        step++;
+    const double end = hem_now() + STRANGER_SECONDS;
     hem_hush_ucx(true);
-    for (int rank = 0; rank < size; rank += stride)
-        if (!net->peers[rank].link && !hem_local_of(&net->node, rank))
-            hem_link_open_for_news(net, rank);
+    for (int left = HEM_LESSER(size, MOST_STRANGERS); left > 0 && hem_now() < end; left--) {
+        rank = (rank + step) % size;
+        if (net->peers[rank].link || hem_local_of(&net->node, rank))
+            continue;
+        hem_link_open_for_news(net, rank);
+        if (net->peers[rank].link)
+            tell(net->peers[rank].link);
+    }
     hem_hush_ucx(false);
 }
 
@@ -50,16 +75,16 @@ static void flood(hem_net *net)
         return;
     fault->told = true;
     hem_run_tell(fault->own ? HEM_RUN_FAILURE : HEM_RUN_BYSTANDER);
-    if (hem_node_write_cause(&net->node, fault->status, fault->text) && fault->witnessed)
-        link_to_other_nodes(net);
+    const bool is_first = hem_node_write_cause(&net->node, fault->status, fault->text);
     /* The cause is out before the caller writes to a span that it has lent; see lane/direct.c. */
     atomic_thread_fence(memory_order_seq_cst);
     /* A call that ends the process logs its own text. */
     if (!net->options.quiet && !net->leaving && net->options.on_error <= HEM_ON_ERROR_RETURN)
         hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
     HEM_LIST_EACH (node, &net->links)
-        hem_am_unwatched(HEM_CONTAINER(node, hem_link, node)->endpoint.ep, HEM_UCP_AM_FAULT,
-                         &fault->status, sizeof fault->status, fault->text, 0);
+        tell(HEM_CONTAINER(node, hem_link, node));
+    if (is_first && fault->witnessed)
+        tell_strangers(net);
 }
 
 static void close_endpoint(hem_link *link)

@@ -114,10 +114,49 @@ static size_t count_on(int size, layout shape, int width, bool prints)
     return on.misses;
 }
 
+/* Blocks too long for two stages on few nodes must not go round a ring of many. */
+static size_t count_on_thin_nodes(void)
+{
+    enum { NODES = 64, BLOCK = 2100, HOPS = 7 };
+    cluster on = {machine_make(2 * NODES, EQUAL_BLOCKS, 2), .nodes = NODES};
+    const trial tests[] = {counted(&on, HEM_ALLGATHER, BLOCK),
+                           counted(&on, HEM_REDUCE_SCATTER, BLOCK)};
+    for (size_t i = 0; i < HEM_LENGTH(tests); i++)
+        hold(&on, &tests[i], "hops", (double)trial_play(&tests[i]).played.chain_between_nodes,
+             HOPS);
+    machine_release(&on.ranks);
+    return on.misses;
+}
+
+/* One long block among empty ones must not cost steps for all blocks at each of its stretches. */
+static size_t count_skewed_steps(void)
+{
+    enum { RANKS = 64 };
+    const hem_span spans[RANKS] = {[RANKS - 1] = {0, (size_t)1 << 30}};
+    const hem_reducer reducer = oracle_reducer(BYTE_SUM);
+    cluster on = {machine_make(RANKS, EQUAL_BLOCKS, 8), .nodes = 8};
+    const trial test = counted(&on, HEM_REDUCE_SCATTERV, 0);
+    trial_algorithm(&test); /* which surveys the first node */
+    hem_schedule schedule = {0};
+    hem_coll_add((hem_coll){.schedule = &schedule,
+                            .kind = HEM_REDUCE_SCATTER,
+                            .size = RANKS,
+                            .unit = 1,
+                            .reducer = &reducer,
+                            .varied = true,
+                            .recv_spans = spans,
+                            .nodes = on.ranks.surveys});
+    hold(&on, &test, "steps", (double)schedule.steps.count, 2 * RANKS);
+    hem_schedule_release(&schedule);
+    machine_release(&on.ranks);
+    return on.misses;
+}
+
 size_t count_network_traffic(bool large)
 {
     if (large)
         return count_on(64 * 128, EQUAL_BLOCKS, 128, true) +
                count_on(45 * 64, UNEVEN_ROUNDS, 45, true);
-    return count_on(6 * 16, EQUAL_BLOCKS, 16, false) + count_on(9 * 12, UNEVEN_ROUNDS, 9, false);
+    return count_on(6 * 16, EQUAL_BLOCKS, 16, false) + count_on(9 * 12, UNEVEN_ROUNDS, 9, false) +
+           count_on_thin_nodes() + count_skewed_steps();
 }

@@ -217,8 +217,12 @@ const char *broken_claim(const trial *test, const outcome *result)
     const terms t =
         terms_of(base_kind(test->kind), (size_t)test->machine->size, test->count * unit, unit);
     const bool staged = result->algorithm == HEM_ALGORITHM_TWO_STAGE;
-    if (result->scratch_bytes + result->schedule_bytes >= (size_t)64 << 20)
-        return "scratch and schedule take 64 MiB or more";
+    /* Between nodes, these have a ring's steps for each slice. */
+    const bool has_rings = (staged || result->algorithm == HEM_ALGORITHM_MULTI_LEADER) &&
+                           t.kind >= HEM_REDUCE_SCATTER && t.kind <= HEM_EXSCAN;
+    if (result->scratch_bytes + result->schedule_bytes >=
+        ((size_t)64 << 20) + (has_rings ? t.n / 25 : 0))
+        return "scratch and schedule take too much memory";
     if (result->algorithm == HEM_ALGORITHM_MULTI_LEADER || (staged && t.kind > HEM_ALLREDUCE))
         return broken_claim_on_nodes(test, result, t);
     const cost most = staged ? two_stages(test, t) : claim(result->algorithm, t);

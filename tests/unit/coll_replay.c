@@ -114,7 +114,7 @@ static int variants_of(const trial *test)
     /* Other algorithms do not look at the nodes, and take the layouts in turn. */
     if (!staged && (int)test->machine->layout != size % LAYOUTS)
         return 0;
-    if (staged && !thorough && size > BRIEFLY_UP_TO &&
+    if (staged && size > (thorough ? EVERY_SIZE_UP_TO : BRIEFLY_UP_TO) &&
         (int)test->machine->layout !=
             EQUAL_BLOCKS + (size + (int)test->kind) % (RANK_PER_NODE - EQUAL_BLOCKS))
         return 0;

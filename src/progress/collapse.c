@@ -17,8 +17,8 @@ static const double EXPLANATION_SECONDS = 0.005;
 static const double DYING_SECONDS = 0.5;
 /* How long last words may take to leave. The peer may be dead or busy, so this cannot be open. */
 static const double FAREWELL_SECONDS = 0.25, SETTLING_SECONDS = 0.1, CLOSING_SECONDS = 0.002;
-/* How long the witness of a death goes on connecting to others. */
-static const double STRANGER_SECONDS = 0.5;
+/* How long the witness of a death opens new links, and how long until it gives up on them. */
+static const double STRANGER_SECONDS = 0.5, WITNESS_SECONDS = 0.9;
 /* How long hem_abort waits for a call under way to notice it. */
 static const double HANDOVER_SECONDS = 0.5;
 
@@ -53,7 +53,8 @@ static void tell_strangers(hem_net *net)
     int step = (int)(0.618 * size), rank = net->options.rank;
     while (common_divisor(step, size) != 1)
         step++;
-    const double end = hem_now() + STRANGER_SECONDS;
+    const double began = hem_now(), end = began + STRANGER_SECONDS;
+    bool opened = false;
     hem_hush_ucx(true);
     for (int left = HEM_LESSER(size, MOST_STRANGERS); left > 0 && hem_now() < end; left--) {
         rank = (rank + step) % size;
@@ -62,7 +63,10 @@ static void tell_strangers(hem_net *net)
         hem_link_open_for_news(net, rank);
         if (net->peers[rank].link)
             tell(net->peers[rank].link);
+        opened |= net->peers[rank].link != NULL;
     }
+    /* Connecting takes several trips, and busy ranks never answer, so no flush could tell. */
+    linger(net, &opened, began + WITNESS_SECONDS - hem_now());
     hem_hush_ucx(false);
 }
 

@@ -1,8 +1,7 @@
 /* UCX and PMIx open descriptors and start threads at times that no call of hem's can bracket: UCX
    accepts connections on a thread of its own, while the host may be in system(). So they get
    stand-ins for those functions. Their descriptors are then above 2 and closed by exec, their
-   threads block all signals, and their arithmetic sets off no floating-point trap. Two more keep
-   UCX from aborting where a peer dies during the first contact. */
+   threads block all signals, and their arithmetic sets off no floating-point trap. */
 #ifndef HEM_BASE_INTERPOSE_H
 #define HEM_BASE_INTERPOSE_H
 

@@ -10,9 +10,7 @@
    have had one, that is nearly always a reset. */
 ucs_status_t hem_ucx_true_symptom(const hem_ucx *ucx, ucs_status_t symptom)
 {
-    unsigned major, minor, release;
-    ucp_get_version(&major, &minor, &release);
-    return symptom == UCS_ERR_ENDPOINT_TIMEOUT && major == 1 && minor == 13 &&
+    return symptom == UCS_ERR_ENDPOINT_TIMEOUT && hem_ucx_predates(14) &&
                    ucx->options->peer_timeout <= 0 && access("/dev/infiniband", F_OK) != 0
                ? UCS_ERR_CONNECTION_RESET
                : symptom;

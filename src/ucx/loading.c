@@ -137,6 +137,7 @@ __attribute__((constructor)) static void undo_ucx_loading(void)
                  {SIGILL, "UCX_HANDLE_ERRORS"}};
     ucs_log_push_handler(on_log);
     hem_interpose();
+    hem_repair_ucx();
     const bool took_stack = !getenv("UCX_HANDLE_ERRORS") && is_handled_by_ucx(SIGSEGV);
     for (size_t i = 0; i < HEM_LENGTH(taken); i++)
         if (!getenv(taken[i].variable) && is_handled_by_ucx(taken[i].signal))

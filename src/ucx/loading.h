@@ -8,6 +8,11 @@
 
 #include <stdatomic.h>
 
+/* Whether the UCX that is loaded is older than 1.minor. */
+bool hem_ucx_predates(unsigned minor);
+/* Loading calls this; see ucx/repairs.c. */
+void hem_repair_ucx(void);
+
 /* While hushed, this thread's UCX warnings and errors are dropped: hem has a better text. */
 void hem_hush_ucx(bool hushed);
 /* What UCX logs on this thread goes to that world's log; after NULL, to stderr again. */

@@ -69,9 +69,7 @@ static void suggest(ucp_config_t *config, const char *variable, const char *valu
 /* An older UCX warns of a key that it lacks. */
 static void suit_recent_ucx(ucp_config_t *config)
 {
-    unsigned major, minor, release;
-    ucp_get_version(&major, &minor, &release);
-    if (major == 1 && minor < 22)
+    if (hem_ucx_predates(22))
         return;
     /* At debug level it prints these past the log handler, on standard output. */
     suggest(config, "UCX_PROTO_INFO", "n");

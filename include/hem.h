@@ -244,6 +244,10 @@ void hem_interrupt(hem_team *team);
 /* This rank's number in the team, and how many ranks that has. Both are -1 for a NULL team. */
 int hem_rank(const hem_team *team);
 int hem_size(const hem_team *team);
+/* The same among those of the team's ranks that are on this node, as in hem_team_node. To give each
+   rank a GPU, call cudaSetDevice(hem_node_rank(world) % gpus) after hem_init. */
+int hem_node_rank(const hem_team *team);
+int hem_node_size(const hem_team *team);
 
 typedef struct {
     size_t struct_size;

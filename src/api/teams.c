@@ -80,6 +80,24 @@ int hem_size(const hem_team *team)
     return team && team->net ? team->size : -1;
 }
 
+static int count_on_node(const hem_team *team, int end)
+{
+    int count = 0;
+    for (int rank = 0; rank < end; rank++)
+        count += hem_shares_node(&team->net->node, hem_world_rank(team, rank));
+    return count;
+}
+
+int hem_node_rank(const hem_team *team)
+{
+    return team && team->net ? count_on_node(team, team->rank) : -1;
+}
+
+int hem_node_size(const hem_team *team)
+{
+    return team && team->net ? count_on_node(team, team->size) : -1;
+}
+
 int hem_rank_in_world(const hem_team *team, int rank)
 {
     return team && rank >= 0 && rank < team->size ? hem_world_rank(team, rank) : -1;

@@ -80,7 +80,9 @@ static hem_status say_goodbye(hem_team *team)
     hem_matcher_drop_all(&team->mailbox->matcher);
     team->net->options.timeout = GOODBYE_SECONDS;
     team->net->options.stall_warning = -1;
-    (void)hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK);
+    hem_engines_halt(&team->net->gpu);
+    hem_gpu_unmap_all(&team->net->gpu);
+    team->net->gpu.peers_have_unmapped = hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK) == HEM_OK;
     /* With the worker gone, nothing else will be noted. */
     team->net->threads.background_stops = true;
     hem_net_disconnect(team->net);

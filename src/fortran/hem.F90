@@ -9,6 +9,7 @@ module hem
   public :: hem_time, hem_interrupt
   public :: hem_allgather_callback, hem_idle_callback
   public :: hem_team, hem_rank, hem_size, hem_team_split, hem_team_dup, hem_team_node, hem_team_free
+  public :: hem_node_rank, hem_node_size
   public :: hem_message, hem_send, hem_recv, hem_sendrecv, hem_probe, hem_iprobe
   public :: hem_request, hem_isend, hem_irecv, hem_test, hem_wait, hem_wait_any, hem_wait_all
   public :: hem_cancel
@@ -201,6 +202,16 @@ contains
   pure integer function hem_size(team)
     type(hem_team), intent(in) :: team
     hem_size = c_size(team%handle)
+  end function
+
+  pure integer function hem_node_rank(team)
+    type(hem_team), intent(in) :: team
+    hem_node_rank = c_node_rank(team%handle)
+  end function
+
+  pure integer function hem_node_size(team)
+    type(hem_team), intent(in) :: team
+    hem_node_size = c_node_size(team%handle)
   end function
 
   subroutine hem_test(request, done, got, stat)

@@ -129,6 +129,16 @@
       type(c_ptr), value :: handle
     end function
 
+    pure integer(c_int) function c_node_rank(handle) bind(C, name="hem_node_rank")
+      import
+      type(c_ptr), value :: handle
+    end function
+
+    pure integer(c_int) function c_node_size(handle) bind(C, name="hem_node_size")
+      import
+      type(c_ptr), value :: handle
+    end function
+
     integer(c_int) function c_plan_start(handle) bind(C, name="hem_plan_start")
       import
       type(c_ptr), value :: handle

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* One GPU, with hem's kernels loaded. */
+typedef struct hem_device hem_device;
 /* Work that takes effect in order, and late. */
 typedef struct hem_queue hem_queue;
 
@@ -18,7 +20,9 @@ enum { HEM_CURRENT_GPU = -1 };
 /* A text that is returned tells why the call failed; NULL is success. */
 typedef struct {
     /* Replaces HEM_CURRENT_GPU by its number. */
-    const char *(*open)(int *gpu, hem_queue **queue);
+    const char *(*open_device)(int *gpu, hem_device **device);
+    void (*close_device)(hem_device *device);
+    const char *(*open)(const hem_device *device, hem_queue **queue);
     void (*close)(hem_queue *queue);
     /* Zeroed; NULL if there is no room. Both the host and the GPU reach pinned memory. */
     void *(*allocate)(hem_queue *queue, size_t bytes, bool pinned);

@@ -11,7 +11,7 @@ hem_status hem_engine_open(hem_gpu *gpu, hem_engine **result)
     hem_engine *const engine = calloc(1, sizeof *engine);
     if (!engine)
         return HEM_NO_MEMORY("a queue for the GPU");
-    const char *const problem = gpu->driver->open(&gpu->number, &engine->queue);
+    const char *const problem = gpu->driver->open(gpu->device, &engine->queue);
     if (problem) {
         free(engine);
         return HEM_FAIL(HEM_ERR_MEMORY, "the GPU gives no stream (%s): free some plans", problem);
@@ -154,6 +154,8 @@ static void launch(hem_engine *engine)
 
 bool hem_engine_is_idle(hem_engine *engine)
 {
+    if (engine->halted)
+        return false;
     if (engine->count > 0)
         launch(engine);
     bool idle = true;
@@ -163,10 +165,19 @@ bool hem_engine_is_idle(hem_engine *engine)
     return !engine->busy;
 }
 
+bool hem_engines_are_busy(const hem_gpu *gpu)
+{
+    HEM_LIST_EACH (node, &gpu->engines)
+        if (HEM_CONTAINER(node, hem_engine, node)->busy)
+            return true;
+    return false;
+}
+
 void hem_engines_halt(hem_gpu *gpu)
 {
     HEM_LIST_EACH (node, &gpu->engines) {
-        const hem_engine *const engine = HEM_CONTAINER(node, hem_engine, node);
+        hem_engine *const engine = HEM_CONTAINER(node, hem_engine, node);
+        engine->halted = true;
         if (engine->busy)
             gpu->driver->poll(engine->queue, true, &(bool){false});
     }

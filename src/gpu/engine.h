@@ -13,7 +13,7 @@ typedef struct {
     void *stream;         /* the caller's CUDA stream */
     void *drafts, *tasks; /* the batch in pinned memory, and on the GPU */
     size_t count, capacity;
-    bool busy;
+    bool busy, halted;
     const char *problem; /* or NULL. An engine that has one is never idle again */
 } hem_engine;
 
@@ -32,7 +32,8 @@ void hem_engine_follow(hem_engine *engine);
 void hem_engine_queue(hem_engine *engine, const hem_job *job);
 /* Launches what was queued. True once that has completed. */
 bool hem_engine_is_idle(hem_engine *engine);
-/* Blocks until no engine of the world touches memory any more. */
+bool hem_engines_are_busy(const hem_gpu *gpu);
+/* Blocks until no engine of the world touches memory any more. None is ever idle again. */
 void hem_engines_halt(hem_gpu *gpu);
 
 #endif

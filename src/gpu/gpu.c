@@ -2,16 +2,14 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { LEAST_BLOCK = 4096 };
-static void *const ALWAYS = (void *)&ALWAYS;
 
 void hem_gpu_init(hem_gpu *gpu)
 {
-    gpu->watch = &ALWAYS;
+    hem_locator_init(&gpu->locator);
     hem_list_init(&gpu->engines);
 }
 
@@ -23,73 +21,26 @@ hem_status hem_check_memory(hem_memory memory)
                     (int)memory);
 }
 
-/* By cuPointerGetAttributes, which unlike the runtime's call opens no context. */
-static int locate_by_cuda(const hem_gpu *gpu, const void *address)
-{
-    enum { MEMORY_TYPE = 2, IS_MANAGED = 8, DEVICE_ORDINAL = 9, TYPE_HOST = 1 };
-    static const int questions[] = {MEMORY_TYPE, IS_MANAGED, DEVICE_ORDINAL};
-    int type = 0, managed = 0, ordinal = 0;
-    void *answers[] = {&type, &managed, &ordinal};
-    if (gpu->ask_cuda(HEM_LENGTH(questions), questions, answers, (uintptr_t)address) != 0 ||
-        type == 0)
-        return HEM_PAGEABLE;
-    return type == TYPE_HOST && !managed ? HEM_PINNED : HEM_GREATER(ordinal, 0);
-}
-
-static int note_name(struct dl_phdr_info *library, size_t bytes, void *name)
-{
-    (void)bytes;
-    snprintf(name, PATH_MAX, "%s", library->dlpi_name);
-    return 0;
-}
-
-/* A program may load CUDA at any time, and asking the loader in every call would cost as much as a
-   small collective. So hem holds on to the last library of the loader's list, and watches its link
-   to the next. */
-static void look_for_cuda(hem_gpu *gpu)
-{
-    char name[PATH_MAX];
-    struct link_map *last;
-    dl_iterate_phdr(note_name, name);
-    if (gpu->newest_library)
-        dlclose(gpu->newest_library);
-    gpu->watch = &ALWAYS;
-    gpu->newest_library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-    if (!gpu->cuda_library && (gpu->cuda_library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)))
-        *(void **)&gpu->ask_cuda = dlsym(gpu->cuda_library, "cuPointerGetAttributes");
-    if (gpu->ask_cuda)
-        gpu->locate = locate_by_cuda;
-    else if (gpu->newest_library && dlinfo(gpu->newest_library, RTLD_DI_LINKMAP, &last) == 0)
-        gpu->watch = (void *const *)&last->l_next;
-}
-
-static int locate(hem_gpu *gpu, const void *address)
-{
-    if (!gpu->locate && hem_gpu_possible(gpu))
-        look_for_cuda(gpu);
-    return gpu->locate ? gpu->locate(gpu, address) : HEM_PAGEABLE;
-}
-
-/* The module stays loaded, as CUDA's runtime expects. */
+/* The module stays loaded, since other worlds may use it. */
 static hem_status load_driver(hem_gpu *gpu)
 {
     Dl_info self = {.dli_fname = ""};
-    dladdr(&ALWAYS, &self);
+    dladdr(hem_version(), &self);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*slibhem-cuda-%s.so",
              (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname, hem_version());
     void *const module = dlopen(path, RTLD_NOW);
     if (!module || !(gpu->driver = dlsym(module, "hem_cuda_driver")))
         return HEM_FAIL(HEM_ERR_UNSUPPORTED,
-                        "hem's CUDA module cannot be loaded (%s): build hem where nvcc is on the "
-                        "PATH, or use host memory",
+                        "hem's CUDA module cannot be loaded (%s): it needs NVIDIA's driver, and a "
+                        "build of hem with nvcc on the PATH",
                         dlerror());
     return HEM_OK;
 }
 
 static hem_status make_ready(hem_gpu *gpu, int number)
 {
-    if (gpu->queue && number != HEM_CURRENT_GPU && number != gpu->number)
+    if (gpu->device && number != HEM_CURRENT_GPU && number != gpu->number)
         return HEM_FAIL(
             HEM_ERR_UNSUPPORTED,
             "the memory is GPU %d's, but this rank uses GPU %d: give each GPU a rank of its own",
@@ -97,8 +48,10 @@ static hem_status make_ready(hem_gpu *gpu, int number)
     if (gpu->queue)
         return HEM_OK;
     HEM_TRY(gpu->driver ? HEM_OK : load_driver(gpu));
-    gpu->number = number;
-    const char *const problem = gpu->driver->open(&gpu->number, &gpu->queue);
+    gpu->number = gpu->device ? gpu->number : number;
+    const char *problem = gpu->device ? NULL : gpu->driver->open_device(&gpu->number, &gpu->device);
+    if (!problem)
+        problem = gpu->driver->open(gpu->device, &gpu->queue);
     if (problem)
         return HEM_FAIL(HEM_ERR_UNSUPPORTED,
                         "no GPU can be used (%s): see what nvidia-smi says, or use host memory",
@@ -112,7 +65,7 @@ hem_status hem_gpu_resolve(hem_gpu *gpu, hem_memory stated, const void *const *b
     bool pageable = false;
     *on_gpu = stated == HEM_CUDA;
     for (size_t i = 0; stated != HEM_HOST && i < count; i++) {
-        const int place = buffers[i] ? locate(gpu, buffers[i]) : HEM_PINNED;
+        const int place = buffers[i] ? hem_locate(&gpu->locator, buffers[i]) : HEM_PINNED;
         HEM_TRY(place >= 0 ? make_ready(gpu, place) : HEM_OK);
         *on_gpu |= place >= 0;
         pageable |= place == HEM_PAGEABLE;
@@ -127,7 +80,7 @@ hem_status hem_gpu_resolve(hem_gpu *gpu, hem_memory stated, const void *const *b
 
 hem_status hem_gpu_refuse(hem_gpu *gpu, const void *data, size_t bytes)
 {
-    if (bytes == 0 || locate(gpu, data) < 0)
+    if (bytes == 0 || hem_locate(&gpu->locator, data) < 0)
         return HEM_OK;
     return HEM_FAIL(HEM_ERR_UNSUPPORTED,
                     "this call does not take a GPU's memory: copy it to the host");
@@ -180,18 +133,34 @@ void *hem_gpu_map(hem_gpu *gpu, const hem_ipc_handle *handle)
     return mapped.memory;
 }
 
-void hem_gpu_release(hem_gpu *gpu)
+bool hem_gpu_share(hem_gpu *gpu, void *memory, hem_ipc_handle *handle)
+{
+    if (!gpu->driver->share(gpu->queue, memory, handle))
+        return false;
+    HEM_EACH (block, gpu->blocks)
+        block->shared |= block->memory == memory;
+    return true;
+}
+
+void hem_gpu_unmap_all(hem_gpu *gpu)
 {
     HEM_EACH (block, gpu->blocks)
-        if (block->bytes == 0)
+        if (block->bytes == 0 && block->memory) {
             gpu->driver->unmap(gpu->queue, block->memory);
-        else
+            block->memory = NULL;
+        }
+}
+
+void hem_gpu_release(hem_gpu *gpu)
+{
+    hem_gpu_unmap_all(gpu);
+    HEM_EACH (block, gpu->blocks)
+        if (block->memory && (!block->shared || gpu->peers_have_unmapped))
             gpu->driver->release(gpu->queue, block->memory, block->pinned);
     free(gpu->blocks.at);
     if (gpu->queue)
         gpu->driver->close(gpu->queue);
-    if (gpu->newest_library)
-        dlclose(gpu->newest_library);
-    if (gpu->cuda_library)
-        dlclose(gpu->cuda_library);
+    if (gpu->device)
+        gpu->driver->close_device(gpu->device);
+    hem_locator_release(&gpu->locator);
 }

@@ -1,35 +1,33 @@
-/* A world's GPU: telling its memory from the host's, loading its driver on first use, and keeping
-   the memory that hem needs there. A rank has one GPU. */
+/* A world's GPU: loading its driver on first use, and keeping the memory that hem needs there. A
+   rank has one GPU. */
 #ifndef HEM_GPU_GPU_H
 #define HEM_GPU_GPU_H
 
 #include "base/list.h"
 #include "base/need.h"
 #include "gpu/driver.h"
-
-/* Where an address lies; a GPU's number stands for its memory, managed or not. */
-enum { HEM_PAGEABLE = -2, HEM_PINNED = -1 };
+#include "gpu/locate.h"
 
 /* Memory is kept until the world ends, because freeing it would synchronise the device. */
 typedef struct {
     void *memory;
     size_t bytes; /* 0 for a peer's, which has the handle */
-    bool pinned;
+    bool pinned, shared;
     const void *user; /* NULL: spare */
     hem_ipc_handle handle;
 } hem_gpu_block;
 
 typedef struct hem_gpu {
-    /* While this points to NULL, the process has no CUDA, so every address is the host's. */
-    void *const *watch;
-    void *newest_library, *cuda_library;
-    int (*ask_cuda)(unsigned count, const int *questions, void **answers, uint64_t address);
-    int (*locate)(const struct hem_gpu *gpu, const void *address); /* NULL until there is CUDA */
+    hem_locator locator;
     const hem_driver *driver;
+    hem_device *device;
     hem_queue *queue; /* for allocations and blocking copies; NULL until the GPU is in use */
     int number;
     HEM_VEC(hem_gpu_block) blocks;
     hem_list engines;
+    /* CUDA forbids freeing what a peer still has mapped, so without this it goes with the process.
+     */
+    bool peers_have_unmapped;
 } hem_gpu;
 
 void hem_gpu_init(hem_gpu *gpu);
@@ -38,8 +36,7 @@ hem_status hem_check_memory(hem_memory memory);
 
 static inline bool hem_gpu_possible(const hem_gpu *gpu)
 {
-    /* Relaxed: whoever has loaded CUDA has since handed the caller an address. */
-    return __builtin_expect(__atomic_load_n(gpu->watch, __ATOMIC_RELAXED) != NULL, 0);
+    return hem_locator_is_needed(&gpu->locator);
 }
 
 /* Whether work on these buffers is the GPU's. If so, it is ready for use, and reaches them all.
@@ -65,7 +62,11 @@ hem_status hem_gpu_copy(hem_gpu *gpu, void *to, const void *from, size_t bytes);
 /* NULL if there is no room. */
 void *hem_gpu_take(hem_gpu *gpu, const void *user, size_t bytes, bool pinned);
 void hem_gpu_return_all(hem_gpu *gpu, const void *user);
+/* For memory that was taken. False if no peer can map it. */
+bool hem_gpu_share(hem_gpu *gpu, void *memory, hem_ipc_handle *handle);
 /* NULL if the peer's memory cannot be reached. */
 void *hem_gpu_map(hem_gpu *gpu, const hem_ipc_handle *handle);
+/* The engines must have halted. */
+void hem_gpu_unmap_all(hem_gpu *gpu);
 
 #endif

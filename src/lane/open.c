@@ -127,7 +127,7 @@ static void offer_gpu(hem_engine *engine, const hem_lane_spec *spec, handshake *
                                         HEM_GPU_TURNS * hem_ipc_chunk_bytes(spec->longest), false);
     shake->mine.offers_gpu =
         shake->my_gpu_chunks &&
-        engine->gpu->driver->share(engine->queue, shake->my_gpu_chunks, &shake->mine.gpu_handle);
+        hem_gpu_share(engine->gpu, shake->my_gpu_chunks, &shake->mine.gpu_handle);
 }
 
 static hem_lane ucp_kind(const handshake *shake)

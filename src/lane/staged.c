@@ -142,7 +142,7 @@ hem_lane_end *hem_staged_open(hem_lane_end *inner, hem_engine *engine, size_t lo
                                      .release = release};
     /* A standing lane also carries the host's data. */
     const bool by_ucx = inner->ops == &hem_tag_ops && longest != HEM_STANDING &&
-                        hem_ucx_reaches_gpu(&inner->lanes->net->ucx);
+                        hem_ucx_admit_gpu(&inner->lanes->net->ucx);
     const size_t pieces = hem_chunk_count(HEM_LESSER(longest, LONGEST_CHUNK), inner->chunk_bytes);
     const size_t chunk_bytes = HEM_LESSER(pieces, MOST_PIECES) * inner->chunk_bytes;
     char *const chunks =

@@ -19,7 +19,7 @@ HEM_COLD static hem_status stage_unless_reached(hem_request *request, bool alway
 {
     hem_team *const team = request->team;
     hem_gpu *const gpu = &team->net->gpu;
-    if (!always && hem_ucx_reaches_gpu(&team->net->ucx))
+    if (!always && hem_ucx_admit_gpu(&team->net->ucx))
         return hem_gpu_copy(gpu, NULL, NULL, 0);
     HEM_TRY(hem_request_stage(request, request->capacity));
     return hem_gpu_copy(gpu, request->stage->data, request->data,
@@ -147,12 +147,12 @@ void hem_tag_accept(hem_posted *posted, ucp_tag_message_h message)
 {
     hem_request *const request = HEM_CONTAINER(posted, hem_request, posted);
     hem_post *const post = &request->post;
-    const ucp_request_param_t params = {
-        .op_attr_mask = HEM_RECEIVE_FIELDS |
-                        (request->on_gpu && !request->stage ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0),
-        .cb.recv = on_received,
-        .user_data = post,
-        .memory_type = UCS_MEMORY_TYPE_CUDA};
+    const ucp_request_param_t params = {.op_attr_mask = HEM_RECEIVE_FIELDS,
+                                        .cb.recv = on_received,
+                                        .user_data = post,
+                                        .memory_type = request->on_gpu && !request->stage
+                                                           ? UCS_MEMORY_TYPE_CUDA
+                                                           : UCS_MEMORY_TYPE_HOST};
     request->held = false;
     request->team->mailbox->matcher.in_ucx++;
     hem_post_track(post, ucp_tag_msg_recv_nbx(post->ucx->worker, hem_request_buffer(request),

@@ -2,6 +2,7 @@
 #include "progress/wait.h"
 
 #include "base/clock.h"
+#include "gpu/engine.h"
 #include "node/liveness.h"
 #include "progress/credit.h"
 #include "progress/threads.h"
@@ -17,6 +18,8 @@ static const double PEER_CHECK_SECONDS = 0.1;
 /* A sleep lasts at most this share of the wait so far, which bounds what a lost wake-up costs. */
 static const double SLEEP_SHARE = 0.125;
 static const double LONGEST_SLEEP = 0.05, LONGEST_NAP = 0.001, LONGEST_FIRST_SLEEP = 0.0001;
+/* Nothing raises an event when a kernel ends. */
+static const double LONGEST_SLEEP_ON_GPU = 0.00002;
 
 static ucs_status_t on_wake_message(void *arg, const void *header, size_t header_bytes, void *data,
                                     size_t bytes, const ucp_am_recv_param_t *param)
@@ -92,12 +95,15 @@ static bool may_not_be_woken(const hem_net *net)
     return net->ucx.has_mapped && !hem_node_is_whole(&net->node);
 }
 
-/* Just before a sleep. See hem_link_notify. */
-static bool is_first_sleep(hem_net *net)
+/* Just before a sleep. For why the first is brief, see hem_link_notify. */
+static double longest_sleep(hem_net *net, bool needs_looks)
 {
     const bool first = net->pace.just_raised;
     net->pace.just_raised = false;
-    return first;
+    return hem_engines_are_busy(&net->gpu)        ? LONGEST_SLEEP_ON_GPU
+           : first                                ? LONGEST_FIRST_SLEEP
+           : needs_looks || may_not_be_woken(net) ? LONGEST_NAP
+                                                  : LONGEST_SLEEP;
 }
 
 static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
@@ -139,10 +145,7 @@ static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *conditio
     const int event_fd = arm(net, &busy);
     if (busy)
         return;
-    const double longest = is_first_sleep(net) ? LONGEST_FIRST_SLEEP
-                           : (net->options.idle && !condition->background) || may_not_be_woken(net)
-                               ? LONGEST_NAP
-                               : LONGEST_SLEEP;
+    const double longest = longest_sleep(net, net->options.idle && !condition->background);
     sleep_on(net, waiter, condition, arg, event_fd,
              HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
 }
@@ -209,11 +212,6 @@ hem_status hem_net_arm(hem_net *net, double *seconds)
     watch_peers(net, hem_now());
     HEM_TRY(hem_net_check(net));
     const bool armed = !busy && arm(net, &busy) >= 0;
-    /* Nothing raises an event when a kernel ends. */
-    const bool gpu_may_work = !hem_list_empty(&net->hooks) && !hem_list_empty(&net->gpu.engines);
-    *seconds = busy ? 0
-               : !is_first_sleep(net) && armed && !gpu_may_work && !may_not_be_woken(net)
-                   ? LONGEST_SLEEP
-                   : LONGEST_NAP;
+    *seconds = busy ? 0 : longest_sleep(net, !armed);
     return hem_net_check(net);
 }

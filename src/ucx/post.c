@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { WITH_CALLBACK = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA };
+enum { WITH_CALLBACK = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | HEM_TYPED };
 enum { FIRST_SPARE_POSTS = 8 };
 
 void hem_post_end(hem_post *post, ucs_status_t status)
@@ -46,26 +46,21 @@ static ucp_request_param_t begin_send(hem_post *post, hem_ucx *ucx, int peer)
         .op_attr_mask = WITH_CALLBACK, .cb.send = on_sent, .user_data = post};
 }
 
-/* `typed` is 0, or makes UCX heed the memory type. */
-static inline void send_tagged(hem_post *post, const hem_endpoint *endpoint, const void *data,
-                               size_t bytes, uint64_t tag, uint32_t typed)
-{
-    ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
-    params.op_attr_mask |= typed;
-    params.memory_type = UCS_MEMORY_TYPE_CUDA;
-    hem_post_track(post, ucp_tag_send_nbx(endpoint->ep, data, bytes, tag, &params));
-}
-
 void hem_post_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                    uint64_t tag)
 {
-    send_tagged(post, endpoint, data, bytes, tag, 0);
+    const ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
+    hem_post_track(post, ucp_tag_send_nbx(endpoint->ep, data, bytes, tag, &params));
 }
 
+/* A short send that may end at once is copied by the host, if UCX knows of no GPU's memory. */
 void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                        uint64_t tag)
 {
-    send_tagged(post, endpoint, data, bytes, tag, UCP_OP_ATTR_FIELD_MEMORY_TYPE);
+    ucp_request_param_t params = begin_send(post, endpoint->ucx, endpoint->rank);
+    params.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+    params.memory_type = UCS_MEMORY_TYPE_CUDA;
+    hem_post_track(post, ucp_tag_send_nbx(endpoint->ep, data, bytes, tag, &params));
 }
 
 void hem_post_receive_tag(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
@@ -88,7 +83,7 @@ void hem_post_am(hem_post *post, const hem_endpoint *endpoint, unsigned id, cons
 void hem_am_unwatched(ucp_ep_h ep, unsigned id, const void *header, size_t header_bytes,
                       const char *text, uint32_t flags)
 {
-    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+    const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | HEM_TYPED,
                                         .flags = flags | UCP_AM_SEND_FLAG_EAGER};
     void *const request =
         ucp_am_send_nbx(ep, id, header, header_bytes, text, text ? strlen(text) : 0, &params);

@@ -5,6 +5,10 @@
 
 #include "ucx/ucx.h"
 
+/* Every call states its kind of memory, by default the host's, or UCX might ask CUDA about it. */
+enum { HEM_TYPED = UCP_OP_ATTR_FIELD_MEMORY_TYPE };
+_Static_assert(UCS_MEMORY_TYPE_HOST == 0, "a field that is left out means the host");
+
 /* It must stay in place, with its buffers, while it is pending. All zero is an idle one. */
 typedef struct hem_post {
     bool pending;
@@ -24,7 +28,7 @@ void hem_posts_release(hem_ucx *ucx);
 
 void hem_post_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                    uint64_t tag);
-/* On the GPU's memory, where UCX reaches it. Untold, it may take that for the host's. */
+/* On the GPU's memory, after hem_ucx_admit_gpu. */
 void hem_post_gpu_send(hem_post *post, const hem_endpoint *endpoint, const void *data, size_t bytes,
                        uint64_t tag);
 void hem_post_receive_tag(hem_post *post, hem_ucx *ucx, void *data, size_t capacity, uint64_t tag,
@@ -56,8 +60,8 @@ static inline void hem_post_track(hem_post *post, ucs_status_ptr_t answer)
 
 /* Before 1.16, a receive that ends at once tells neither its tag nor its length. */
 enum {
-    HEM_RECEIVE_FIELDS =
-        UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FLAG_NO_IMM_CMPL
+    HEM_RECEIVE_FIELDS = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+                         UCP_OP_ATTR_FLAG_NO_IMM_CMPL | HEM_TYPED
 };
 
 /* A receive with a callback of the caller's, which gets the post, ends it and frees the request. */
@@ -67,10 +71,10 @@ static inline void hem_post_receive_with(hem_post *post, hem_ucx *ucx, void *dat
 {
     /* UCX reads no field that the mask leaves out. */
     ucp_request_param_t params;
-    params.op_attr_mask = HEM_RECEIVE_FIELDS | (on_gpu ? UCP_OP_ATTR_FIELD_MEMORY_TYPE : 0);
+    params.op_attr_mask = HEM_RECEIVE_FIELDS;
     params.cb.recv = callback;
     params.user_data = post;
-    params.memory_type = UCS_MEMORY_TYPE_CUDA;
+    params.memory_type = on_gpu ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST;
     hem_post_begin(post, ucx, HEM_ANY_SOURCE);
     hem_post_track(post, ucp_tag_recv_nbx(ucx->worker, data, capacity, tag, mask, &params));
 }
@@ -84,14 +88,16 @@ static inline bool hem_is_matched(ucs_status_t status)
 static inline bool hem_send_at_once(const hem_endpoint *endpoint, const void *data, size_t bytes,
                                     uint64_t tag)
 {
-    static const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    static const ucp_request_param_t params = {.op_attr_mask =
+                                                   UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | HEM_TYPED};
     return !ucp_tag_send_nbx(endpoint->ep, data, bytes, tag, &params);
 }
 
 static inline bool hem_am_at_once(const hem_endpoint *endpoint, unsigned id, const void *data,
                                   size_t bytes)
 {
-    static const ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    static const ucp_request_param_t params = {.op_attr_mask =
+                                                   UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | HEM_TYPED};
     return !ucp_am_send_nbx(endpoint->ep, id, data, bytes, NULL, 0, &params);
 }
 

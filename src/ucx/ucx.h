@@ -52,7 +52,7 @@ typedef struct hem_ucx {
     bool has_mapped; /* some peer's region */
     bool starved;    /* UCX ran out of memory, and would crash if the worker were destroyed */
     char complaint[HEM_COMPLAINT_BYTES]; /* UCX's first error in opening or mapping */
-    bool told_shortage, told_unmapped;
+    bool admits_gpu, told_shortage, told_unmapped;
 } hem_ucx;
 
 typedef struct {
@@ -70,8 +70,8 @@ hem_status hem_worker_refused(const hem_ucx *ucx, const char *what, ucs_status_t
 hem_status hem_ucx_set_handler(hem_ucx *ucx, unsigned id, ucp_am_recv_callback_t handler,
                                void *arg);
 
-/* True if UCX takes addresses in the GPU's memory. */
-bool hem_ucx_reaches_gpu(const hem_ucx *ucx);
+/* Readies UCX for addresses in the GPU's memory. False if it has no CUDA support. */
+bool hem_ucx_admit_gpu(hem_ucx *ucx);
 
 /* UCX aborts the process if it cannot open a socket while it closes, so one descriptor is kept. */
 void hem_worker_free_spare(hem_ucx *ucx);

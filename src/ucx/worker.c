@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <ucs/config/global_opts.h>
 #include <unistd.h>
 
 /* UCX aborts the process if it runs out while it opens a worker. That takes about 16, and a few
@@ -244,9 +245,14 @@ const char *hem_ucx_version(void)
     return ucp_get_version_string();
 }
 
-bool hem_ucx_reaches_gpu(const hem_ucx *ucx)
+/* Recent UCX believes only the word that memory is the host's, and otherwise asks a cache that it
+   fills by hooks on CUDA's allocator. Those may be missing, and it then crashes. Without the cache
+   it asks the driver. That holds for the whole process, so it waits until a GPU is in use. */
+bool hem_ucx_admit_gpu(hem_ucx *ucx)
 {
     ucp_context_attr_t about = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-    return ucp_context_query(ucx->context, &about) == UCS_OK &&
-           (about.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA));
+    if (!ucx->admits_gpu && ucp_context_query(ucx->context, &about) == UCS_OK &&
+        (about.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA)))
+        ucx->admits_gpu = ucs_global_opts_set_value("MEMTYPE_CACHE", "n") == UCS_OK;
+    return ucx->admits_gpu;
 }

@@ -118,6 +118,9 @@ START_TEST(nodes_have_teams_which_finalize_frees)
         if (nodes_same(other, rank, hem_rank(other)))
             ck_assert_int_eq(hem_rank_in_world(node, members++), rank);
     ck_assert_int_eq(hem_size(node), members);
+    ck_assert_int_eq(hem_node_size(backwards), members);
+    ck_assert_int_eq(hem_rank_in_world(node, hem_node_rank(backwards)), hem_rank(other));
+    ck_assert(hem_node_rank(NULL) == -1 && hem_node_size(NULL) == -1);
     use(node);
     use(backwards);
     ASSERT_OK(hem_send(node, "left over", 9, neighbor(node, 1), 0));

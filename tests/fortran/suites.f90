@@ -77,6 +77,7 @@ contains
     call hem_team_free(part)
     call hem_team_node(world, part)
     call check(hem_size(part) == n, 'node')
+    call check(hem_node_size(world) == n .and. hem_node_rank(world) == hem_rank(part), 'node rank')
     call hem_team_free(part)
     call hem_barrier(part, stat)
     call refused('hem_barrier')

@@ -1,5 +1,6 @@
 /* One rank with the real libhem and no GPU. The argument is a library that poses as CUDA's driver.
  */
+#include "mock_driver.h"
 #include "support/job.h"
 
 #include <dlfcn.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 
 static const char *mock_driver;
+static mock_state *mock;
 
 static int has_name(struct dl_phdr_info *library, size_t bytes, void *name)
 {
@@ -39,8 +41,21 @@ START_TEST(host_memory_does_not_load_the_module)
     ck_assert(is_loaded("libhem.so") && !is_loaded("libhem-cuda"));
 }
 
+static void make_context(void *driver)
+{
+    int (*retain)(void **context, int gpu);
+    *(void **)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
+    retain(&(void *){NULL}, 1);
+}
+
+static void send_to_self(int32_t *value)
+{
+    ASSERT_OK(hem_send(world, value, sizeof *value, 0, 0));
+    ASSERT_OK(hem_recv(world, value, sizeof *value, 0, 0, NULL));
+}
+
 /* The same call as before, which hem has cached, at an address that has become the GPU's. */
-START_TEST(cuda_is_noticed_when_it_comes_late)
+START_TEST(cuda_costs_nothing_until_there_is_a_context)
 {
     if (is_loaded("libcuda.so"))
         return;
@@ -48,11 +63,36 @@ START_TEST(cuda_is_noticed_when_it_comes_late)
     ASSERT_OK(sum(values));
     void *const driver = dlopen(mock_driver, RTLD_NOW);
     ck_assert_msg(driver, "%s", dlerror());
-    *(uintptr_t *)dlsym(driver, "mock_gpu_address") = (uintptr_t)values;
+    mock = dlsym(driver, "mock");
+    ASSERT_OK(sum(values));
+    send_to_self(values);
+    ck_assert_int_eq(mock->questions, 0);
+
+    make_context(driver);
+    mock->on_gpu = values;
     ASSERT_STATUS(sum(values), HEM_ERR_UNSUPPORTED);
     ASSERT_STATUS(hem_send(world, values, 4, 0, 0), HEM_ERR_UNSUPPORTED);
     ASSERT_OK(sum(values + 1));
-    *(uintptr_t *)dlsym(driver, "mock_gpu_address") = 0;
+    mock->on_gpu = NULL;
+}
+
+/* The mock aborts if any thread calls it outside that GPU's context. */
+START_TEST(the_progress_thread_keeps_to_the_ranks_gpu)
+{
+    if (!mock || !is_loaded("libhem-cuda"))
+        return;
+    int32_t value = 0;
+    *mock = (mock_state){true, &value, .retained = 1, .main_thread = pthread_self()};
+    hem_team *const threaded = job_reversed_world((hem_options){.progress_thread = true});
+    const hem_transfer both[] = {{sizeof *both, 0, false, &value, sizeof value, HEM_MEMORY_AUTO},
+                                 {sizeof *both, 0, true, NULL, sizeof value, HEM_MEMORY_AUTO}};
+    hem_plan *plan = NULL;
+    ASSERT_OK(hem_message_plan(threaded, both, COUNT(both), &plan));
+    ASSERT_OK(hem_plan_bind(plan, 1, &value));
+    ASSERT_OK(hem_plan_start(plan));
+    ASSERT_OK(hem_plan_wait(plan));
+    ASSERT_OK(hem_finalize(threaded));
+    ck_assert_int_eq(mock->retained, 1);
 }
 
 START_TEST(asking_for_the_gpu_tells_why_there_is_none)
@@ -72,8 +112,8 @@ START_TEST(asking_for_the_gpu_tells_why_there_is_none)
 int main(int argc, char **argv)
 {
     mock_driver = argv[argc - 1];
-    Suite *const suite =
-        JOB_SUITE("absent", host_memory_does_not_load_the_module,
-                  cuda_is_noticed_when_it_comes_late, asking_for_the_gpu_tells_why_there_is_none);
+    Suite *const suite = JOB_SUITE(
+        "absent", host_memory_does_not_load_the_module, cuda_costs_nothing_until_there_is_a_context,
+        asking_for_the_gpu_tells_why_there_is_none, the_progress_thread_keeps_to_the_ranks_gpu);
     return job_run(&suite, 1);
 }

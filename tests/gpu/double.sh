@@ -15,6 +15,8 @@ assert_equal "$(grep 'rank 0: .*GPU' <<<"$err")" \
 TEST_NO_IPC=1 suite shared 2 staged
 assert_equal "$err" ''
 CK_RUN_SUITE=plans suite tag 2 staged
+TEST_SHORT=1 suite tag 2 ucx
+CK_RUN_SUITE=messages suite shared 2 ucx
 
 export TEST_SHORT=1
 suite shared 1 ipc

@@ -72,6 +72,8 @@ START_TEST(a_node_is_a_host)
         if (host_of(rank) == host_of(my_rank))
             ck_assert_int_eq(hem_rank_in_world(node, members++), rank);
     ck_assert_int_eq(hem_size(node), members);
+    ck_assert_int_eq(hem_node_size(world), members);
+    ck_assert_int_eq(hem_node_rank(world), hem_rank(node));
     ASSERT_OK(hem_team_free(node));
 }
 

@@ -6,8 +6,12 @@
 #include "team/team.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
@@ -78,9 +82,9 @@ void *device_view(const void *data)
     return (void *)data;
 }
 
-static int locate(const hem_gpu *gpu, const void *address)
+static int locate(const hem_locator *locator, const void *address)
 {
-    (void)gpu;
+    (void)locator;
     if (device_view(address) != address)
         return 0;
     return pool_count > 0 && (uintptr_t)address - (uintptr_t)pools->open < POOL_BYTES
@@ -88,16 +92,27 @@ static int locate(const hem_gpu *gpu, const void *address)
                : HEM_PAGEABLE;
 }
 
+/* Each block of hem's has before it the count of peers that have it mapped. */
+static atomic_int *mappers_of(const void *memory)
+{
+    return (atomic_int *)device_view(memory) - 1;
+}
+
 static void *allocate(hem_queue *queue, size_t bytes, bool pinned)
 {
     (void)queue;
-    char *const data = take(&used_by_hem, POOL_BYTES, bytes);
+    char *const data =
+        take(&used_by_hem, POOL_BYTES, 1) ? take(&used_by_hem, POOL_BYTES, bytes) : NULL;
     return pinned ? device_view(data) : data;
 }
 
 static void release(hem_queue *queue, void *memory, bool pinned)
 {
-    (void)queue, (void)memory, (void)pinned;
+    (void)queue, (void)pinned;
+    if (*mappers_of(memory) > 0) {
+        fputs("memory was freed while a peer had it mapped\n", stderr);
+        abort();
+    }
 }
 
 typedef struct {
@@ -113,9 +128,8 @@ static bool share(hem_queue *queue, void *memory, hem_ipc_handle *handle)
     return !getenv("TEST_NO_IPC");
 }
 
-static void *map(hem_queue *queue, const hem_ipc_handle *handle)
+static char *find_shared(const hem_ipc_handle *handle)
 {
-    (void)queue;
     shared theirs;
     memcpy(&theirs, handle, sizeof theirs);
     for (const pool *next = pools; next < pools + pool_count; next++)
@@ -130,9 +144,20 @@ static void *map(hem_queue *queue, const hem_ipc_handle *handle)
     return memory;
 }
 
+static void *map(hem_queue *queue, const hem_ipc_handle *handle)
+{
+    (void)queue;
+    char *const memory = find_shared(handle);
+    ++*mappers_of(memory);
+    return memory;
+}
+
+/* Rank 0 is slow, so that a peer which does not wait for it is caught. */
 static void unmap(hem_queue *queue, void *memory)
 {
-    (void)queue, (void)memory;
+    (void)queue;
+    dawdle(my_rank == 0 ? 2 : 0);
+    --*mappers_of(memory);
 }
 
 /* ---- Work ------------------------------------------------------------------------------------ */
@@ -194,6 +219,7 @@ struct hem_queue {
     hem_list node;
     HEM_VEC(order) orders;
     size_t completed;
+    bool awaited;   /* a poll has found it busy */
     int polls_left; /* until the last one completes */
     uint64_t random;
 };
@@ -247,7 +273,7 @@ static void run_kernel(const order *kernel)
             hem_task_thread(tasks, kernel->count, block, thread);
 }
 
-static const char *poll(hem_queue *queue, bool blocks, bool *idle)
+static const char *poll_queue(hem_queue *queue, bool blocks, bool *idle)
 {
     int due = (int)(queue->orders.count - queue->completed);
     if (due > 0 && !blocks && queue->polls_left-- > 0)
@@ -263,6 +289,7 @@ static const char *poll(hem_queue *queue, bool blocks, bool *idle)
     }
     if ((*idle = queue->completed == queue->orders.count))
         queue->orders.count = queue->completed = 0;
+    queue->awaited = !*idle;
     return NULL;
 }
 
@@ -273,7 +300,7 @@ void device_finish(void)
         has_produced(kernel, true);
     }
     HEM_LIST_EACH (node, &queues)
-        poll(HEM_CONTAINER(node, hem_queue, node), true, &(bool){false});
+        poll_queue(HEM_CONTAINER(node, hem_queue, node), true, &(bool){false});
 }
 
 size_t device_launches(void)
@@ -281,10 +308,34 @@ size_t device_launches(void)
     return launches;
 }
 
-static const char *open_queue(int *gpu, hem_queue **queue)
+/* In place of libc's, for hem. */
+int ppoll(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout, const sigset_t *ss)
+{
+    enum { LONGEST_NANOSECONDS = 50000 };
+    HEM_LIST_EACH (node, &queues)
+        if (HEM_CONTAINER(node, hem_queue, node)->awaited && timeout->tv_nsec > LONGEST_NANOSECONDS)
+            ck_abort_msg("hem sleeps for %ld ns, and no kernel's end will wake it",
+                         timeout->tv_nsec);
+    return (int)syscall(SYS_ppoll, fds, nfds, &(struct timespec){0, timeout->tv_nsec}, ss,
+                        _NSIG / 8);
+}
+
+static const char *open_device(int *gpu, hem_device **device)
+{
+    *gpu = 0;
+    *device = (void *)pools;
+    return NULL;
+}
+
+static void close_device(hem_device *device)
+{
+    (void)device;
+}
+
+static const char *open_queue(const hem_device *device, hem_queue **queue)
 {
     static uint64_t opened;
-    *gpu = 0;
+    (void)device;
     if (!(*queue = calloc(1, sizeof **queue)))
         return "no memory";
     (*queue)->random = ++opened << 20 | (uint64_t)my_rank;
@@ -301,11 +352,12 @@ static void close_queue(hem_queue *queue)
 
 void device_install(hem_team *team)
 {
-    static const hem_driver driver = {open_queue, close_queue, allocate, release, share, map,
-                                      unmap,      follow,      copy,     launch,  poll};
+    static const hem_driver driver = {open_device, close_device, open_queue, close_queue, allocate,
+                                      release,     share,        map,        unmap,       follow,
+                                      copy,        launch,       poll_queue};
     static void *const always = &own_file;
     hem_gpu *const gpu = &team->net->gpu;
     gpu->driver = &driver;
-    gpu->locate = locate;
-    gpu->watch = &always;
+    gpu->locator.locate = locate;
+    gpu->locator.watch = &always;
 }

@@ -14,17 +14,12 @@ static void check(cudaError_t result)
 
 void gpu_start(hem_team *world)
 {
-    hem_team *node;
-    tool_check(hem_team_node(world, &node));
-    const int place = hem_rank(node);
-    tool_check(hem_team_free(node));
-
     int gpus;
     const cudaError_t result = cudaGetDeviceCount(&gpus);
     if (result != cudaSuccess || gpus == 0)
         tool_fail("--memory cuda finds no GPU (%s): check NVIDIA's driver with nvidia-smi",
                   cudaGetErrorString(result != cudaSuccess ? result : cudaErrorNoDevice));
-    check(cudaSetDevice(place % gpus));
+    check(cudaSetDevice(hem_node_rank(world) % gpus));
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 }
 

@@ -4,7 +4,7 @@
 
 #include <hem.h>
 
-/* Collective. The ranks of a node take its GPUs in turn. */
+/* The ranks of a node take its GPUs in turn. */
 void gpu_start(hem_team *world);
 /* The cudaStream_t in which the calls below work. */
 void *gpu_stream(void);

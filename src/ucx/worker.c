@@ -9,8 +9,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <ucs/config/global_opts.h>
 #include <unistd.h>
+
+/* Recent UCX headers use this keyword, which strict C11 lacks. */
+#define asm __asm__
+#include <ucs/config/global_opts.h>
 
 /* UCX aborts the process if it runs out while it opens a worker. That takes about 16, and a few
    more for each network device. */

@@ -7,6 +7,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <ucp/api/ucp.h>
+
+/* Recent UCX headers use this keyword, which strict C11 lacks. */
+#define asm __asm__
 #include <ucs/config/global_opts.h>
 
 #define REAL(name) ((__typeof__(&(name)))real(#name))

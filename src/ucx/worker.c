@@ -80,9 +80,18 @@ static void suit_recent_ucx(ucp_config_t *config)
     suggest(config, "UCX_PRINT_TRANSPORT_TABLES", "n");
     /* It makes corrupt addresses if the free room in /dev/shm crosses this mark meanwhile. */
     suggest(config, "UCX_POSIX_SHM_MIN_SIZE", "0");
-    /* It makes a system call for each segment, which must fit the receiver's: by default 64k. */
-    if (!getenv("UCX_TCP_RX_SEG_SIZE"))
-        suggest(config, "UCX_TCP_TX_SEG_SIZE", "64k");
+}
+
+/* UCX makes a system call for each segment, and sends it at once. It should be long, but with its
+   header still fit one of the kernel's large packets: at 64k a second, tiny one follows each. Before
+   1.17 a transport's keys have no prefix here. */
+static void size_tcp_segments(ucp_config_t *config)
+{
+    if (getenv("UCX_TCP_TX_SEG_SIZE") || getenv("UCX_TCP_RX_SEG_SIZE"))
+        return;
+    const size_t prefix = hem_ucx_predates(17) ? strlen("TCP_") : 0;
+    ucp_config_modify(config, &"TCP_TX_SEG_SIZE"[prefix], "60k");
+    ucp_config_modify(config, &"TCP_RX_SEG_SIZE"[prefix], "60k");
 }
 
 /* A rendezvous lets an adapter or a GPU move the data. Without either, its round trip saves a copy
@@ -122,6 +131,7 @@ static void configure(const hem_ucx *ucx, ucp_config_t *config, const char *tran
      * address. */
     suggest(config, "UCX_ALLOC_PRIO", "md:sysv,md:posix,md:*,mmap");
     suit_recent_ucx(config);
+    size_tcp_segments(config);
     if (!may_have_dma()) {
         suggest(config, "UCX_RNDV_THRESH", "257k"); /* just over a lane's chunk */
         /* Where it reports peers' errors, UCX 1.22 would register even a word for TCP. */

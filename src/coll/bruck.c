@@ -96,7 +96,12 @@ static void reduce_pieces(hem_coll coll)
 
 void hem_reduce_scatter_bruck(hem_coll coll)
 {
-    hem_coll_keep_own_block(coll, reduce_pieces);
+    hem_coll whole = coll;
+    whole.recv = hem_coll_scratch(&whole, hem_coll_all_blocks(&coll));
+    reduce_pieces(whole);
+    hem_coll_next_round(&coll);
+    const hem_span own = hem_coll_blocks(&coll, coll.rank, 1);
+    hem_coll_copy(&coll, coll.recv, hem_ref_at(whole.recv, own.offset), own.bytes);
 }
 
 void hem_vector_split(hem_coll coll)

@@ -212,6 +212,8 @@ hem_status hem_net_arm(hem_net *net, double *seconds)
     watch_peers(net, hem_now());
     HEM_TRY(hem_net_check(net));
     const bool armed = !busy && arm(net, &busy) >= 0;
-    *seconds = busy ? 0 : longest_sleep(net, !armed);
+    /* The host counts in milliseconds. */
+    const double longest = busy ? 0 : longest_sleep(net, !armed);
+    *seconds = busy ? 0 : HEM_GREATER(longest, LONGEST_NAP);
     return hem_net_check(net);
 }

@@ -277,6 +277,9 @@ const char *hem_algorithm_name(hem_algorithm algorithm);
 /* Collective. Ranks of one color form a team, ordered by key and then by rank. With a negative
    color, *part becomes NULL. */
 hem_status hem_team_split(hem_team *team, int color, int key, hem_team **part);
+/* Collective over the listed ranks of the team alone, which all give the same list. They form a
+   team in its order. */
+hem_status hem_team_create(hem_team *team, const int *ranks, int count, hem_team **part);
 /* Collective. The same ranks in the same order. */
 hem_status hem_team_dup(hem_team *team, hem_team **copy);
 /* Collective. Those of the team's ranks that can share memory with this one. */
@@ -434,6 +437,9 @@ typedef enum {
        MPI_DOUBLE_INT, MPI_FLOAT_INT, MPI_2INT and their kin. */
     HEM_MINLOC32,
     HEM_MAXLOC32,
+    /* Only for collectives, on real and complex types: HEM_SUM, divided by the number of ranks that
+       it is over. */
+    HEM_AVERAGE,
     HEM_FIRST_USER_OP = 256, /* what hem_op_create gives lies between these two */
     HEM_LAST_USER_OP = 0x7fffffff
 } hem_op;
@@ -538,8 +544,14 @@ typedef struct {
     hem_memory memory;                        /* of both buffers */
 } hem_collective;
 
-/* Collective. See also hem_collective_plan, which is the form that does not block. */
+/* Collective. */
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective);
+/* Collective, but it returns at once, unless HEM_CHECK is set. The struct and its lists are copied;
+   the buffers and the operator are hem's until a test or a wait has ended the request, which cannot
+   be canceled. A team's collectives advance during any call that waits or tests, one after another,
+   and each rank may start or run any of them. See also hem_collective_plan. */
+hem_status hem_collective_start(hem_team *team, const hem_collective *collective,
+                                hem_request **request);
 /* Local. Tells which algorithm the collective would use. The buffers may be NULL. */
 hem_status hem_collective_algorithm(hem_team *team, const hem_collective *collective,
                                     hem_algorithm *algorithm);

@@ -1,5 +1,6 @@
 #include "api/enter.h"
 #include "coll/cache.h"
+#include "coll/start.h"
 
 hem_status hem_barrier(hem_team *team)
 {
@@ -151,12 +152,26 @@ static hem_status run(hem_team *team, const hem_collective *given)
 {
     hem_collective call;
     HEM_TRY(hem_coll_admit(team, read_call(given, &call)));
-    return hem_coll_run_any(team, &call);
+    return (unsigned)call.kind <= HEM_ALLTOALLV ? hem_coll_run(team, &call)
+                                                : hem_coll_run_any(team, &call);
 }
 
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective)
 {
     HEM_RETURN(team, HEM_JOINS, run(team, collective));
+}
+
+static hem_status start(hem_team *team, const hem_collective *given, hem_request **request)
+{
+    hem_collective call;
+    HEM_TRY(hem_coll_admit(team, request ? read_call(given, &call) : hem_need(request, "request")));
+    return hem_coll_start(team, &call, request);
+}
+
+hem_status hem_collective_start(hem_team *team, const hem_collective *collective,
+                                hem_request **request)
+{
+    HEM_RETURN(team, HEM_JOINS, start(team, collective, request));
 }
 
 static hem_status find_algorithm(hem_team *team, const hem_collective *given,

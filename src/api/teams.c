@@ -14,6 +14,18 @@ hem_status hem_team_dup(hem_team *team, hem_team **copy)
     HEM_RETURN(team, HEM_JOINS, hem_team_divide(team, hem_need(copy, "copy"), 0, 0, copy));
 }
 
+static hem_status create(hem_team *team, const int *ranks, int count, hem_team **part)
+{
+    HEM_TRY(hem_need(ranks, "ranks"));
+    HEM_TRY(hem_need(part, "part"));
+    return hem_team_select(team, ranks, count, part);
+}
+
+hem_status hem_team_create(hem_team *team, const int *ranks, int count, hem_team **part)
+{
+    HEM_RETURN(team, HEM_JOINS, create(team, ranks, count, part));
+}
+
 static int lowest_on_node(const hem_team *team)
 {
     int rank = 0;

@@ -72,6 +72,7 @@ static const char *spell_algorithm(int64_t algorithm)
    leaving; after the second it knows that all know. */
 static hem_status say_goodbye(hem_team *team)
 {
+    HEM_TRY(hem_team_await_started(team));
     hem_credit_lift(team->net);
     hem_watch_finalize(team->net);
     HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));

@@ -62,6 +62,14 @@ void hem_coll_reduce(const hem_coll *coll, hem_ref to, hem_ref left, hem_ref rig
         set_operand(coll, move, right, true);
 }
 
+void hem_coll_divide(const hem_coll *coll)
+{
+    hem_coll last = *coll;
+    last.reducer = coll->divider;
+    hem_coll_next_round(&last);
+    hem_coll_reduce(&last, last.recv, last.recv, last.recv, last.bytes);
+}
+
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes)
 {
     if (bytes > 0 && !hem_ref_same(to, from))

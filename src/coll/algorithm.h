@@ -29,8 +29,8 @@ typedef struct {
     int rank, size, root;
     size_t bytes; /* of the vector; or of this rank's block, where there is one for each rank */
     size_t unit;  /* vectors are cut only at multiples of this */
-    const hem_reducer *reducer;
-    hem_ref send, recv; /* in place, both lie in the receive buffer */
+    const hem_reducer *reducer, *divider; /* the latter only where this rank gets an average */
+    hem_ref send, recv;                   /* in place, both lie in the receive buffer */
     bool varied;
     const hem_span *send_spans, *recv_spans; /* if varied, and where this rank needs them */
     size_t scratch_taken;
@@ -82,6 +82,8 @@ void hem_coll_receive_reduce(const hem_coll *coll, int peer, hem_ref to, hem_ref
                              size_t bytes);
 /* `to` may be `right`. */
 void hem_coll_reduce(const hem_coll *coll, hem_ref to, hem_ref left, hem_ref right, size_t bytes);
+/* After a whole collective: makes its sum an average. */
+void hem_coll_divide(const hem_coll *coll);
 /* Nothing if the two are the same. */
 void hem_coll_copy(const hem_coll *coll, hem_ref to, hem_ref from, size_t bytes);
 hem_ref hem_coll_scratch(hem_coll *coll, size_t bytes);
@@ -114,6 +116,14 @@ int hem_core_place(const hem_core *core, int rank);
 /* Before and after the core's work. The first returns where this rank's part then lies. */
 hem_ref hem_core_fold(const hem_coll *coll, const hem_core *core, hem_ref into);
 void hem_core_unfold(const hem_coll *coll, const hem_core *core);
+
+/* All of a collective, by a method that the table has given. */
+static inline void hem_coll_write(const hem_coll *coll, hem_coll_method *method)
+{
+    method(*coll);
+    if (coll->divider)
+        hem_coll_divide(coll);
+}
 
 static inline void hem_coll_next_round(const hem_coll *coll)
 {

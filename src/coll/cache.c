@@ -91,11 +91,17 @@ static hem_status build(hem_coll_cache *cache, hem_cached *made)
     made->coll = hem_shape_coll(&made->shape, team, &cache->nodes, &program->schedule);
     program->schedule.unit = made->coll.unit;
     made->method = hem_coll_any_length(&made->coll);
-    made->method(made->coll);
+    hem_coll_write(&made->coll, made->method);
     HEM_TRY(hem_program_seal(program));
-    HEM_TRY(grow_scratch(buffers, program->engine, program->schedule.scratch_bytes));
-    return hem_program_connect(program, &made->shape.purpose, made->shape.purpose.call,
-                               &cache->lanes, true);
+    made->connected = false;
+    return grow_scratch(buffers, program->engine, program->schedule.scratch_bytes);
+}
+
+static hem_status take_lanes(hem_coll_cache *cache, hem_cached *entry)
+{
+    const hem_purpose *const purpose = &entry->shape.purpose;
+    entry->connected = true;
+    return hem_program_connect(&entry->program, purpose, purpose->call, &cache->lanes, true);
 }
 
 static void forget(hem_team *team, const hem_cached *entry)
@@ -128,7 +134,7 @@ static inline hem_status recount(hem_coll_cache *cache, hem_cached *entry,
         return build(cache, entry);
     hem_shape_recount_coll(&entry->shape, &entry->coll);
     hem_schedule_reopen(&program->schedule);
-    entry->method(entry->coll);
+    hem_coll_write(&entry->coll, entry->method);
     if (!hem_schedule_is_refilled(&program->schedule))
         return build(cache, entry);
     HEM_TRY(grow_scratch(&cache->on_host, NULL, program->schedule.scratch_bytes));
@@ -233,29 +239,83 @@ static hem_status refuse(hem_team *team, hem_status status)
     return status == HEM_ERR_MEMORY ? hem_net_give_up(team->net, status) : status;
 }
 
+static inline hem_status make_ready(hem_coll_cache *cache, hem_cached *entry,
+                                    const hem_collective *call)
+{
+    HEM_TRY(entry->connected ? HEM_OK : take_lanes(cache, entry));
+    if (call->kind == HEM_ALLTOALLV)
+        hem_program_stamp(&entry->program, ++cache->alltoallvs);
+    return HEM_OK;
+}
+
 static inline hem_status run(hem_team *team, hem_cached *entry, const hem_collective *call)
 {
-    if (call->kind == HEM_ALLTOALLV)
-        hem_program_stamp(&entry->program, ++team->collectives->alltoallvs);
+    HEM_TRY(make_ready(team->collectives, entry, call));
     return hem_cached_run(entry, call);
+}
+
+/* Settles the kind of memory, and with HEM_CHECK compares the call with the other ranks'. */
+static hem_status admit(hem_team *team, hem_collective *call)
+{
+    const bool unsure = call->memory == HEM_CUDA || hem_gpu_possible(&team->net->gpu);
+    HEM_TRY(hem_coll_admit(team, unsure ? find_memory(team, call) : HEM_OK));
+    return team->net->options.check ? compare_with_others(team, call) : HEM_OK;
 }
 
 hem_status hem_coll_run_any(hem_team *team, hem_collective *call)
 {
-    const bool check = team->net->options.check;
-    const bool unsure = call->memory == HEM_CUDA || hem_gpu_possible(&team->net->gpu);
-    hem_status status = hem_coll_admit(team, unsure ? find_memory(team, call) : HEM_OK);
-    if (status == HEM_OK && check)
-        status = compare_with_others(team, call);
+    HEM_TRY(hem_team_await_started(team));
+    hem_status status = admit(team, call);
     if (status == HEM_OK)
         status = find_or_add(team, call);
     if (status != HEM_OK)
         return refuse(team, status);
     hem_cached *const found = team->collectives->recent[0];
     /* The caller's operator may be freed before the next call. */
-    if (!check && !found->shape.reducer.function && !found->program.engine)
+    if (!team->net->options.check && !found->shape.reducer.function && !found->program.engine)
         team->repeatable[call->kind] = found;
     return run(team, found, call);
+}
+
+static hem_status check(hem_team *team, hem_collective *call, const hem_shape **shape)
+{
+    HEM_TRY(admit(team, call));
+    HEM_TRY(read_call(team, call));
+    *shape = &team->collectives->spare->shape;
+    HEM_TRY(call->memory == HEM_CUDA ? hem_shape_check_for_gpu(*shape) : HEM_OK);
+    return hem_shape_check_buffers(*shape, call->send, call->recv);
+}
+
+/* While ranks compare, no started collective may read into the spare entry. */
+hem_status hem_coll_check(hem_team *team, hem_collective *call, const hem_shape **shape)
+{
+    HEM_TRY(team->net->options.check ? hem_team_await_started(team) : HEM_OK);
+    return refuse(team, check(team, call, shape));
+}
+
+hem_status hem_coll_find(hem_team *team, const hem_collective *call, hem_cached **entry)
+{
+    HEM_TRY(find_or_add(team, call));
+    *entry = team->collectives->recent[0];
+    return HEM_OK;
+}
+
+hem_status hem_coll_begin(hem_cached *entry, const hem_collective *call, bool *begun)
+{
+    hem_program *const program = &entry->program;
+    hem_coll_cache *const cache = program->team->collectives;
+    bool open = entry->connected;
+    HEM_TRY(open
+                ? HEM_OK
+                : hem_program_seek_lanes(program, entry->shape.purpose.call, &cache->lanes, &open));
+    if (!open)
+        return HEM_OK;
+    HEM_TRY(entry->connected ? hem_program_catch_up(program) : HEM_OK);
+    HEM_TRY(make_ready(cache, entry, call));
+    hem_cached_aim(entry, call);
+    hem_program_begin(program);
+    *begun = true;
+    return HEM_OK;
 }
 
 hem_status hem_coll_run_listed(hem_team *team, hem_cached *last, hem_collective *call)

@@ -13,6 +13,7 @@ typedef struct hem_cached {
     hem_program program;
     hem_coll coll; /* what its schedule was written from */
     hem_coll_method *method;
+    bool connected; /* its program has lanes, as it does between calls */
 } hem_cached;
 
 typedef struct {
@@ -41,10 +42,22 @@ hem_status hem_coll_run_any(hem_team *team, hem_collective *call);
 /* The same for a call with lists that is like a repeatable entry. */
 hem_status hem_coll_run_listed(hem_team *team, hem_cached *last, hem_collective *call);
 
-static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective *call)
+/* The same in steps that never wait, for a call that is started. It is checked first, which gives
+   its shape until the next call here. When it is its turn it gets its entry, and is begun again and
+   again until that sets *begun. Its program then only needs advancing. */
+hem_status hem_coll_check(hem_team *team, hem_collective *call, const hem_shape **shape);
+hem_status hem_coll_find(hem_team *team, const hem_collective *call, hem_cached **entry);
+hem_status hem_coll_begin(hem_cached *entry, const hem_collective *call, bool *begun);
+
+static inline void hem_cached_aim(hem_cached *entry, const hem_collective *call)
 {
     entry->program.buffers[HEM_SEND_BUFFER] = (char *)call->send;
     entry->program.buffers[HEM_RECV_BUFFER] = call->recv;
+}
+
+static inline hem_status hem_cached_run(hem_cached *entry, const hem_collective *call)
+{
+    hem_cached_aim(entry, call);
     return hem_program_run(&entry->program);
 }
 

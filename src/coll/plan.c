@@ -41,13 +41,16 @@ static hem_status fill(hem_plan *plan, const hem_shape *shape, const hem_collect
     HEM_TRY(call->send && call->recv ? hem_shape_check_buffers(shape, call->send, call->recv)
                                      : hem_shape_check_size(shape));
     hem_coll coll = hem_shape_coll(shape, team, &team->collectives->nodes, schedule);
-    hem_reducer *const reducer = hem_schedule_keep(schedule, sizeof *reducer);
+    hem_reducer *const reducer =
+        hem_schedule_keep(schedule, (coll.divider ? 2 : 1) * sizeof *reducer);
     if (!reducer)
         return HEM_NO_MEMORY("a plan");
     *reducer = shape->reducer;
     coll.reducer = coll.reducer ? reducer : NULL;
+    if (coll.divider)
+        coll.divider = memcpy(reducer + 1, coll.divider, sizeof *reducer);
     schedule->unit = coll.unit;
-    hem_coll_add(coll);
+    hem_coll_write(&coll, hem_coll_add);
     return add_scratch(plan);
 }
 

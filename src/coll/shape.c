@@ -194,6 +194,18 @@ static hem_status read_values(hem_shape *shape, const hem_team *team, const hem_
     return HEM_OK;
 }
 
+static hem_reducer divider_of(const hem_shape *shape, const hem_team *team,
+                              const hem_collective *call)
+{
+    const int terms = call->kind == HEM_SCAN     ? team->rank + 1
+                      : call->kind == HEM_EXSCAN ? team->rank
+                                                 : team->size;
+    return forms[call->kind].reduces && call->op == HEM_AVERAGE && shape->recv_blocks > 0 &&
+                   terms > 1
+               ? hem_divider(call->type, terms)
+               : (hem_reducer){0};
+}
+
 /* Ranks may count the same bytes in different types, unless hem reduces them by their type. */
 static hem_purpose purpose_of(const hem_shape *shape, const hem_collective *call)
 {
@@ -222,6 +234,7 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
     shape->in_place = hem_is_in_place(call);
     HEM_TRY(read_values(shape, team, call));
     HEM_TRY(read_form(shape, team, call));
+    shape->divider = divider_of(shape, team, call);
     shape->purpose = purpose_of(shape, call);
     return hem_shape_recount(shape, team, call);
 }
@@ -346,6 +359,7 @@ hem_coll hem_shape_coll(const hem_shape *shape, const hem_team *team, const hem_
                      .root = shape->purpose.root,
                      .unit = shape->reducer.apply ? shape->unit : 1,
                      .reducer = shape->reducer.apply ? &shape->reducer : NULL,
+                     .divider = shape->divider.apply ? &shape->divider : NULL,
                      .send = {shape->in_place ? HEM_RECV_BUFFER : HEM_SEND_BUFFER},
                      .recv = {HEM_RECV_BUFFER},
                      .varied = shape->given.kind != buffers->base,

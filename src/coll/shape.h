@@ -15,6 +15,7 @@ typedef struct {
     bool changed; /* by the last hem_shape_recount */
     hem_purpose purpose;
     hem_reducer reducer;              /* apply is NULL where nothing is reduced */
+    hem_reducer divider;              /* likewise where nothing is divided */
     hem_spans send_spans, recv_spans; /* empty unless a list was read */
     size_t unit, own_bytes;
     size_t count_unit; /* the most bytes of a buffer for each of `count`; 0 if that is not used */

@@ -29,7 +29,7 @@ module hem
   integer, parameter, public :: HEM_SUM = 1, HEM_PRODUCT = 2, HEM_MIN = 3, HEM_MAX = 4, &
     HEM_MINLOC = 5, HEM_MAXLOC = 6, HEM_MINLOC32 = 14, HEM_MAXLOC32 = 15, &
     HEM_BIT_AND = 7, HEM_BIT_OR = 8, HEM_BIT_XOR = 9, &
-    HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12
+    HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12, HEM_AVERAGE = 16
   integer, parameter, public :: HEM_ANY_SOURCE = -1, HEM_NO_RANK = -2, HEM_ANY_TAG = -1, &
     HEM_MAX_DIMS = 6
 

@@ -128,6 +128,7 @@ void hem_engine_queue(hem_engine *engine, const hem_job *job)
         task->count[axis] = move->count[axis];
     if (move->reducer) {
         task->formula = move->reducer->formula;
+        task->divisor = move->reducer->divisor;
         task->source_first = move->source_first;
         task->with = job->with + job->to_offset;
         task->repeats = move->to.index ? (const void *)(move->to.index + move->count[0]) : NULL;

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     uint64_t first_block; /* in its launch */
     uint64_t skip, bytes, run, element_bytes, count[HEM_TASK_DIMS];
-    int dims, formula;
+    int dims, formula, divisor;
     bool source_first;
     hem_task_place to, from;
     const char *with;          /* its first run */
@@ -50,18 +50,23 @@ HEM_PER_VALUE void hem_task_copy(char *to, const char *from, uint64_t bytes)
 /* The element of a complex sum holds two values. */
 #define HEM_VALUE_CASE(name, type, ...)                                                            \
     case HEM_FORMULA_##name:                                                                       \
-        for (size_t i = 0; i < bytes / sizeof(type); i++)                                          \
+        for (size_t i = 0; i < task->element_bytes / sizeof(type); i++)                            \
             hem_##name(out, left, right, i);                                                       \
         break;
 #define HEM_WHOLE_CASE(name, ...)                                                                  \
     case HEM_FORMULA_##name:                                                                       \
         hem_##name(out, left, right, 0);                                                           \
         break;
+#define HEM_QUOTIENT_CASE(name, ...)                                                               \
+    case HEM_FORMULA_##name:                                                                       \
+        hem_##name(out, task->divisor, 0);                                                         \
+        break;
 
-HEM_PER_VALUE void hem_task_reduce(int formula, char *out, const char *left, const char *right,
-                                   uint64_t bytes)
+HEM_PER_VALUE void hem_task_reduce(const hem_task *task, char *out, const char *left,
+                                   const char *right)
 {
-    switch (formula) {
+    switch (task->formula) {
+        HEM_QUOTIENTS(HEM_QUOTIENT_CASE)
         HEM_VALUE_OPERATORS(HEM_VALUE_CASE)
         HEM_COMPLEX_PRODUCTS(HEM_WHOLE_CASE)
         HEM_PAIR_OPERATORS(HEM_WHOLE_CASE)
@@ -83,8 +88,8 @@ HEM_PER_VALUE void hem_task_element(const hem_task *task, uint64_t row, uint64_t
     if (task->formula == HEM_NO_FORMULA)
         hem_task_copy(target, source, task->element_bytes);
     else
-        hem_task_reduce(task->formula, target, task->source_first ? source : task->with + to,
-                        task->source_first ? task->with + to : source, task->element_bytes);
+        hem_task_reduce(task, target, task->source_first ? source : task->with + to,
+                        task->source_first ? task->with + to : source);
 }
 
 HEM_PER_VALUE bool hem_task_covers(const hem_task *task, int64_t row, uint64_t within)

@@ -5,8 +5,7 @@
 
 #include "gpu/engine.h"
 #include "lane/arena.h"
-#include "team/call.h"
-#include "team/team.h"
+#include "team/setup.h"
 
 #define HEM_SIGNATURE_BITS 44
 
@@ -74,10 +73,17 @@ typedef struct {
 } hem_lane_sizes;
 hem_lane_sizes hem_standing_sizes(size_t earlier);
 
-/* Opens a lane to each of one or more peers, all at once; each must ask for one too. Failure breaks
-   the world and leaves no lane open. An engine says that they will only carry the GPU's data. */
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
-                          size_t count);
+/* Opening a lane to each of one or more peers, all at once; each must ask for one too. Failure
+   breaks the world. An engine says that they will only carry the GPU's data. */
+typedef struct hem_opening hem_opening;
+hem_status hem_lanes_begin(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
+                           size_t count, hem_opening **result);
+/* Gives their count once they are open, and until then 0. */
+hem_status hem_lanes_advance(hem_opening *opening, bool blocks, size_t *opened);
+/* What it waits for. */
+const hem_swap *hem_lanes_swap(const hem_opening *opening);
+/* Follows every beginning. Before they are open it leaves none, and the world must have ended. */
+void hem_lanes_end(hem_opening *opening);
 /* Local. The lane must be drained, or the world broken. */
 void hem_lane_close(hem_lane_spec *lane);
 

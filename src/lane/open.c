@@ -5,7 +5,6 @@
 #include "lane/shared.h"
 #include "lane/ucp.h"
 #include "mem/reduce.h"
-#include "team/setup.h"
 
 /* A shared chunk stays in a core's caches between packing and use; a UCP chunk is long enough to
    hide a rendezvous. An exchange touches two slots. One-way traffic is fastest through so many that
@@ -189,51 +188,95 @@ static hem_status conclude(hem_net *net, handshake *shake, hem_lane_spec *spec)
     return HEM_OK;
 }
 
-static hem_status shake_hands(hem_team *team, hem_call call, hem_engine *engine,
-                              hem_lane_spec *specs, size_t count, handshake *shakes,
-                              hem_sendrecv_op *ops)
+struct hem_opening {
+    hem_swap swap;
+    bool has_answered;
+    hem_lane_spec *specs;
+    handshake shakes[];
+};
+
+static hem_status send_offers(hem_opening *opening, hem_engine *engine)
 {
-    for (size_t i = 0; i < count; i++) {
-        HEM_TRY(make_offer(team, &specs[i], &shakes[i]));
-        offer_gpu(engine, &specs[i], &shakes[i]);
-        ops[i] = (hem_sendrecv_op){.to = specs[i].peer,
-                                   .from = specs[i].peer,
-                                   .data = &shakes[i].mine,
-                                   .bytes = sizeof(offer),
-                                   .answer = &shakes[i].theirs};
+    hem_swap *const swap = &opening->swap;
+    for (size_t i = 0; i < swap->count; i++) {
+        const hem_lane_spec *const spec = &opening->specs[i];
+        handshake *const shake = &opening->shakes[i];
+        HEM_TRY(make_offer(swap->team, spec, shake));
+        offer_gpu(engine, spec, shake);
+        swap->ops[i] = (hem_sendrecv_op){.to = spec->peer,
+                                         .from = spec->peer,
+                                         .data = &shake->mine,
+                                         .bytes = sizeof(offer),
+                                         .answer = &shake->theirs};
     }
-    HEM_TRY(hem_team_sendrecv(team, call, ops, count));
-    for (size_t i = 0; i < count; i++) {
-        HEM_TRY(consider_offer(team->net, &shakes[i]));
-        ops[i].data = &shakes[i].by_me;
-        ops[i].bytes = sizeof(mapped);
-        ops[i].answer = &shakes[i].by_them;
+    return hem_swap_begin(swap);
+}
+
+static hem_status send_answers(hem_opening *opening)
+{
+    hem_swap *const swap = &opening->swap;
+    for (size_t i = 0; i < swap->count; i++) {
+        HEM_TRY(consider_offer(swap->team->net, &opening->shakes[i]));
+        swap->ops[i].data = &opening->shakes[i].by_me;
+        swap->ops[i].bytes = sizeof(mapped);
+        swap->ops[i].answer = &opening->shakes[i].by_them;
     }
-    HEM_TRY(hem_team_sendrecv(team, call, ops, count));
-    for (size_t i = 0; i < count; i++)
-        HEM_TRY(conclude(team->net, &shakes[i], &specs[i]));
+    opening->has_answered = true;
+    return hem_swap_begin(swap);
+}
+
+hem_status hem_lanes_begin(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
+                           size_t count, hem_opening **result)
+{
+    hem_opening *const opening = *result =
+        calloc(1, sizeof *opening + count * (sizeof(handshake) + sizeof(hem_sendrecv_op)));
+    if (!opening)
+        return hem_net_give_up(team->net, HEM_NO_MEMORY("lanes"));
+    opening->swap = (hem_swap){
+        .team = team, .call = call, .ops = (void *)(opening->shakes + count), .count = count};
+    opening->specs = specs;
+    return send_offers(opening, engine);
+}
+
+static hem_status swap_is_done(hem_swap *swap, bool blocks, bool *done)
+{
+    *done = blocks || hem_swap_look(swap) == HEM_READY;
+    return blocks ? hem_swap_await(swap) : hem_net_check(swap->team->net);
+}
+
+hem_status hem_lanes_advance(hem_opening *opening, bool blocks, size_t *opened)
+{
+    hem_swap *const swap = &opening->swap;
+    bool done;
+    HEM_TRY(swap_is_done(swap, blocks, &done));
+    if (done && !opening->has_answered) {
+        HEM_TRY(send_answers(opening));
+        HEM_TRY(swap_is_done(swap, blocks, &done));
+    }
+    for (size_t i = 0; done && i < swap->count; i++)
+        HEM_TRY(conclude(swap->team->net, &opening->shakes[i], &opening->specs[i]));
+    *opened = done ? swap->count : 0;
+    opening->specs = done ? NULL : opening->specs;
     return HEM_OK;
 }
 
-hem_status hem_lanes_open(hem_team *team, hem_call call, hem_engine *engine, hem_lane_spec *specs,
-                          size_t count)
+const hem_swap *hem_lanes_swap(const hem_opening *opening)
 {
-    handshake *const shakes = calloc(count, sizeof *shakes);
-    hem_sendrecv_op *const ops = calloc(count, sizeof *ops);
-    const hem_status status = shakes && ops
-                                  ? shake_hands(team, call, engine, specs, count, shakes, ops)
-                                  : hem_net_give_up(team->net, HEM_NO_MEMORY("lanes"));
-    for (size_t i = 0; shakes && i < count; i++) {
-        if (shakes[i].ucp)
-            hem_ucp_close(&shakes[i].ucp->end);
-        if (shakes[i].block)
-            hem_arena_return(&team->lanes->arena, shakes[i].block, NULL);
-        if (status != HEM_OK)
-            hem_lane_close(&specs[i]);
+    return &opening->swap;
+}
+
+void hem_lanes_end(hem_opening *opening)
+{
+    for (size_t i = 0; opening && i < opening->swap.count; i++) {
+        const handshake *const shake = &opening->shakes[i];
+        if (shake->ucp)
+            hem_ucp_close(&shake->ucp->end);
+        if (shake->block)
+            hem_arena_return(&opening->swap.team->lanes->arena, shake->block, NULL);
+        if (opening->specs)
+            hem_lane_close(&opening->specs[i]);
     }
-    free(ops);
-    free(shakes);
-    return status;
+    free(opening);
 }
 
 void hem_lane_close(hem_lane_spec *lane)

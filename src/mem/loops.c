@@ -52,6 +52,18 @@
             hem_##name(out, left, right, i);                                                       \
     }
 
+/* It works in place, and a divider is no faster in wider vectors. */
+#define QUOTIENT_LOOP(name, type, ...)                                                             \
+    static void name##_any(void *out, const void *left, const void *right, size_t bytes,           \
+                           const hem_reducer *self)                                                \
+    {                                                                                              \
+        (void)left, (void)right;                                                                   \
+        const int n = self->divisor;                                                               \
+        _Pragma("omp simd") for (size_t i = 0; i < bytes / sizeof(type); i++)                      \
+            hem_##name(out, n, i);                                                                 \
+    }
+
+HEM_QUOTIENTS(QUOTIENT_LOOP)
 HEM_VALUE_OPERATORS(VALUE_LOOPS)
 HEM_COMPLEX_PRODUCTS(COMPLEX_LOOPS)
 HEM_PAIR_OPERATORS(PAIR_LOOP)
@@ -71,7 +83,10 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
         LOCATE(MINLOC, minloc_##name), LOCATE(MAXLOC, maxloc_##name),                              \
         LOCATE(MINLOC32, minloc32_##name), LOCATE(MAXLOC32, maxloc32_##name)
 
-#define REAL(target, name, bytes) ARITHMETIC(target, name, name, bytes), ORDER(target, name, bytes)
+#define AVERAGE(target, name, bytes) USE(AVERAGE, sum_##name, target, bytes)
+
+#define REAL(target, name, bytes)                                                                  \
+    ARITHMETIC(target, name, name, bytes), ORDER(target, name, bytes), AVERAGE(target, name, bytes)
 
 #define INTEGER(target, name, word, bytes)                                                         \
     ARITHMETIC(target, word, word, bytes), ORDER(target, name, bytes),                             \
@@ -89,8 +104,8 @@ HEM_PAIR_OPERATORS(PAIR_LOOP)
     [HEM_I64] = {INTEGER(target, i64, u64, 8)}, [HEM_U64] = {INTEGER(target, u64, u64, 8)},        \
     [HEM_F16] = {REAL(target, f16, 2)},         [HEM_BF16] = {REAL(target, bf16, 2)},              \
     [HEM_F32] = {REAL(target, f32, 4)},         [HEM_F64] = {REAL(target, f64, 8)},                \
-    [HEM_COMPLEX_F32] = {ARITHMETIC(target, f32, complex_f32, 8)},                                 \
-    [HEM_COMPLEX_F64] = {ARITHMETIC(target, f64, complex_f64, 16)}
+    [HEM_COMPLEX_F32] = {ARITHMETIC(target, f32, complex_f32, 8), AVERAGE(target, f32, 8)},        \
+    [HEM_COMPLEX_F64] = {ARITHMETIC(target, f64, complex_f64, 16), AVERAGE(target, f64, 16)}
 /* clang-format on */
 
 static const hem_reducer reducers[][HEM_COMPLEX_F64 + 1][HEM_LAST_OP + 1] = {
@@ -118,4 +133,18 @@ const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op)
 {
     const hem_reducer *const reducer = &reducers[loops][type][op];
     return reducer->apply ? reducer : NULL;
+}
+
+#define DIVIDE(type, name, bytes)                                                                  \
+    [HEM_##type] = {                                                                               \
+        .apply = quotient_##name##_any, .size = (bytes), .formula = HEM_FORMULA_quotient_##name}
+
+hem_reducer hem_divider(hem_type type, int divisor)
+{
+    static const hem_reducer dividers[] = {
+        DIVIDE(F16, f16, 2), DIVIDE(BF16, bf16, 2),       DIVIDE(F32, f32, 4),
+        DIVIDE(F64, f64, 8), DIVIDE(COMPLEX_F32, f32, 4), DIVIDE(COMPLEX_F64, f64, 8)};
+    hem_reducer divider = dividers[type];
+    divider.divisor = divisor;
+    return divider;
 }

@@ -198,6 +198,13 @@ HEM_SHORT_EXTREME(bf16, HEM_BF16_INFINITY)
     HEM_COMPLEX_PRODUCT(X, f32, float)                                                             \
     HEM_COMPLEX_PRODUCT(X, f64, double)
 
+/* For HEM_AVERAGE: the sum a over the number n of its terms. */
+#define HEM_QUOTIENTS(X)                                                                           \
+    X(quotient_f16, uint16_t, hem_f16_result(hem_f16_value(a) / (float)n))                         \
+    X(quotient_bf16, uint16_t, hem_bf16_result(hem_bf16_value(a) / (float)n))                      \
+    X(quotient_f32, float, hem_f32_result(a / (float)n))                                           \
+    X(quotient_f64, double, hem_f64_result(a / (double)n))
+
 #define HEM_ORDER(a, b) ((a) < (b) ? -1 : (a) > (b))
 
 /* For each width of a location. */
@@ -239,6 +246,13 @@ HEM_SHORT_EXTREME(bf16, HEM_BF16_INFINITY)
         ((type *)out)[i] = (type)(result);                                                         \
     }
 
+#define HEM_DEFINE_QUOTIENT(name, type, result)                                                    \
+    HEM_PER_VALUE void hem_##name(void *values, int n, size_t i)                                   \
+    {                                                                                              \
+        const type a = ((const type *)values)[i];                                                  \
+        ((type *)values)[i] = (result);                                                            \
+    }
+
 #define HEM_DEFINE_FOR_COMPLEX(name, type, real, imaginary)                                        \
     HEM_PER_VALUE void hem_##name(void *out, const void *left, const void *right, size_t i)        \
     {                                                                                              \
@@ -271,8 +285,10 @@ HEM_SHORT_EXTREME(bf16, HEM_BF16_INFINITY)
 HEM_VALUE_OPERATORS(HEM_DEFINE_FOR_VALUES)
 HEM_COMPLEX_PRODUCTS(HEM_DEFINE_FOR_COMPLEX)
 HEM_PAIR_OPERATORS(HEM_DEFINE_FOR_PAIRS)
+HEM_QUOTIENTS(HEM_DEFINE_QUOTIENT)
 
-#define HEM_FORMULAS(X) HEM_VALUE_OPERATORS(X) HEM_COMPLEX_PRODUCTS(X) HEM_PAIR_OPERATORS(X)
+#define HEM_FORMULAS(X)                                                                            \
+    HEM_VALUE_OPERATORS(X) HEM_COMPLEX_PRODUCTS(X) HEM_PAIR_OPERATORS(X) HEM_QUOTIENTS(X)
 #define HEM_NUMBER_FORMULA(name, ...) HEM_FORMULA_##name,
 enum { HEM_NO_FORMULA, HEM_FORMULAS(HEM_NUMBER_FORMULA) };
 

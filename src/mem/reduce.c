@@ -19,6 +19,7 @@ static const char *const op_names[] = {"no operator",
                                        OP(HEM_REPLACE),
                                        OP(HEM_MINLOC32),
                                        OP(HEM_MAXLOC32),
+                                       OP(HEM_AVERAGE),
                                        "the caller's commuting operator",
                                        "the caller's ordered operator"};
 
@@ -63,14 +64,16 @@ static hem_status find_built_in(hem_type type, hem_op op, const hem_reducer **re
     if (!*reducer)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "%s does not apply to %s: use %s", hem_op_name(op),
                         hem_type_name(type),
-                        type >= HEM_COMPLEX_F32 ? "HEM_SUM or HEM_PRODUCT" : "an integer type");
+                        op == HEM_AVERAGE         ? "a real or complex type, or HEM_SUM"
+                        : type >= HEM_COMPLEX_F32 ? "HEM_SUM or HEM_PRODUCT"
+                                                  : "an integer type");
     return HEM_OK;
 }
 
 hem_status hem_reducer_for(hem_type type, hem_op op, const hem_reducer **reducer)
 {
     if (op == HEM_MINLOC || op == HEM_MAXLOC || op == HEM_MINLOC32 || op == HEM_MAXLOC32 ||
-        op >= HEM_FIRST_USER_OP)
+        op == HEM_AVERAGE || op >= HEM_FIRST_USER_OP)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "that operator is only for collectives: give one that "
                                           "works on a field's values, such as HEM_SUM");
     return find_built_in(type, op, reducer);

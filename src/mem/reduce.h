@@ -11,11 +11,12 @@ typedef struct hem_reducer {
     size_t size;              /* of one value */
     bool ordered;             /* it does not commute, so lower ranks must stay on the left */
     int formula;              /* only in a built-in one */
+    int divisor;              /* only in a divider */
     hem_op_function function; /* only in the caller's own */
     void *arg;
 } hem_reducer;
 
-#define HEM_LAST_OP HEM_MAXLOC32 /* that is built in */
+#define HEM_LAST_OP HEM_AVERAGE /* that is built in */
 
 /* The loops are compiled once for each kind of processor. One that runs one of these also runs
    those before it. All give the same bits. */
@@ -24,6 +25,8 @@ typedef enum { HEM_LOOPS_PLAIN, HEM_LOOPS_AVX2, HEM_LOOPS_AVX512 } hem_loops;
 hem_loops hem_best_loops(void);
 /* For a type, and an operator up to HEM_LAST_OP. NULL if the two do not go together. */
 const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op);
+/* HEM_AVERAGE is a sum, and then this, which divides `out` and reads no operand. */
+hem_reducer hem_divider(hem_type type, int divisor);
 
 /* Where ranks compare operators, these stand for any of the caller's. */
 #define HEM_OWN_OP ((hem_op)(HEM_LAST_OP + 1))

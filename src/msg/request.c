@@ -44,6 +44,10 @@ void hem_request_free(hem_request *request)
 void hem_request_describe(const void *arg, char *text, size_t bytes)
 {
     const hem_request *const request = arg;
+    if (request->kind) {
+        request->kind->describe(request, text, bytes);
+        return;
+    }
     char peer[32] = "any rank", tag[32] = "any tag";
     if (request->peer != HEM_ANY_SOURCE)
         snprintf(peer, sizeof peer, "rank %d", hem_world_rank(request->team, request->peer));
@@ -74,8 +78,9 @@ hem_awaited hem_any_source(const hem_team *team)
 
 hem_awaited hem_request_awaited(const void *arg, unsigned turn)
 {
-    (void)turn;
     const hem_request *const request = arg;
+    if (request->kind)
+        return request->kind->awaited(request, turn);
     if (request->peer == HEM_ANY_SOURCE)
         return hem_any_source(request->team);
     return (hem_awaited){.rank = hem_world_rank(request->team, request->peer),
@@ -105,6 +110,8 @@ hem_status hem_request_await(hem_request *request)
     hem_net *const net = request->team->net;
     if (!request->post.pending)
         return hem_net_check(net);
+    if (request->kind)
+        return request->kind->await(request);
     return request->all_near && !net->options.threads ? hem_wait_for(net, &by_looks, request)
                                                       : hem_wait_for(net, &by_polls, request);
 }

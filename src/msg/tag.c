@@ -2,18 +2,6 @@
 
 #include "progress/watch.h"
 
-static void prepare(hem_request *request, hem_team *team, bool receives, int peer, uint32_t tag)
-{
-    request->team = team;
-    request->receives = receives;
-    request->peer = peer;
-    request->tag = tag;
-    request->stage = NULL;
-    request->on_gpu = request->held = request->all_near = false;
-    request->post.pending = false;
-    request->post.status = UCS_OK;
-}
-
 /* Either way the transfer comes after the work in CUDA's default stream. */
 HEM_COLD static hem_status stage_unless_reached(hem_request *request, bool always)
 {
@@ -87,7 +75,7 @@ hem_status hem_tag_send(hem_request *request, hem_team *team, const void *data, 
 {
     /* On a channel UCX gets only a rendezvous, for which a short send must not have to wait. */
     enum { ALWAYS_STAGED = 32 << 10 };
-    prepare(request, team, false, dest, tag);
+    hem_request_prepare(request, team, false, dest, tag);
     if (dest == HEM_NO_RANK)
         return HEM_OK;
     hem_link *link;
@@ -195,7 +183,7 @@ static inline hem_unexpected *find_message(const hem_request *request)
 hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, size_t capacity,
                            int source, uint32_t tag)
 {
-    prepare(request, team, source != HEM_NO_RANK, source, tag);
+    hem_request_prepare(request, team, source != HEM_NO_RANK, source, tag);
     request->data = data;
     request->capacity = capacity;
     if (source == HEM_NO_RANK)
@@ -270,7 +258,7 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
     static const hem_condition arrived = {look_for_message, hem_request_describe,
                                           .awaited = hem_request_awaited};
     hem_request pattern = {0};
-    prepare(&pattern, team, source != HEM_NO_RANK, source, tag);
+    hem_request_prepare(&pattern, team, source != HEM_NO_RANK, source, tag);
     HEM_TRY(pattern.receives ? find_sources(&pattern, &(bool){false}) : HEM_OK);
     if (found) {
         HEM_TRY(hem_net_test(team->net));
@@ -285,7 +273,7 @@ hem_status hem_tag_drop(hem_team *team)
 {
     hem_tag_cancel_all(team);
     hem_request any = {0};
-    prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
+    hem_request_prepare(&any, team, true, HEM_ANY_SOURCE, HEM_ANY_TAG);
     HEM_TRY(find_sources(&any, &(bool){false}));
     while (look_for_message(&any) == HEM_READY) {
         /* Or UCX would pass the messages of all other teams for each of this one's. */

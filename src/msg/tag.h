@@ -4,11 +4,19 @@
 
 #include "msg/channel.h"
 
+/* For a request that is no message. Its maker clears post.pending when it is done. */
+typedef struct {
+    hem_status (*await)(hem_request *request);
+    void (*describe)(const hem_request *request, char *text, size_t bytes);
+    hem_awaited (*awaited)(const hem_request *request, unsigned turn);
+} hem_request_kind;
+
 struct hem_request {
     hem_owned owned;
     hem_post post;
     hem_team *team;
-    bool receives; /* false also for a receive from HEM_NO_RANK */
+    const hem_request_kind *kind; /* NULL for a message */
+    bool receives;                /* false also for a receive from HEM_NO_RANK */
     int peer;
     uint32_t tag;
     size_t capacity;   /* or a send's length */
@@ -31,6 +39,20 @@ struct hem_request {
 /* A blocking call keeps its request on the stack instead. */
 hem_status hem_request_create(hem_team *team, hem_request **request);
 void hem_request_free(hem_request *request);
+
+static inline void hem_request_prepare(hem_request *request, hem_team *team, bool receives,
+                                       int peer, uint32_t tag)
+{
+    request->team = team;
+    request->receives = receives;
+    request->peer = peer;
+    request->tag = tag;
+    request->kind = NULL;
+    request->stage = NULL;
+    request->on_gpu = request->held = request->all_near = false;
+    request->post.pending = false;
+    request->post.status = UCS_OK;
+}
 
 static inline int hem_source_of(uint64_t tag)
 {

@@ -276,7 +276,7 @@ static const hem_exchange_state *find_late(const hem_program *program, size_t in
     return late;
 }
 
-static hem_awaited awaited(const void *arg, unsigned turn)
+hem_awaited hem_program_awaited(const void *arg, unsigned turn)
 {
     const hem_program *const program = arg;
     size_t count;
@@ -288,7 +288,7 @@ static hem_awaited awaited(const void *arg, unsigned turn)
                     : hem_lane_awaited(late->lane);
 }
 
-static void describe(const void *arg, char *text, size_t bytes)
+void hem_program_describe(const void *arg, char *text, size_t bytes)
 {
     const hem_program *const program = arg;
     size_t count;
@@ -305,8 +305,10 @@ static void describe(const void *arg, char *text, size_t bytes)
 
 hem_status hem_program_finish(hem_program *program)
 {
-    static const hem_condition in_memory = {look, describe, awaited, .in_shared_memory = true};
-    static const hem_condition on_ucp = {look, describe, awaited, .in_shared_memory = false};
+    static const hem_condition in_memory = {look, hem_program_describe, hem_program_awaited,
+                                            .in_shared_memory = true};
+    static const hem_condition on_ucp = {look, hem_program_describe, hem_program_awaited,
+                                         .in_shared_memory = false};
     hem_net *const net = program->team->net;
     return program->all_shared ? hem_wait_for(net, &in_memory, program)
                                : hem_wait_for(net, &on_ucp, program);
@@ -325,7 +327,7 @@ static hem_motion look_to_post(void *arg)
 
 hem_status hem_program_post_delegated(hem_program *program, size_t round)
 {
-    static const hem_condition posted = {look_to_post, describe, awaited,
+    static const hem_condition posted = {look_to_post, hem_program_describe, hem_program_awaited,
                                          .in_shared_memory = false};
     const hem_round *const now = &program->schedule.rounds.at[program->round = round];
     for (size_t i = now->first; i < now->end; i++)
@@ -343,12 +345,14 @@ static hem_motion look_at_round(void *arg)
 
 hem_status hem_program_finish_delegated(hem_program *program)
 {
-    static const hem_condition done = {look_at_round, describe, awaited, .in_shared_memory = false};
+    static const hem_condition done = {look_at_round, hem_program_describe, hem_program_awaited,
+                                       .in_shared_memory = false};
     return hem_wait_for(program->team->net, &done, program);
 }
 
 void hem_program_watch_test(const hem_program *program, hem_tester *tester)
 {
-    static const hem_condition ended = {.describe = describe, .awaited = awaited};
+    static const hem_condition ended = {.describe = hem_program_describe,
+                                        .awaited = hem_program_awaited};
     hem_watch_test(program->team->net, tester, &ended, program);
 }

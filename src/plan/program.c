@@ -53,8 +53,8 @@ static size_t merge_specs(hem_lane_spec *specs, size_t count)
     return (size_t)(kept - specs) + 1;
 }
 
-static hem_status open_missing(const hem_program *program, hem_call call, hem_lane_set *lanes,
-                               bool standing)
+static hem_status ask_for_missing(const hem_program *program, hem_call call, hem_lane_set *lanes,
+                                  bool standing)
 {
     const size_t known = lanes->count;
     HEM_EACH (exchange, program->schedule.exchanges)
@@ -71,10 +71,29 @@ static hem_status open_missing(const hem_program *program, hem_call call, hem_la
     if (missing == 0)
         return HEM_OK;
     missing = merge_specs(lanes->at + known, missing);
-    HEM_TRY(hem_lanes_open(program->team, call, standing ? NULL : program->engine,
-                           lanes->at + known, missing));
-    lanes->count += missing;
+    return hem_lanes_begin(program->team, call, standing ? NULL : program->engine,
+                           lanes->at + known, missing, &lanes->opening);
+}
+
+static hem_status take_opened(hem_lane_set *lanes, bool blocks)
+{
+    size_t opened = 0;
+    HEM_TRY(lanes->opening ? hem_lanes_advance(lanes->opening, blocks, &opened) : HEM_OK);
+    if (opened == 0)
+        return HEM_OK;
+    hem_lanes_end(lanes->opening);
+    lanes->opening = NULL;
+    lanes->count += opened;
     HEM_SORT(*lanes, compare_specs);
+    return HEM_OK;
+}
+
+hem_status hem_program_seek_lanes(const hem_program *program, hem_call call, hem_lane_set *lanes,
+                                  bool *open)
+{
+    HEM_TRY(lanes->opening ? HEM_OK : ask_for_missing(program, call, lanes, true));
+    HEM_TRY(take_opened(lanes, false));
+    *open = !lanes->opening;
     return HEM_OK;
 }
 
@@ -95,6 +114,7 @@ static void aim_cursor(const hem_program *program, const hem_steps *steps, bool 
 static hem_status fit(hem_program *program)
 {
     const size_t count = program->states.count;
+    program->lags = false;
     bool straight = !program->engine && !program->states.failed, any_shared = count == 0;
     for (size_t i = 0; i < count; i++) {
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
@@ -135,7 +155,8 @@ hem_status hem_program_seal(hem_program *program)
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing)
 {
-    HEM_TRY(open_missing(program, call, lanes, standing));
+    HEM_TRY(ask_for_missing(program, call, lanes, standing));
+    HEM_TRY(take_opened(lanes, true));
     program->states.count = 0;
     program->all_shared = true;
     program->round = program->schedule.rounds.count;
@@ -157,7 +178,15 @@ hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose,
 hem_status hem_program_refit(hem_program *program, const hem_purpose *purpose)
 {
     program->signer.count = purpose->count;
-    if (program->straight && program->all_shared && hem_program_refit_straight(program))
+    program->lags = true;
+    return program->straight && program->all_shared && hem_program_refit_straight(program)
+               ? HEM_OK
+               : hem_program_catch_up(program);
+}
+
+hem_status hem_program_catch_up(hem_program *program)
+{
+    if (!program->lags)
         return HEM_OK;
     hem_schedule_measure(&program->schedule);
     return fit(program);
@@ -183,6 +212,7 @@ void hem_program_release(hem_program *program)
 
 void hem_lane_set_release(hem_lane_set *lanes)
 {
+    hem_lanes_end(lanes->opening);
     HEM_EACH (lane, *lanes) {
         *hem_standing_count(lane->end) -= lane->longest == HEM_STANDING;
         hem_lane_close(lane);

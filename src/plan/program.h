@@ -55,8 +55,13 @@ typedef struct {
     hem_address to, from; /* a receive reduces with `from` */
 } hem_instruction;
 
-/* Lanes by rising peer. */
-typedef HEM_VEC(hem_lane_spec) hem_lane_set;
+/* Lanes by rising peer. It is a HEM_VEC. */
+typedef struct {
+    hem_lane_spec *at;
+    size_t count, capacity;
+    bool failed;
+    hem_opening *opening; /* or NULL: of those that lie behind the last */
+} hem_lane_set;
 
 typedef struct {
     hem_team *team;
@@ -68,6 +73,7 @@ typedef struct {
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
     bool straight; /* every transfer is one chunk in host memory, and not all go by UCP */
+    bool lags;     /* a refit has left the exchanges behind, which the straight path does not use */
     bool entered;  /* the round under way has begun */
     size_t round;  /* under way; the count of rounds when it is done */
 } hem_program;
@@ -79,8 +85,13 @@ hem_status hem_program_seal(hem_program *program);
    Failure breaks the world. */
 hem_status hem_program_connect(hem_program *program, const hem_purpose *purpose, hem_call call,
                                hem_lane_set *lanes, bool standing);
+/* Takes a step towards opening them, and never waits. Once it has set *open, neither does that. */
+hem_status hem_program_seek_lanes(const hem_program *program, hem_call call, hem_lane_set *lanes,
+                                  bool *open);
 /* Once its schedule has been reopened and filled again, for a purpose with another count. */
 hem_status hem_program_refit(hem_program *program, const hem_purpose *purpose);
+/* Before the executor runs one that may have been refitted, and before any stamp. */
+hem_status hem_program_catch_up(hem_program *program);
 /* For an alltoallv. Its pairs do not meet in every call, so a transfer must say whose it is. */
 void hem_program_stamp(hem_program *program, unsigned serial);
 void hem_program_release(hem_program *program);
@@ -90,6 +101,9 @@ void hem_lane_set_release(hem_lane_set *lanes);
 void hem_program_begin(hem_program *program);
 hem_motion hem_program_advance(hem_program *program);
 hem_status hem_program_finish(hem_program *program);
+/* As in hem_condition, of a program under way. */
+void hem_program_describe(const void *arg, char *text, size_t bytes);
+hem_awaited hem_program_awaited(const void *arg, unsigned turn);
 /* The exchanges of a round that are `delegated`: until all is sent, and until they are done. */
 hem_status hem_program_post_delegated(hem_program *program, size_t round);
 hem_status hem_program_finish_delegated(hem_program *program);

@@ -7,78 +7,112 @@
 #include <stdio.h>
 #include <string.h>
 
-/* For a rank's next set-up message. */
-typedef struct {
-    hem_rank_wait about;
-    const hem_ucx *ucx;
-    uint64_t tag;
-    ucp_tag_recv_info_t found;
-} probing;
-
-static hem_motion probe(void *arg)
+/* By the world's ranks, so that some of a team can use its tags under numbers of their own. */
+static uint64_t tag_from(const hem_team *team, int rank, hem_call call)
 {
-    probing *const wait = arg;
-    return ucp_tag_probe_nb(wait->ucx->worker, wait->tag, ~HEM_TAG_VALUE_MASK, 0, &wait->found)
-               ? HEM_READY
-               : HEM_STILL;
+    return hem_team_tag(team, HEM_TAG_SETUP, hem_world_rank(team, rank), call);
 }
 
-static hem_rank_wait same_call_of(const hem_team *team, int rank)
+hem_status hem_swap_begin(hem_swap *swap)
 {
-    return (hem_rank_wait){{.rank = hem_world_rank(team, rank)}, "make the same call"};
-}
-
-static hem_status take_answer(hem_team *team, hem_call call, const hem_sendrecv_op *op)
-{
-    static const hem_condition arrived = {probe, hem_rank_wait_describe,
-                                          .awaited = hem_rank_wait_awaited};
-    hem_net *const net = team->net;
-    const int source = hem_world_rank(team, op->from);
-    probing wait = {same_call_of(team, op->from), &net->ucx,
-                    .tag = hem_team_tag(team, HEM_TAG_SETUP, op->from, 0)};
-    HEM_TRY(hem_wait_for(net, &arrived, &wait));
-    const hem_call theirs = (hem_call)(wait.found.sender_tag & HEM_TAG_VALUE_MASK);
-    const size_t bytes = wait.found.length;
-    if (theirs != call || (op->answer && bytes != op->bytes)) {
-        hem_net_fail(net, HEM_ERR_MISMATCH,
-                     "rank %d is in %s and rank %d in %s: every rank must make the same collective "
-                     "calls in the same order",
-                     net->options.rank, hem_call_name(call), source, hem_call_name(theirs));
-        return hem_net_collapse(net);
-    }
-    char *into = op->answer;
-    if (!into && HEM_RESERVE(*op->more, bytes + 1)) {
-        into = op->more->at + op->more->count;
-        op->more->count += bytes;
-    }
-    if (!into && !op->may_drop)
-        return hem_net_give_up(net, HEM_NO_MEMORY("a set-up message"));
-    hem_post post;
-    hem_post_receive_tag(&post, &net->ucx, into, into ? bytes : 0, wait.found.sender_tag, false);
-    if (bytes > HEM_LONG_TRANSFER)
-        hem_watch_begin_arrival(net, source, HEM_ACCEPTED);
-    HEM_TRY(hem_post_await_rank(&post, wait.about));
-    if (bytes > HEM_LONG_TRANSFER)
-        hem_watch_end_arrival(net, source, HEM_ACCEPTED);
-    return HEM_OK;
-}
-
-hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count)
-{
+    const hem_team *const team = swap->team;
     HEM_TRY(hem_net_check(team->net));
-    const uint64_t tag = hem_team_tag(team, HEM_TAG_SETUP, team->rank, call);
-    for (hem_sendrecv_op *op = ops; op < ops + count; op++) {
+    swap->answered = swap->sent = 0;
+    swap->receiving = false;
+    for (hem_sendrecv_op *op = swap->ops; op < swap->ops + swap->count; op++) {
         hem_link *link;
         /* The link to the rank that is waited for is what notices its death. */
         HEM_TRY(hem_team_link(team, op->from, &link));
         HEM_TRY(hem_team_link(team, op->to, &link));
-        hem_post_send(&op->post, &link->endpoint, op->data, op->bytes, tag);
+        hem_post_send(&op->post, &link->endpoint, op->data, op->bytes,
+                      tag_from(team, team->rank, swap->call));
     }
-    for (size_t i = 0; i < count; i++)
-        HEM_TRY(take_answer(team, call, &ops[i]));
-    for (size_t i = 0; i < count; i++)
-        HEM_TRY(hem_post_await_rank(&ops[i].post, same_call_of(team, ops[i].to)));
     return HEM_OK;
+}
+
+/* False until the answer has come, and after a fault. */
+static bool begin_receive(hem_swap *swap, const hem_sendrecv_op *op)
+{
+    hem_net *const net = swap->team->net;
+    const int source = hem_world_rank(swap->team, op->from);
+    ucp_tag_recv_info_t found;
+    if (!ucp_tag_probe_nb(net->ucx.worker, tag_from(swap->team, op->from, 0), ~HEM_TAG_VALUE_MASK,
+                          0, &found))
+        return false;
+    const hem_call theirs = (hem_call)(found.sender_tag & HEM_TAG_VALUE_MASK);
+    if (theirs != swap->call || (op->answer && found.length != op->bytes)) {
+        hem_net_fail(net, HEM_ERR_MISMATCH,
+                     "rank %d is in %s and rank %d in %s: every rank must make the same collective "
+                     "calls in the same order",
+                     net->options.rank, hem_call_name(swap->call), source, hem_call_name(theirs));
+        return false;
+    }
+    char *into = op->answer;
+    if (!into && HEM_RESERVE(*op->more, found.length + 1)) {
+        into = op->more->at + op->more->count;
+        op->more->count += found.length;
+    }
+    if (!into && !op->may_drop) {
+        hem_net_fail_here(net, HEM_NO_MEMORY("a set-up message"));
+        return false;
+    }
+    hem_post_receive_tag(&swap->receive, &net->ucx, into, into ? found.length : 0, found.sender_tag,
+                         false);
+    if (found.length > HEM_LONG_TRANSFER)
+        hem_watch_begin_arrival(net, source, HEM_ACCEPTED);
+    return swap->receiving = true;
+}
+
+hem_motion hem_swap_look(void *arg)
+{
+    hem_swap *const swap = arg;
+    hem_net *const net = swap->team->net;
+    const size_t before = swap->answered + swap->sent;
+    for (; swap->answered < swap->count && net->fault.status == HEM_OK; swap->answered++) {
+        const hem_sendrecv_op *const op = &swap->ops[swap->answered];
+        if ((!swap->receiving && !begin_receive(swap, op)) || swap->receive.pending)
+            break;
+        if (swap->receive.bytes > HEM_LONG_TRANSFER)
+            hem_watch_end_arrival(net, hem_world_rank(swap->team, op->from), HEM_ACCEPTED);
+        swap->receiving = false;
+    }
+    while (swap->sent < swap->answered && !swap->ops[swap->sent].post.pending)
+        swap->sent++;
+    return swap->sent == swap->count               ? HEM_READY
+           : swap->answered + swap->sent != before ? HEM_MOVED
+                                                   : HEM_STILL;
+}
+
+hem_awaited hem_swap_awaited(const void *arg, unsigned turn)
+{
+    (void)turn;
+    const hem_swap *const swap = arg;
+    const int rank = swap->answered < swap->count ? swap->ops[swap->answered].from
+                     : swap->sent < swap->count   ? swap->ops[swap->sent].to
+                                                  : swap->team->rank;
+    return (hem_awaited){.rank = hem_world_rank(swap->team, rank)};
+}
+
+void hem_swap_describe(const void *swap, char *text, size_t bytes)
+{
+    hem_rank_wait_describe(&(hem_rank_wait){hem_swap_awaited(swap, 0), "make the same call"}, text,
+                           bytes);
+}
+
+hem_status hem_swap_await(hem_swap *swap)
+{
+    static const hem_condition swapped = {hem_swap_look, hem_swap_describe,
+                                          .awaited = hem_swap_awaited};
+    return hem_wait_for(swap->team->net, &swapped, swap);
+}
+
+hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count)
+{
+    hem_swap swap = {.team = team, .call = call, .ops = ops, .count = count};
+    HEM_TRY(hem_net_check(team->net));
+    HEM_TRY(hem_team_await_started(team));
+    HEM_TRY(hem_swap_begin(&swap));
+    return hem_swap_await(&swap);
 }
 
 static hem_status shift(hem_team *team, hem_call call, int distance, hem_sendrecv_op op)

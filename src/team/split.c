@@ -2,6 +2,8 @@
 #include "base/handle.h"
 #include "team/setup.h"
 
+#include <string.h>
+
 typedef struct {
     int color, key, rank;
 } applicant;
@@ -154,5 +156,62 @@ hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, 
         *part = made;
     else if (made)
         hem_team_destroy(made);
+    return status;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return HEM_COMPARE(*(const int *)left, *(const int *)right);
+}
+
+/* Gives `chosen`, which has room for its members, this rank's place and the world's numbers. */
+static hem_status read_members(const hem_team *team, const int *ranks, hem_team *chosen)
+{
+    int *const members = memcpy(chosen->members, ranks, (size_t)chosen->size * sizeof *ranks);
+    qsort(members, (size_t)chosen->size, sizeof *members, compare_ranks);
+    for (int i = 0; i < chosen->size; i++) {
+        HEM_TRY(hem_need_rank(team, members[i], "one of the ranks"));
+        if (i > 0 && members[i] == members[i - 1])
+            return HEM_FAIL(HEM_ERR_ARGUMENT, "rank %d is listed twice: list each once",
+                            members[i]);
+    }
+    for (int i = 0; i < chosen->size; i++) {
+        members[i] = hem_world_rank(team, ranks[i]);
+        chosen->rank = ranks[i] == team->rank ? i : chosen->rank;
+    }
+    if (chosen->rank >= 0)
+        return HEM_OK;
+    return HEM_FAIL(HEM_ERR_ARGUMENT, "this rank, %d, is not in the list: call only on its members",
+                    team->rank);
+}
+
+static hem_status compare_members(hem_team *chosen)
+{
+    uint32_t digest = 0;
+    hem_facts facts = {0};
+    for (int i = 0; i < chosen->size; i++)
+        digest = (digest + (uint32_t)chosen->members[i] + 1) * 0x9e3779b1U;
+    hem_facts_add(&facts, "the digest of the list of ranks", 0, digest);
+    return hem_team_compare(chosen, HEM_CALL_TEAM_SPLIT, HEM_OK, &facts);
+}
+
+/* The members act as a team already, on the tags of the one that they are from. */
+hem_status hem_team_select(hem_team *team, const int *ranks, int count, hem_team **part)
+{
+    if (count < 1 || count > team->size)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "count is %d: list from 1 to %d ranks", count,
+                        team->size);
+    HEM_TRY(hem_team_await_started(team));
+    hem_team chosen = *team;
+    chosen.rank = -1;
+    chosen.size = count;
+    if (!(chosen.members = calloc((size_t)count, sizeof *chosen.members)))
+        return hem_net_give_up(team->net, HEM_NO_MEMORY("a team"));
+    hem_status status = read_members(team, ranks, &chosen);
+    if (status == HEM_OK)
+        status = compare_members(&chosen);
+    if (status == HEM_OK)
+        status = hem_team_divide(&chosen, HEM_OK, 0, 0, part);
+    free(chosen.members);
     return status;
 }

@@ -46,10 +46,16 @@ struct hem_team {
     /* This team's collectives, and the last of each kind if it may run again as it is. */
     struct hem_coll_cache *collectives;
     struct hem_cached *repeatable[HEM_ALLTOALLV + 1];
+    /* Those that do not block. The function is set while any has yet to end, and waits for all. */
+    struct hem_coll_queue *started;
+    hem_status (*await_started)(hem_team *team);
+    unsigned started_moves;
 };
 
 /* Collective, also where `mine` is a failure. */
 hem_status hem_team_divide(hem_team *team, hem_status mine, int color, int key, hem_team **part);
+/* Collective over the listed ranks alone. */
+hem_status hem_team_select(hem_team *team, const int *ranks, int count, hem_team **part);
 void hem_team_release_owned(hem_team *team);
 /* Of a team that is not the world. */
 void hem_team_destroy(hem_team *team);
@@ -88,6 +94,12 @@ static inline hem_status hem_need_rank(const hem_team *team, int rank, const cha
 static inline hem_status hem_team_link(const hem_team *team, int rank, hem_link **link)
 {
     return hem_link_to(team->net, hem_world_rank(team, rank), link);
+}
+
+/* Before anything else that is collective, so that all ranks keep one order. */
+static inline hem_status hem_team_await_started(hem_team *team)
+{
+    return team->await_started ? team->await_started(team) : HEM_OK;
 }
 
 static inline void hem_team_own(hem_team *team, hem_owned *owned, void (*release)(hem_owned *owned))

@@ -79,7 +79,7 @@ static hem_algorithm algorithm_for(const setting *s, recipe r)
  * slice. */
 static void try(setting *s, recipe r)
 {
-    const int manner = draw(&s->state, 5);
+    const int manner = draw(&s->state, 6);
     const hem_algorithm used = trial_run(s->team, r, manner <= BY_PLAN ? (calling)manner : BY_NAME);
     const size_t bytes = r.count * (r.operation ? r.operation->bytes : 1);
     const size_t blocks =

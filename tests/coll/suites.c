@@ -16,6 +16,8 @@ static const struct {
              {"calls", calls_suite},
              {"refusals", refusals_suite},
              {"mismatches", mismatches_suite},
+             {"started", started_suite},
+             {"average", average_suite},
              {"teams", teams_suite},
              {"leaks", leaks_suite},
              {"sizes", sizes_suite},

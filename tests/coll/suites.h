@@ -13,6 +13,8 @@ Suite *slices_suite(void);
 Suite *calls_suite(void);
 Suite *refusals_suite(void);
 Suite *mismatches_suite(void);
+Suite *started_suite(void);
+Suite *average_suite(void);
 Suite *teams_suite(void);
 Suite *leaks_suite(void);
 Suite *sizes_suite(void);

@@ -296,11 +296,46 @@ START_TEST(a_rank_can_be_in_1024_teams)
         ASSERT_OK(hem_team_free(teams[i]));
 }
 
+/* The others go on to a call of the whole world meanwhile, whose messages must not be mistaken. */
+START_TEST(members_alone_make_a_team_from_a_list)
+{
+    int *const ranks = buffer_new((size_t)world_size * sizeof *ranks), count = 0;
+    hem_team *copy = NULL, *part = NULL;
+    for (int rank = world_size - 1; rank >= 0; rank--)
+        if (rank % 3 != 1)
+            ranks[count++] = rank;
+    dawdle(my_rank % 3 != 1 ? 5 : 0);
+    ASSERT_STATUS(hem_team_create(world, ranks, count, &part),
+                  my_rank % 3 != 1 ? HEM_OK : HEM_ERR_ARGUMENT);
+    ASSERT_OK(hem_team_dup(world, &copy));
+    for (int i = 0; part && i < count; i++)
+        ck_assert_int_eq(hem_rank_in_world(part, i), ranks[i]);
+    if (part)
+        use(part);
+    ASSERT_OK(hem_team_free(part));
+    ASSERT_OK(hem_team_free(copy));
+}
+
+START_TEST(a_bad_list_makes_no_team)
+{
+    hem_team *part = NULL;
+    ASSERT_STATUS(hem_team_create(world, (int[]){my_rank}, 0, &part), HEM_ERR_ARGUMENT);
+    ASSERT_STATUS(hem_team_create(world, (int[]){world_size}, 1, &part), HEM_ERR_ARGUMENT);
+    ASSERT_STATUS(hem_team_create(world, (int[]){my_rank, my_rank}, 2, &part), HEM_ERR_ARGUMENT);
+    if (world_size > 1 && my_rank < 2) {
+        ASSERT_ERROR_SAYS("listed twice");
+        ASSERT_STATUS(hem_team_create(world, (int[]){my_rank, !my_rank}, 2, &part),
+                      HEM_ERR_MISMATCH);
+    }
+    ck_assert_ptr_null(part);
+}
+
 Suite *teams_suite(void)
 {
-    return JOB_SUITE("teams", nested_splits_outlive_their_parents,
-                     nodes_have_teams_which_finalize_frees, rows_and_columns_of_a_grid,
-                     traffic_stays_in_its_team_and_goes_with_it, handlers_go_with_their_team,
+    return JOB_SUITE("teams", members_alone_make_a_team_from_a_list, a_bad_list_makes_no_team,
+                     nested_splits_outlive_their_parents, nodes_have_teams_which_finalize_frees,
+                     rows_and_columns_of_a_grid, traffic_stays_in_its_team_and_goes_with_it,
+                     handlers_go_with_their_team,
                      canceled_truncated_and_empty_transfers_do_not_hold_a_team,
                      plans_of_two_teams_run_at_once, a_team_that_is_busy_on_one_rank_stays_on_all,
                      a_missing_output_on_one_rank_fails_on_all, a_rank_can_be_in_1024_teams);

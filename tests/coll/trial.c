@@ -356,6 +356,17 @@ static void run_as_plan(trial *first, int contents)
     trial_end(&second);
 }
 
+void trial_perform(hem_team *team, const hem_collective *call, calling manner)
+{
+    hem_request *request = NULL;
+    hem_plan *plan = NULL;
+    ASSERT_OK(manner == BY_PLAN    ? hem_collective_plan(team, call, &plan)
+              : manner == BY_START ? hem_collective_start(team, call, &request)
+                                   : hem_collective_run(team, call));
+    ASSERT_OK(plan ? hem_plan_run(plan) : hem_wait(&request, NULL));
+    ASSERT_OK(hem_plan_free(plan));
+}
+
 hem_algorithm trial_run(hem_team *team, recipe made_from, calling manner)
 {
     trial t = trial_new(team, made_from, made_from.seed);
@@ -367,8 +378,10 @@ hem_algorithm trial_run(hem_team *team, recipe made_from, calling manner)
     if (manner == BY_PLAN) {
         run_as_plan(&t, made_from.seed + 1);
     } else {
-        ASSERT_OK(manner == BY_NAME && has_name ? trial_call_by_name(&t)
-                                                : hem_collective_run(team, &t.call));
+        if (manner == BY_NAME && has_name)
+            ASSERT_OK(trial_call_by_name(&t));
+        else
+            trial_perform(team, &t.call, manner);
         trial_end(&t);
     }
     device_free_all();

@@ -10,7 +10,7 @@
 
 typedef enum { NO_RANKS, ALL_RANKS, SOME_RANKS } which_ranks;
 typedef enum { PACKED, GAPPED, PERMUTED } block_layout;
-typedef enum { BY_NAME, BY_STRUCT, BY_PLAN } calling;
+typedef enum { BY_NAME, BY_STRUCT, BY_START, BY_PLAN } calling;
 
 /* Values made of 32-bit words. */
 typedef struct {
@@ -55,6 +55,8 @@ recipe recipe_draw(uint64_t *state, const hem_team *team, hem_collective_kind ki
 /* Trials of one recipe differ only in their addresses and contents. */
 trial trial_new(hem_team *team, recipe made_from, int contents);
 hem_status trial_call_by_name(const trial *ready);
+/* Once, by its struct. */
+void trial_perform(hem_team *team, const hem_collective *call, calling manner);
 /* Checks every byte of both buffers, and frees them. */
 void trial_end(trial *done);
 void trial_discard(trial *unused);

@@ -422,7 +422,7 @@ END_TEST
 START_TEST(refusals_name_a_remedy)
 {
     const hem_reducer *reducer;
-    const int types[] = {-1, 0, HEM_COMPLEX_F64 + 1}, ops[] = {-1, 0, HEM_MAXLOC32 + 1};
+    const int types[] = {-1, 0, HEM_COMPLEX_F64 + 1}, ops[] = {-1, 0, HEM_AVERAGE + 1};
     for (size_t i = 0; i < HEM_LENGTH(types); i++) {
         ck_assert_int_eq(hem_reducer_for((hem_type)types[i], HEM_SUM, &reducer), HEM_ERR_ARGUMENT);
         ck_assert_int_eq(hem_reducer_for(HEM_I8, (hem_op)ops[i], &reducer), HEM_ERR_ARGUMENT);

@@ -53,6 +53,7 @@ include tests/fortran/build.am
 include tests/halo/build.am
 include tests/gpu/build.am
 include tests/one_sided/build.am
+include tests/python/build.am
 include tests/sites/build.am
 include tests/surroundings/build.am
 include tests/threads/build.am
@@ -64,7 +65,7 @@ endif
 
 # The manual is installed with the examples, and with every other file that it links to.
 LIST_MANUAL = cd $(top_srcdir) && { \
-	ls README.md docs/*.* examples/*.[ch] examples/*.cu examples/*.f90 && \
+	ls README.md docs/*.* examples/*.[ch] examples/*.cu examples/*.f90 examples/*.py && \
 	grep -oP '\]\(\K[\w./-]+(?=[^\w./:-])' README.md && \
 	grep -ohP '\]\(\.\./\K[\w./-]+' docs/*.md; } | sort -u
 install-data-local:

@@ -18,6 +18,7 @@ PKG_PROG_PKG_CONFIG
 
 HEM_UCX
 HEM_CUDA
+HEM_PYTHON
 AC_SEARCH_LIBS([dlopen], [dl])
 HEM_OPTIONAL([VERBS], [verbs], [libibverbs])
 HEM_OPTIONAL([PMIX], [pmix], [pmix])
@@ -43,6 +44,7 @@ AC_MSG_NOTICE([hem $PACKAGE_VERSION
     UCX         $ucx_place
     CUDA        $have_cuda
     Fortran     $have_fortran
+    Python      $have_python
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
     hwloc       $have_hwloc (collectives that follow a node's caches)

@@ -93,3 +93,21 @@ AC_SUBST([FORTRAN_WARNINGS])
 AC_SUBST([FORTRAN_CFLAGS])
 AM_CONDITIONAL([HAVE_FORTRAN], [test $have_fortran = yes])
 ])
+
+# HEM_PYTHON: builds the Python package if Python 3.11 or later is there with its headers.
+# --with-python insists on it, and --without-python leaves it out. Sets have_python and the
+# conditional HAVE_PYTHON.
+AC_DEFUN([HEM_PYTHON], [
+AC_ARG_WITH([python], [AS_HELP_STRING([--without-python], [do not build the Python package])])
+AC_ARG_VAR([PYTHON], [Python interpreter])
+have_python=no
+AS_IF([test "x$with_python" != xno && test "x$cross_compiling" != xyes],
+    [AC_PATH_PROG([PYTHON], [python3])
+     PYTHON_INCLUDE=`"$PYTHON" -c 'import sys, sysconfig
+print(sysconfig.get_path("include") if sys.version_info >= (3, 11) else "")' 2>/dev/null`
+     AS_IF([test -f "$PYTHON_INCLUDE/Python.h"], [have_python=yes],
+         [test -n "$with_python"],
+         [AC_MSG_ERROR([there is no Python 3.11 or later with its headers: install python3-dev])])])
+AC_SUBST([PYTHON_INCLUDE])
+AM_CONDITIONAL([HAVE_PYTHON], [test $have_python = yes])
+])

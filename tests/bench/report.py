@@ -97,8 +97,7 @@ def tables(groups: dict[Group, list[Result]]) -> str:
     ]
     for r in dict.fromkeys(result for results in groups.values() for result in results):
         lines.append(
-            f"| {r.case} | {r.run} | {r.hem * 1e6:.3f} | {r.rival * 1e6:.3f} "
-            f"| {r.speed_up:.2f} |"
+            f"| {r.case} | {r.run} | {r.hem * 1e6:.3f} | {r.rival * 1e6:.3f} | {r.speed_up:.2f} |"
         )
     return "\n".join(lines) + "\n"
 
@@ -109,9 +108,7 @@ def chart(groups: dict[Group, list[Result]]) -> str:
     bottom = row * (len(groups) + 1)
 
     def x(speed_up: float) -> str:
-        return (
-            f"{left + octave * math.log2(min(max(speed_up, 0.4), 12) / ticks[0]):.0f}"
-        )
+        return f"{left + octave * math.log2(min(max(speed_up, 0.4), 12) / ticks[0]):.0f}"
 
     parts = [
         (
@@ -145,14 +142,8 @@ def chart(groups: dict[Group, list[Result]]) -> str:
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    results = [
-        result for path in sorted(folder.glob("*.tsv")) for result in read_run(path)
-    ]
-    groups = {
-        group: found
-        for group in GROUPS
-        if (found := worst_of_each_case(group, results))
-    }
+    results = [result for path in sorted(folder.glob("*.tsv")) for result in read_run(path)]
+    groups = {group: found for group in GROUPS if (found := worst_of_each_case(group, results))}
     if not groups:
         sys.exit("no case was run: install an MPI, or widen the pattern")
     (folder / "results.md").write_text(tables(groups))

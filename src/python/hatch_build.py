@@ -16,8 +16,8 @@ NEEDED = ["--with-python", "--with-hwloc", "--with-jansson", "--with-png"]
 
 
 def build(source: Path) -> None:
-    """$HEM_CONFIGURE has more options, such as --with-ucx=DIR."""
-    options = shlex.split(os.environ.get("HEM_CONFIGURE", ""))
+    """$CONFIGURE_ARGS has more options, such as --with-ucx=DIR."""
+    options = shlex.split(os.environ.get("CONFIGURE_ARGS", ""))
     python = f"PYTHON={sys.executable}"
     for command in (
         ["autoreconf", "--install"],

@@ -83,8 +83,8 @@ static void suit_recent_ucx(ucp_config_t *config)
 }
 
 /* UCX makes a system call for each segment, and sends it at once. It should be long, but with its
-   header still fit one of the kernel's large packets: at 64k a second, tiny one follows each. Before
-   1.17 a transport's keys have no prefix here. */
+   header still fit one of the kernel's large packets: at 64k a second, tiny one follows each.
+   Before 1.17 a transport's keys have no prefix here. */
 static void size_tcp_segments(ucp_config_t *config)
 {
     if (getenv("UCX_TCP_TX_SEG_SIZE") || getenv("UCX_TCP_RX_SEG_SIZE"))

@@ -26,7 +26,9 @@ UFUNCS = {"sum": np.add, "product": np.multiply, "min": np.minimum, "MAX": np.ma
 BITWISE = {"bit_and": np.bitwise_and, "bit_or": np.bitwise_or, "bit_xor": np.bitwise_xor}
 
 
-@pytest.mark.parametrize("dtype", "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
+)
 def test_every_dtype_reduces_as_numpy_does(world, dtype):
     kind = np.dtype(dtype).kind
     ops = list({**UFUNCS, **BITWISE}.items())[: {"c": 2, "f": 4}.get(kind, 7)]

@@ -98,7 +98,7 @@ class Operation:
         joined = tensors[0].new_empty(sum(counts))
 
         def share_out() -> None:
-            for tensor, part in zip(tensors, joined.split(counts)):
+            for tensor, part in zip(tensors, torch.split(joined, counts)):
                 tensor.copy_(part.view(tensor.shape))
 
         self.finishers.append(share_out)

@@ -48,15 +48,12 @@ void *raise_status(hem_status status);
 
 /* The `idle` option; arg is the world. */
 void on_idle(void *arg);
-/* Between the two the GIL is free. */
-PyThreadState *call_enter(handle *self);
-bool call_leave(handle *self, PyThreadState *thread, hem_status status);
+/* Between the two the GIL is free. A call that is brief unless it must wait lets go only then. */
+bool call_enter(handle *self, bool brief);
+bool call_leave(handle *self, hem_status status);
 
-#define CALL(self, work)                                                                           \
-    __extension__({                                                                                \
-        PyThreadState *const thread_ = call_enter(self);                                           \
-        thread_ &&call_leave(self, thread_, work);                                                 \
-    })
+#define CALL_AS(self, brief, work) (call_enter(self, brief) && call_leave(self, work))
+#define CALL(self, work) CALL_AS(self, false, work)
 
 static inline PyObject *none_if(bool succeeded)
 {
@@ -76,7 +73,7 @@ bool sort_arguments(const char *call, arguments given, const char *const *names,
 bool read_integer(PyObject *object, const char *name, long long least, long long most,
                   long long *value);
 
-/* ---- array.c --------------------------------------------------------------------------------- */
+/* ---- view.c ---------------------------------------------------------------------------------- */
 
 /* An array's memory, which lasts until view_release. All zero is none. */
 typedef struct {
@@ -92,7 +89,7 @@ typedef struct {
     Py_buffer buffer;
 } view;
 
-enum { WRITTEN = 1, DENSE = 2, IN_ROW_ORDER = 4 };
+enum { WRITTEN = 1, DENSE = 2, IN_ROW_ORDER = 4, KEPT = 8 /* beyond this call */ };
 
 /* After a failure it is none. */
 bool view_read(view *array, PyObject *object, const char *name, int needs);
@@ -105,13 +102,31 @@ static inline size_t view_bytes(const view *array)
     return array->count * array->item_bytes;
 }
 
+static inline bool view_is_short(const view *array)
+{
+    return view_bytes(array) <= 1 << 16 && !array->on_gpu;
+}
+
+/* DLPack's numbers for kinds of value, which serve for buffers too. */
+enum { SIGNED, UNSIGNED, REAL, BRAIN_REAL = 4, COMPLEX, BOOLEAN, OTHER = 255 };
+
+hem_type type_of(int kind, size_t bytes);
+/* In bytes. */
+int64_t stride_of(const view *array, int axis);
+
+/* ---- array.c --------------------------------------------------------------------------------- */
+
+typedef struct {
+    PyObject ob_base;
+    view held;
+} array_object;
+
 extern PyTypeObject *array_type;
 extern PyType_Spec array_spec;
 
 /* ---- The methods ----------------------------------------------------------------------------- */
 
 extern PyTypeObject *message_type;
-PyObject *message_from(hem_message got);
 
 extern PyMethodDef collective_methods[], message_methods[], plan_methods[];
 extern PyMethodDef request_functions[], team_functions[], grid_functions[], plan_functions[],

@@ -38,6 +38,8 @@ void *raise_status(hem_status status)
 }
 
 static _Thread_local struct {
+    PyThreadState *thread; /* NULL while the call holds the GIL */
+    bool is_brief;
     double next_look; /* 0 until the call has been idle */
     bool looks;       /* so Python's code is running inside a wait */
 } waiting;
@@ -48,6 +50,8 @@ void on_idle(void *arg)
 {
     static const double SIGNAL_SECONDS = 0.02, IDLE_SECONDS = 0.00005;
     const handle *const world = arg;
+    if (waiting.is_brief && !waiting.thread)
+        waiting.thread = PyEval_SaveThread();
     const double now = hem_time();
     const bool is_due = waiting.next_look > 0 && now >= waiting.next_look;
     if (is_due || waiting.next_look == 0)
@@ -64,7 +68,8 @@ void on_idle(void *arg)
     PyGILState_Release(before);
 }
 
-PyThreadState *call_enter(handle *self)
+/* With threads, hem may wait for its lock, whose holder may wait for the GIL. */
+bool call_enter(handle *self, bool brief)
 {
     if (!self->pointer || !self->world->pointer)
         return refuse(
@@ -76,12 +81,16 @@ PyThreadState *call_enter(handle *self)
     self->world->callers++;
     self->users++;
     waiting.next_look = 0;
-    return PyEval_SaveThread();
+    waiting.is_brief = brief && !self->world->threads;
+    waiting.thread = waiting.is_brief ? NULL : PyEval_SaveThread();
+    return true;
 }
 
-bool call_leave(handle *self, PyThreadState *thread, hem_status status)
+bool call_leave(handle *self, hem_status status)
 {
-    PyEval_RestoreThread(thread);
+    if (waiting.thread)
+        PyEval_RestoreThread(waiting.thread);
+    waiting.is_brief = false;
     self->world->callers--;
     self->users--;
     if (PyErr_Occurred())

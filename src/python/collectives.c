@@ -254,7 +254,7 @@ static bool begin_reading(reading *read, handle *team, hem_collective_kind kind,
 {
     PyObject *sorted[LENGTH(forms->slots)] = {0};
     if (!team->pointer || !team->world->pointer)
-        return call_enter(team);
+        return call_enter(team, false);
     *read = (reading){.form = &forms[kind],
                       .rank = (size_t)hem_rank(team->pointer),
                       .size = (size_t)hem_size(team->pointer),
@@ -289,8 +289,8 @@ static PyObject *reduce_number(handle *team, reading *read)
     else
         TRY(read_integer(read->given[SEND], "send", LLONG_MIN, LLONG_MAX, &value.whole));
     TRY(read_op(read, &(view){.item_bytes = sizeof value, .type = is_real ? HEM_F64 : HEM_I64}));
-    TRY(CALL(team,
-             hem_allreduce(team->pointer, &value, &value, 1, read->call.type, read->call.op)));
+    TRY(CALL_AS(team, true,
+                hem_allreduce(team->pointer, &value, &value, 1, read->call.type, read->call.op)));
     return is_real ? PyFloat_FromDouble(value.real) : PyLong_FromLongLong(value.whole);
 }
 
@@ -303,8 +303,11 @@ static PyObject *run(PyObject *self, hem_collective_kind kind, arguments given)
     if (kind == HEM_ALLREDUCE && send && !read.given[RECV] &&
         (PyFloat_Check(send) || PyLong_Check(send)))
         return reduce_number(team, &read);
-    return end_reading(&read, read_call(&read, false) &&
-                                  CALL(team, hem_collective_run(team->pointer, &read.call)));
+    return end_reading(
+        &read,
+        read_call(&read, false) &&
+            CALL_AS(team, view_is_short(&read.arrays[SEND]) && view_is_short(&read.arrays[RECV]),
+                    hem_collective_run(team->pointer, &read.call)));
 }
 
 /* The arguments are the handle to fill, whether that is a plan, the collective's name, and its own.

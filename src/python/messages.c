@@ -3,7 +3,7 @@
 
 PyTypeObject *message_type;
 
-PyObject *message_from(hem_message got)
+static PyObject *new_message(hem_message got)
 {
     PyObject *message = PyStructSequence_New(message_type);
     const long long fields[] = {got.source, got.tag, (long long)got.bytes};
@@ -14,6 +14,20 @@ PyObject *message_from(hem_message got)
             Py_CLEAR(message);
     }
     return message;
+}
+
+/* A loop gets the same again and again, and making one takes as long as a short receive. */
+static PyObject *message_from(hem_message got)
+{
+    static hem_message last;
+    static PyObject *kept;
+    if (kept && got.source == last.source && got.tag == last.tag && got.bytes == last.bytes)
+        return Py_NewRef(kept);
+    PyObject *const made = new_message(got), *const old = kept;
+    kept = Py_XNewRef(made);
+    last = got;
+    Py_XDECREF(old);
+    return made;
 }
 
 typedef struct {
@@ -48,8 +62,9 @@ static PyObject *send(handle *team, PyObject *const *values, Py_ssize_t count, P
     transfer out;
     TRY(sort_arguments("send", (arguments){values, count, keywords}, names, given));
     TRY(read_transfer(&out, given, "data", false));
-    const bool sent = CALL(
-        team, hem_send(team->pointer, out.array.data, view_bytes(&out.array), out.peer, out.tag));
+    const bool sent =
+        CALL_AS(team, view_is_short(&out.array),
+                hem_send(team->pointer, out.array.data, view_bytes(&out.array), out.peer, out.tag));
     view_release(&out.array);
     return none_if(sent);
 }
@@ -62,8 +77,9 @@ static PyObject *recv(handle *team, PyObject *const *values, Py_ssize_t count, P
     hem_message got;
     TRY(sort_arguments("recv", (arguments){values, count, keywords}, names, given));
     TRY(read_transfer(&in, given, "data", true));
-    const bool came = CALL(
-        team, hem_recv(team->pointer, in.array.data, view_bytes(&in.array), in.peer, in.tag, &got));
+    const bool came = CALL_AS(
+        team, view_is_short(&in.array),
+        hem_recv(team->pointer, in.array.data, view_bytes(&in.array), in.peer, in.tag, &got));
     view_release(&in.array);
     return came ? message_from(got) : NULL;
 }
@@ -80,9 +96,9 @@ static PyObject *sendrecv(handle *team, PyObject *const *values, Py_ssize_t coun
     TRY(read_transfer(&out, (PyObject *[]){given[0], given[1], given[4]}, "send", false));
     const bool came =
         read_transfer(&in, (PyObject *[]){given[2], given[3], given[5]}, "recv", true) &&
-        CALL(team,
-             hem_sendrecv(team->pointer, out.array.data, view_bytes(&out.array), out.peer, out.tag,
-                          in.array.data, view_bytes(&in.array), in.peer, in.tag, &got));
+        CALL_AS(team, view_is_short(&out.array) && view_is_short(&in.array),
+                hem_sendrecv(team->pointer, out.array.data, view_bytes(&out.array), out.peer,
+                             out.tag, in.array.data, view_bytes(&in.array), in.peer, in.tag, &got));
     view_release(&out.array);
     view_release(&in.array);
     return came ? message_from(got) : NULL;

@@ -52,10 +52,9 @@ static PyObject *free_team(PyObject *module, PyObject *object)
     (void)module;
     handle *const self = (handle *)object;
     hem_team *const team = self->pointer;
-    PyThreadState *const thread = call_enter(self);
-    TRY(thread);
+    TRY(call_enter(self, false));
     const hem_status status = self->world == self ? hem_finalize(team) : hem_team_free(team);
-    const bool went_well = call_leave(self, thread, status);
+    const bool went_well = call_leave(self, status);
     if (status == HEM_OK || is_broken(status))
         self->pointer = NULL;
     return none_if(went_well);

@@ -88,7 +88,7 @@ def test_wrong_names_are_type_errors(world):
 def test_a_mismatch_has_hems_text(world, another_world):
     if world.size == 1:
         return
-    with pytest.raises(hem.Error, match="HEM_F32.* HEM_F64|HEM_F64.* HEM_F32") as caught:
-        with another_world(quiet=True) as other:
-            other.allreduce(np.ones(2, "f4" if world.rank else "f8"))
+    both = "HEM_F32.* HEM_F64|HEM_F64.* HEM_F32"
+    with pytest.raises(hem.Error, match=both) as caught, another_world(quiet=True) as other:
+        other.allreduce(np.ones(2, "f4" if world.rank else "f8"))
     assert caught.value.status == "HEM_ERR_MISMATCH"

@@ -67,10 +67,10 @@ static PyObject *array_describe(PyObject *self, PyObject *unused)
 {
     (void)unused;
     const view *const array = &((array_object *)self)->held;
-    return Py_BuildValue("KN(NNniNNN)", (unsigned long long)(uintptr_t)array->data,
+    return Py_BuildValue("KN(NNninNNNN)", (unsigned long long)(uintptr_t)array->data,
                          PyBool_FromLong(array->read_only), along_axes(array, false),
-                         along_axes(array, true), (Py_ssize_t)array->item_bytes,
-                         array->location_bytes ? 0 : (int)array->type,
+                         along_axes(array, true), (Py_ssize_t)array->item_bytes, (int)array->type,
+                         (Py_ssize_t)array->location_bytes, PyBool_FromLong(array->is_bool),
                          PyBool_FromLong(array->on_gpu), PyBool_FromLong(array->row_major),
                          PyBool_FromLong(array->column_major));
 }

@@ -30,9 +30,10 @@
 /* Any handle of hem's. The GIL guards all of it. */
 typedef struct handle {
     PyObject ob_base;
-    void *pointer;        /* NULL before it is made, and after it has ended */
+    void *pointer;        /* NULL before it is made, and from when it begins to end */
     struct handle *world; /* a reference, unless it is this one */
     int users;            /* calls under way with it */
+    void *ending;         /* its pointer while it is being freed */
     /* Only in a world. */
     int callers;
     bool threads;
@@ -48,9 +49,15 @@ void *raise_status(hem_status status);
 
 /* The `idle` option; arg is the world. */
 void on_idle(void *arg);
-/* Between the two the GIL is free. A call that is brief unless it must wait lets go only then. */
+/* Between the two the GIL is free. A call that is brief unless it must wait lets go only then.
+   What a finalizer calls is brief, since any thread may run one, in a world without threads too. */
 bool call_enter(handle *self, bool brief);
 bool call_leave(handle *self, hem_status status);
+
+/* Frees it, unless hem refuses. Meanwhile all other calls refuse it. */
+PyObject *call_free(handle *self, bool brief, hem_status (*free_it)(void *pointer));
+/* Breaks the world, from any thread and at any time. */
+PyObject *call_abort(handle *world, const char *reason);
 
 #define CALL_AS(self, brief, work) (call_enter(self, brief) && call_leave(self, work))
 #define CALL(self, work) CALL_AS(self, false, work)

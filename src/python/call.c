@@ -44,6 +44,11 @@ static _Thread_local struct {
     bool looks;       /* so Python's code is running inside a wait */
 } waiting;
 
+static void interrupt(const handle *world)
+{
+    hem_interrupt(world->pointer ? world->pointer : world->ending);
+}
+
 /* Taking the GIL can cost another thread's whole turn, so a short wait never does. An exception
    stays set until the call returns. */
 void on_idle(void *arg)
@@ -64,12 +69,11 @@ void on_idle(void *arg)
         Py_XDECREF(PyObject_CallNoArgs(world->idle));
     waiting.looks = false;
     if (PyErr_Occurred())
-        hem_interrupt(world->pointer);
+        interrupt(world);
     PyGILState_Release(before);
 }
 
-/* With threads, hem may wait for its lock, whose holder may wait for the GIL. */
-bool call_enter(handle *self, bool brief)
+static inline bool admit(handle *self)
 {
     if (!self->pointer || !self->world->pointer)
         return refuse(
@@ -78,11 +82,23 @@ bool call_enter(handle *self, bool brief)
         return refuse("this thread is waiting in hem already: make no call from a signal handler");
     if (self->world->callers > 0 && !self->world->threads)
         return refuse("another thread is in a call of this world: make it with threads=True");
+    return true;
+}
+
+/* With threads, hem may wait for its lock, whose holder may wait for the GIL. */
+static inline void begin(handle *self, bool brief)
+{
     self->world->callers++;
     self->users++;
     waiting.next_look = 0;
     waiting.is_brief = brief && !self->world->threads;
     waiting.thread = waiting.is_brief ? NULL : PyEval_SaveThread();
+}
+
+bool call_enter(handle *self, bool brief)
+{
+    TRY(admit(self));
+    begin(self, brief);
     return true;
 }
 
@@ -109,6 +125,38 @@ bool call_leave(handle *self, hem_status status)
         Py_XDECREF(trace);
     }
     return status == HEM_OK;
+}
+
+/* In a broken world it goes all the same. */
+PyObject *call_free(handle *self, bool brief, hem_status (*free_it)(void *pointer))
+{
+    TRY(admit(self));
+    if ((self == self->world ? self->callers : self->users) > 0)
+        return refuse("another thread is in a call of it: let that return first");
+    self->ending = self->pointer;
+    self->pointer = NULL;
+    begin(self, brief);
+    const hem_status status = free_it(self->ending);
+    const bool went_well = call_leave(self, status);
+    self->pointer = status == HEM_ERR_ARGUMENT ? self->ending : NULL;
+    self->ending = NULL;
+    return none_if(went_well);
+}
+
+/* hem_abort may be called neither from within a wait nor during hem_finalize. */
+PyObject *call_abort(handle *world, const char *reason)
+{
+    hem_team *const team = world->pointer;
+    if (!team || waiting.looks) {
+        interrupt(world);
+        return none_if(true);
+    }
+    world->callers++;
+    PyThreadState *const thread = PyEval_SaveThread();
+    const hem_status status = hem_abort(team, reason);
+    PyEval_RestoreThread(thread);
+    world->callers--;
+    return status == HEM_OK ? none_if(true) : raise_status(status);
 }
 
 bool sort_arguments(const char *call, arguments given, const char *const *names, PyObject **sorted)
@@ -164,11 +212,16 @@ static void handle_dealloc(PyObject *object)
     Py_DECREF(type);
 }
 
+static bool lasts(const handle *self)
+{
+    return self->pointer || self->ending;
+}
+
 static PyObject *get_closed(PyObject *object, void *unused)
 {
     (void)unused;
     const handle *const self = (handle *)object;
-    return PyBool_FromLong(!self->pointer || !self->world->pointer);
+    return PyBool_FromLong(!lasts(self) || !lasts(self->world));
 }
 
 static PyObject *forget(PyObject *self, PyObject *unused)

@@ -1,6 +1,8 @@
 /* A team's collectives. hem.h takes sizes on trust, so all are checked against the arrays here. */
 #include "binding.h"
 
+#include <stdlib.h>
+
 enum { SEND, RECV, OP, ROOT, SEND_COUNTS, SEND_OFFSETS, RECV_COUNTS, RECV_OFFSETS, PARAMETERS };
 static const char *const NAMES[] = {"send",        "recv",         "op",          "root",
                                     "send_counts", "send_offsets", "recv_counts", "recv_offsets"};
@@ -113,7 +115,8 @@ static bool read_arrays(reading *read)
     const view *const send = &read->arrays[SEND], *const recv = &read->arrays[RECV];
     if (!read->holds[SEND] || !read->holds[RECV])
         return true;
-    if (send->type != recv->type || send->item_bytes != recv->item_bytes)
+    if (send->type != recv->type || send->item_bytes != recv->item_bytes ||
+        send->location_bytes != recv->location_bytes || send->is_bool != recv->is_bool)
         return refuse("send and recv differ in their dtypes: give them the same");
     if (!(send->row_major && recv->row_major) && !(send->column_major && recv->column_major))
         return refuse("one of send and recv is in Fortran's order: give them the same");
@@ -183,6 +186,40 @@ static bool find_own_block(const reading *read, const lists *of, const view *arr
                   array->count, reach);
 }
 
+static int compare_blocks(const void *left, const void *right)
+{
+    const block *const a = left, *const b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static bool check_apart(const lists *of, size_t size)
+{
+    block *const blocks = PyMem_Calloc(size, sizeof *blocks);
+    if (!blocks)
+        return PyErr_NoMemory();
+    size_t count = 0, next = 1;
+    for (size_t rank = 0; rank < size; rank++)
+        if (of->counts[rank] > 0)
+            blocks[count++] = (block){of->offsets[rank], of->counts[rank]};
+    qsort(blocks, count, sizeof *blocks, compare_blocks);
+    while (next < count && blocks[next - 1].offset + blocks[next - 1].count <= blocks[next].offset)
+        next++;
+    PyMem_Free(blocks);
+    return next >= count ||
+           refuse("by recv_offsets two blocks overlap: give each a place of its own");
+}
+
+/* hem reads the lists of a gather or a scatter only at the root. */
+static bool check_lists(const reading *read)
+{
+    const int side = read->holds[SEND] ? SEND : RECV;
+    const size_t *const counts = read->lists[!side].counts, own = read->arrays[side].count;
+    if (!read->holds[!side] && counts && counts[read->rank] != own)
+        return refuse("%s has %zu values, but this rank's count is %zu: make them agree",
+                      NAMES[side], own, counts[read->rank]);
+    return !read->lists[RECV].offsets || check_apart(&read->lists[RECV], read->size);
+}
+
 /* As a slice of the whole array, which a plan could not bind by itself. */
 static bool is_own_block(const view *one, const view *all, block own)
 {
@@ -228,8 +265,10 @@ static bool pass_lists(reading *read, size_t unit)
             if (__builtin_mul_overflow(all[i][rank], unit, &all[i][rank]))
                 return refuse("a count or an offset is beyond any array: check the lists");
     read->call.count *= unit;
-    read->call.send_counts = all[0];
-    read->call.send_offsets = all[1];
+    /* hem cannot tell that an empty array is in place, and would miss the lists for sending. */
+    const bool shares_lists = read->call.kind == HEM_ALLTOALLV && !all[0];
+    read->call.send_counts = all[shares_lists ? 2 : 0];
+    read->call.send_offsets = all[shares_lists ? 3 : 1];
     read->call.recv_counts = all[2];
     read->call.recv_offsets = all[3];
     return true;
@@ -244,6 +283,7 @@ static bool read_call(reading *read, bool is_plan)
     const view *const any = &read->arrays[read->holds[RECV] ? RECV : SEND];
     TRY(!read->form->reduces || read_op(read, any));
     TRY((!read->form->with_lists || read_lists(read)) && read_sizes(read, is_plan));
+    TRY(!read->form->with_lists || check_lists(read));
     /* hem finds out by the addresses, and refuses a pair that its GPU cannot reach. */
     read->call.memory =
         read->arrays[SEND].on_gpu || read->arrays[RECV].on_gpu ? HEM_MEMORY_AUTO : HEM_HOST;

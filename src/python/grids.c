@@ -41,13 +41,15 @@ static PyObject *id_grid_create(PyObject *module, PyObject *args)
     return none_if(went_well);
 }
 
-static PyObject *grid_free(PyObject *module, PyObject *object)
+static hem_status end_grid(void *grid)
+{
+    return hem_grid_free(grid);
+}
+
+static PyObject *grid_free(PyObject *module, PyObject *grid)
 {
     (void)module;
-    handle *const grid = (handle *)object;
-    TRY(CALL(grid, hem_grid_free(grid->pointer)));
-    grid->pointer = NULL;
-    return none_if(true);
+    return call_free((handle *)grid, true, end_grid);
 }
 
 static PyObject *grid_block(PyObject *module, PyObject *args)

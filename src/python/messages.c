@@ -171,7 +171,7 @@ static PyObject *end(PyObject *module, PyObject *args)
         return refuse("another thread is waiting for the request: let only one");
     hem_request *request = self->pointer;
     const bool went_well =
-        CALL(self, blocks ? hem_wait(&request, &got) : hem_test(&request, &done, &got));
+        CALL_AS(self, !blocks, blocks ? hem_wait(&request, &got) : hem_test(&request, &done, &got));
     self->pointer = request;
     return went_well && done ? message_from(got) : none_if(went_well);
 }

@@ -58,6 +58,13 @@ static hem_status make(hem_team *team, const request *asked, hem_plan **plan)
                : hem_message_plan(team, asked->items, count, plan);
 }
 
+/* So that no other thread frees them meanwhile. */
+static void use_grids(PyObject *fields, int change)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_Size(fields); i++)
+        ((handle *)PyTuple_GetItem(PyTuple_GetItem(fields, i), 0))->users += change;
+}
+
 static PyObject *plan_create(PyObject *module, PyObject *args)
 {
     (void)module;
@@ -77,7 +84,12 @@ static PyObject *plan_create(PyObject *module, PyObject *args)
         went_well = asked.kind == MESSAGES ? read_transfer(item, (hem_transfer *)asked.items + i)
                                            : read_field(item, (hem_field *)asked.items + i);
     }
+    const bool has_grids = went_well && asked.kind != MESSAGES;
+    if (has_grids)
+        use_grids(items, 1);
     went_well = went_well && CALL(team, make(team->pointer, &asked, &plan));
+    if (has_grids)
+        use_grids(items, -1);
     PyMem_Free(asked.items);
     made->pointer = plan;
     return none_if(went_well);
@@ -99,9 +111,10 @@ static PyObject *field_parts(PyObject *module, PyObject *args)
 }
 
 /* hem lets one thread at a time use a plan. */
-#define PLAN_CALL(plan, work)                                                                      \
+#define PLAN_CALL_AS(plan, brief, work)                                                            \
     ((plan)->users > 0 ? refuse("another thread is using the plan: let only one") != NULL          \
-                       : CALL(plan, work))
+                       : CALL_AS(plan, brief, work))
+#define PLAN_CALL(plan, work) PLAN_CALL_AS(plan, false, work)
 
 static PyObject *plan_bind(PyObject *module, PyObject *args)
 {
@@ -124,13 +137,15 @@ static PyObject *plan_set_cuda_stream(PyObject *module, PyObject *args)
                    PLAN_CALL(plan, hem_plan_set_cuda_stream(plan->pointer, stream)));
 }
 
-static PyObject *plan_free(PyObject *module, PyObject *object)
+static hem_status end_plan(void *plan)
+{
+    return hem_plan_free(plan);
+}
+
+static PyObject *plan_free(PyObject *module, PyObject *plan)
 {
     (void)module;
-    handle *const plan = (handle *)object;
-    TRY(PLAN_CALL(plan, hem_plan_free(plan->pointer)));
-    plan->pointer = NULL;
-    return none_if(true);
+    return call_free((handle *)plan, true, end_plan);
 }
 
 PyMethodDef plan_functions[] = {{"plan_create", plan_create, METH_VARARGS, NULL},
@@ -155,7 +170,8 @@ static PyObject *test_plan(handle *plan, PyObject *unused)
 {
     (void)unused;
     bool done = false;
-    return PLAN_CALL(plan, hem_plan_test(plan->pointer, &done)) ? PyBool_FromLong(done) : NULL;
+    return PLAN_CALL_AS(plan, true, hem_plan_test(plan->pointer, &done)) ? PyBool_FromLong(done)
+                                                                         : NULL;
 }
 
 PyMethodDef plan_methods[] = {

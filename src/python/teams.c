@@ -41,42 +41,30 @@ static PyObject *init(PyObject *module, PyObject *args)
     return PyErr_Occurred() ? NULL : status == HEM_OK ? none_if(true) : raise_status(status);
 }
 
-static bool is_broken(hem_status status)
+static hem_status end_world(void *world)
 {
-    return status != HEM_OK && status != HEM_ERR_ARGUMENT;
+    return hem_finalize(world);
 }
 
-/* In a broken world a team goes all the same. */
+static hem_status end_team(void *team)
+{
+    return hem_team_free(team);
+}
+
 static PyObject *free_team(PyObject *module, PyObject *object)
 {
     (void)module;
     handle *const self = (handle *)object;
-    hem_team *const team = self->pointer;
-    TRY(call_enter(self, false));
-    const hem_status status = self->world == self ? hem_finalize(team) : hem_team_free(team);
-    const bool went_well = call_leave(self, status);
-    if (status == HEM_OK || is_broken(status))
-        self->pointer = NULL;
-    return none_if(went_well);
+    return call_free(self, false, self->world == self ? end_world : end_team);
 }
 
-/* Any thread may, at any time before the world is closed. */
 static PyObject *abort_world(PyObject *module, PyObject *args)
 {
     (void)module;
     handle *self;
     const char *reason;
     TRY(PyArg_ParseTuple(args, "O!s", handle_type, &self, &reason));
-    handle *const world = self->world;
-    hem_team *const team = world->pointer;
-    if (!team)
-        return none_if(true);
-    world->callers++;
-    PyThreadState *const thread = PyEval_SaveThread();
-    const hem_status status = hem_abort(team, reason);
-    PyEval_RestoreThread(thread);
-    world->callers--;
-    return status == HEM_OK ? none_if(true) : raise_status(status);
+    return call_abort(self->world, reason);
 }
 
 static PyObject *split(PyObject *module, PyObject *args)

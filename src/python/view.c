@@ -28,53 +28,70 @@ static int kind_of(const char *code)
                                      : OTHER;
 }
 
-/* Inside a struct, where the item's size does not tell. */
-static size_t bytes_of(char code, bool native)
+/* A struct's, where the item's size does not tell. */
+typedef struct {
+    int kind;
+    size_t bytes, padding; /* the latter lies before it */
+} member;
+
+static size_t bytes_of(const char *code, bool native)
 {
-    return strchr("bB", code)                                       ? 1
-           : strchr("hHe", code)                                    ? 2
-           : strchr("iIf", code) || (strchr("lL", code) && !native) ? 4
-                                                                    : 8;
+    const size_t parts = *code == 'Z' ? 2 : 1;
+    const char part = code[parts - 1];
+    return parts * (strchr("bB?", part)                                      ? 1
+                    : strchr("hHe", part)                                    ? 2
+                    : strchr("iIf", part) || (strchr("lL", part) && !native) ? 4
+                                                                             : 8);
 }
 
-/* A pair is laid out as C lays out a value and a signed location. */
-static void read_pair(view *array, const char *const codes[2], bool native)
+/* A pair is laid out as C lays out a value and a signed location. A format may leave out the
+   padding that aligns the latter. */
+static void read_pair(view *array, member value, member location)
 {
-    const size_t value = bytes_of(*codes[0], native), location = bytes_of(*codes[1], native);
-    if (kind_of(codes[0]) > REAL || kind_of(codes[1]) != SIGNED || location < sizeof(int32_t) ||
-        array->item_bytes != 2 * (value > location ? value : location))
+    const size_t half = value.bytes > location.bytes ? value.bytes : location.bytes;
+    if (value.kind > REAL || location.kind != SIGNED || location.bytes < sizeof(int32_t) ||
+        array->item_bytes != 2 * half || value.padding > 0 || value.bytes + location.padding > half)
         return;
-    array->type = type_of(kind_of(codes[0]), value);
-    array->location_bytes = location;
+    array->type = type_of(value.kind, value.bytes);
+    array->location_bytes = location.bytes;
+}
+
+static bool refuse_code(const char *code, const char *format, const char *name)
+{
+    if (*code == 'O')
+        return refuse("%s holds Python objects, which mean nothing to another process: give it a "
+                      "numeric dtype",
+                      name);
+    return refuse("%s has its bytes swapped (format '%s'): convert it to this machine's order",
+                  name, format);
 }
 
 /* The format is that of the struct module, in which fields' names stand between colons. */
 static bool read_format(view *array, const char *format, const char *name)
 {
-    const char *codes[2] = {NULL, NULL};
-    size_t count = 0;
+    member members[2];
+    size_t count = 0, padding = 0;
     bool native = true, in_name = false;
     for (const char *at = format; *at; at++) {
         in_name ^= *at == ':';
-        if (in_name || strchr(":<@xT{}", *at) || (at > format && at[-1] == 'Z'))
+        if (in_name || strchr(":<@T{}", *at) || (at > format && at[-1] == 'Z'))
             continue;
-        if (*at == '>' || *at == '!')
-            return refuse("%s has its bytes swapped (format '%s'): convert it to this machine's "
-                          "order",
-                          name, format);
-        if (*at == 'O')
-            return refuse("%s holds Python objects, which mean nothing to another process: give "
-                          "it a numeric dtype",
-                          name);
+        if (strchr(">!O", *at))
+            return refuse_code(at, format, name);
         native &= *at != '=';
-        if (*at != '=' && count++ < LENGTH(codes))
-            codes[count - 1] = at;
+        padding += *at == 'x';
+        if (strchr("=x", *at))
+            continue;
+        if (count++ < LENGTH(members))
+            members[count - 1] = (member){kind_of(at), bytes_of(at, native), padding};
+        padding = 0;
     }
-    if (count == 1) {
-        array->type = type_of(kind_of(*codes), array->item_bytes);
-        array->is_bool = **codes == '?';
+    /* One field of a record is no number, since the item holds the others too. */
+    if (count == 1 && (*format != 'T' || members[0].bytes == array->item_bytes)) {
+        array->type = type_of(members[0].kind, array->item_bytes);
+        array->is_bool = members[0].kind == BOOLEAN;
     } else if (count == 2) {
-        read_pair(array, codes, native);
+        read_pair(array, members[0], members[1]);
     }
     return true;
 }
@@ -304,7 +321,7 @@ bool view_need_numbers(const view *array, const char *name)
         return refuse("%s has a dtype that hem does not know: give integers, or floats or complex "
                       "numbers of up to 64 bits a part",
                       name);
-    if ((uintptr_t)array->data & (array->item_bytes / (has_halves ? 2 : 1) - 1))
+    if (array->count > 0 && (uintptr_t)array->data & (array->item_bytes / (has_halves ? 2 : 1) - 1))
         return refuse("%s is not aligned to its dtype: give a copy of it", name);
     return true;
 }

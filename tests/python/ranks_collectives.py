@@ -1,5 +1,6 @@
 import array
 import ctypes
+import time
 
 import numpy as np
 import pytest
@@ -180,3 +181,24 @@ def test_teams(world):
     if world.rank % 2 == 0:
         with world.create(members) as evens:
             assert evens.allreduce(1) == len(members)
+
+
+def test_an_empty_array_may_lie_anywhere(world):
+    empty = memoryview(bytearray(9))[1:].cast("d")[:0]
+    world.allreduce(empty)
+    assert world.sum_exact(empty) == 0
+
+
+def test_the_end_of_a_with_waits_for_a_receive(world):
+    got = bytearray(1)
+    with world.irecv(got, (world.rank - 1) % world.size, 6):
+        time.sleep(0.02 * world.rank)
+        world.send(b"1", (world.rank + 1) % world.size, 6)
+    assert got == b"1"
+
+
+def test_an_alltoall_in_place_may_leave_a_rank_out(world, run):
+    counts = [int(rank > 0 and world.rank > 0) for rank in range(world.size)]
+    values = np.full(sum(counts), world.rank)
+    run("alltoall", values, recv_counts=counts)
+    assert values.tolist() == np.flatnonzero(counts).tolist()

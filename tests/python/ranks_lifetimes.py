@@ -1,8 +1,12 @@
 """What lives how long, and threads."""
 
+import contextlib
 import gc
 import itertools
+import os
+import signal
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -86,3 +90,82 @@ def test_a_wait_lets_other_threads_run(world, another_world, threads):
         if waiter.ident:
             waiter.join()
             assert got == 1
+
+
+def test_a_world_closes_with_sends_under_way(world, another_world):
+    got = np.zeros(1 << 18)
+    with another_world(timeout=10) as other:
+        other.isend(np.ones_like(got), (world.rank + 1) % world.size, 1)
+        other.isend(np.ones_like(got), 0, 2)
+        if world.rank == 0:
+            time.sleep(0.3)
+            other.recv(got, world.size - 1, 2)
+    assert world.rank > 0 or got.all()
+
+
+def test_a_world_that_is_closing_refuses_other_threads_and_can_be_aborted(world, another_world):
+    if world.size == 1:
+        return
+    other, refusals = another_world(threads=True, quiet=True), []
+
+    def meddle():
+        while not other._callers:
+            time.sleep(0.001)
+        try:
+            other.iprobe()
+        except hem.ArgumentError as error:
+            refusals.append(error)
+        other.abort()
+
+    meddler = threading.Thread(target=meddle)
+    with pytest.raises(hem.Error) as caught, other:
+        meddler.start() if world.rank == 0 else other.recv(bytearray(1), world.rank)
+    assert caught.value.status == "HEM_ERR_ABORTED"
+    if world.rank == 0:
+        meddler.join()
+        assert "closed" in str(refusals)
+
+
+def test_a_grid_lasts_while_another_thread_makes_a_plan_of_it(world, another_world):
+    with another_world(threads=True) as other:
+        grid = other.grid(20)
+        field = hem.Field(grid, np.zeros(grid.shape(1)), 1)
+        maker = threading.Thread(target=other.halo_plan, args=(field,))
+        if world.rank == 0 and world.size > 1:
+            maker.start()
+            while not other._callers:
+                pass
+            with pytest.raises(hem.ArgumentError, match="another thread"):
+                grid.close()
+        world.barrier()
+        maker.join() if maker.ident else maker.run()
+
+
+@pytest.mark.parametrize("threads", [False, True])
+def test_a_signal_handler_may_abort(another_world, threads):
+    other = another_world(threads=threads, quiet=True)
+    with contextlib.ExitStack() as stack, pytest.raises(hem.Error) as caught, other:
+        before = signal.signal(signal.SIGALRM, lambda *_: other.abort())
+        stack.callback(signal.signal, signal.SIGALRM, before)
+        stack.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        other.recv(bytearray(1))
+    assert caught.value.status == "HEM_ERR_ABORTED"
+
+
+def test_a_finalizer_on_another_thread_disturbs_no_call(world):
+    things = [world.collective_plan("barrier") for _ in range(100)]
+    things += [world.grid(4) for _ in range(100)] + [world.isend(b"", hem.NO_RANK) for _ in things]
+    collector = threading.Thread(target=things.clear)
+    collector.start()
+    while collector.is_alive():
+        world.send(b"", hem.NO_RANK)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_has_nothing_to_close(world):
+    with world.irecv(bytearray(1), tag=8) as request:
+        if (child := os.fork()) == 0:
+            os._exit(not (world.closed and request.closed))
+        request.cancel()
+    assert os.waitpid(child, 0)[1] == 0

@@ -90,3 +90,8 @@ def test_plans_of_messages_and_collectives_are_bound_in_their_order(world):
         plan.bind(values)
         plan.run()
         assert (values == expected).all()
+
+
+def test_a_block_of_one_axis_may_be_a_slice(world):
+    mine = slice(world.rank, world.rank + 1)
+    assert world.grid(world.size, owned=mine).block() == (mine,)

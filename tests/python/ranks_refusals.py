@@ -9,6 +9,7 @@ import hem
 X = np.ones(12)
 FROZEN = np.broadcast_to(X, 12)
 PAIRS = np.zeros(1, "f8,i8")
+SHORT_PAIRS = np.zeros(1, np.dtype("f8,i4", align=True))
 
 
 def field(world, array, *arguments, **options):
@@ -64,6 +65,15 @@ CASES = [
     ("7 axes", lambda w: w.grid((2,) * 7)),
     ("cells is 2.5", lambda w: w.grid((2.5, 4))),
     ("slice without a step", lambda w: w.grid(8, owned=np.s_[::2,])),
+    ("does not know", lambda w: w.allreduce(np.ones(2, "f4,f4")[["f0"]])),
+    ("does not know", lambda w: w.allreduce(np.ones(2, "f8,i4,i4")[["f0", "f2"]], op="minloc")),
+    ("does not know", lambda w: w.allreduce(np.ones(2, "f4,f4,i8")[["f1", "f2"]], op="minloc")),
+    ("differ in their dtypes", lambda w: w.allreduce(PAIRS, SHORT_PAIRS, "minloc")),
+    ("differ in their dtypes", lambda w: w.allgather(b"2", np.ones(w.size, bool))),
+    ("laid out alike", lambda w: w.collective_plan("scan", PAIRS, op="minloc").bind(SHORT_PAIRS)),
+    ("holds booleans", lambda w: w.reverse_plan(field(w, np.ones((12, 1), bool)))),
+    ("give a hem.Team", lambda w: hem.Accumulator().total(w.grid(4))),
+    ("no boxes", lambda w: hem.Field(w.id_grid([w.rank], [0]), X).owned()),
     ("plan is idle", lambda w: w.collective_plan("barrier").wait()),
 ]
 
@@ -92,3 +102,21 @@ def test_a_mismatch_has_hems_text(world, another_world):
     with pytest.raises(hem.Error, match=both) as caught, another_world(quiet=True) as other:
         other.allreduce(np.ones(2, "f4" if world.rank else "f8"))
     assert caught.value.status == "HEM_ERR_MISMATCH"
+
+
+def test_lists_must_fit_the_blocks(world):
+    if world.size == 1:
+        return
+    ones, other = [1] * world.size, (world.rank + 1) % world.size
+    with pytest.raises(hem.ArgumentError, match="two blocks overlap"):
+        world.allgather(X[:1], X.copy(), ones, [0] * world.size)
+    with pytest.raises(hem.ArgumentError, match="this rank's count is 1"):
+        world.gather(X[:0], root=other, recv_counts=ones)
+    with pytest.raises(hem.ArgumentError, match="this rank's count is 1"):
+        world.scatter(None, X[:0], root=other, send_counts=ones)
+
+
+def test_a_field_keeps_its_grid_and_its_array(world):
+    for name in ("grid", "data"):
+        with pytest.raises(AttributeError):
+            setattr(field(world, X[:, None]), name, None)

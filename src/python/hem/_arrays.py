@@ -32,6 +32,8 @@ class Layout(NamedTuple):
     strides: tuple[int, ...]  # in bytes
     item_bytes: int
     type: int  # hem_type
+    location_bytes: int  # 0 unless its items are pairs
+    is_bool: bool
     on_gpu: bool
     row_major: bool
     column_major: bool

@@ -1,6 +1,8 @@
 """Exact sums of terms that come piece by piece."""
 
 from hem import _hem
+from hem._errors import ArgumentError
+from hem._team import Team
 
 
 class Accumulator:
@@ -20,6 +22,8 @@ class Accumulator:
     def add_products(self, x: object, y: object) -> None:
         _hem.accumulate(self._sum, x, y)
 
-    def total(self, team: _hem.Handle) -> float:
+    def total(self, team: Team) -> float:
         """Collective. The sum of what all ranks' accumulators hold, rounded once."""
+        if not isinstance(team, Team):
+            raise ArgumentError(f"team is a {type(team).__name__}: give a hem.Team")
         return _hem.total(team, self._sum)

@@ -57,7 +57,7 @@ class Field:
         if not isinstance(grid, Grid):
             raise ArgumentError(f"grid is a {type(grid).__name__}: give a hem.Grid")
         dims = len(grid.cells)
-        self.grid, self.data = grid, data
+        self._grid, self._data = grid, data
         self._held = hold_blocks(data)
         self._ghost = sides(ghost, dims, "ghost")
         self._depth = [] if depth is None else sides(depth, dims, "depth")
@@ -67,6 +67,15 @@ class Field:
             raise ArgumentError("depth is 0 on every side: leave the field out of the plan")
         self._check_shapes()
         self._strides, self._column_major = self._choose_layout()
+
+    @property
+    def grid(self) -> Grid:
+        return self._grid
+
+    @property
+    def data(self) -> object:
+        """To give a plan other arrays, use Plan.bind."""
+        return self._data
 
     def _check_shapes(self) -> None:
         grid, first = self.grid, self._held[0].layout if self._held else None
@@ -86,7 +95,7 @@ class Field:
                     f"the array has the shape {shape}, but its block with these ghosts has "
                     f"{wanted}: make it by grid.shape(ghost)"
                 )
-            if not held.layout.type or held.layout.type != first.type:
+            if held.layout.location_bytes or held.layout.type != first.type:
                 raise ArgumentError("give all of a field's arrays one dtype, of numbers")
 
     def _choose_layout(self) -> tuple[tuple[int, ...], bool]:
@@ -127,6 +136,8 @@ class Field:
 
     def owned(self, block: int = 0) -> Box:
         """The block's cells, as slices into its array."""
+        if not self.grid._structured:
+            raise ArgumentError("a grid of ids has no boxes: index by the owned cells' positions")
         return self._in_array(self.grid.block(block), block)
 
     def parts(self, block: int = 0) -> tuple[Box, list[Box]]:

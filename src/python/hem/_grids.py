@@ -60,7 +60,7 @@ class Grid(Owned):
         cells: int | Sequence[int],
         periodic: bool | Sequence[bool],
         ranks: Sequence[int] | None,
-        owned: Box | Sequence[Box] | None,
+        owned: slice | Box | Sequence[Box] | None,
         by_node: bool,
     ) -> None:
         counts = cells if isinstance(cells, Iterable) else [cells]
@@ -68,9 +68,9 @@ class Grid(Owned):
         dims = len(self.cells)
         if not 1 <= dims <= MAX_DIMS:
             raise ArgumentError(f"the grid has {dims} axes: give 1 to {MAX_DIMS}")
-        boxes: Any = owned
-        if owned is not None and (not owned or isinstance(owned[0], slice)):
-            boxes = [owned or (slice(0, 0),) * dims]
+        boxes: Any = (owned,) if isinstance(owned, slice) else owned
+        if boxes is not None and (not boxes or isinstance(boxes[0], slice)):
+            boxes = [boxes or (slice(0, 0),) * dims]
         along = for_each_axis(0 if ranks is None else ranks, dims, "ranks")
         wraps = for_each_axis(periodic, dims, "periodic")
         _hem.grid_create(

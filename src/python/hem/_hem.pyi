@@ -21,7 +21,9 @@ class Array:
     ) -> Array: ...
     def describe(
         self,
-    ) -> tuple[int, bool, tuple[tuple[int, ...], tuple[int, ...], int, int, bool, bool, bool]]: ...
+    ) -> tuple[
+        int, bool, tuple[tuple[int, ...], tuple[int, ...], int, int, int, bool, bool, bool, bool]
+    ]: ...
 
 class Handle:
     _users: int

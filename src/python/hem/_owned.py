@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Self
 
 from hem import _hem
-from hem._errors import ArgumentError, Error
+from hem._errors import Error
 
 
 class Estate:
@@ -29,10 +29,11 @@ class Estate:
         self._orphans += [one for one in orphans if not one._end_if_done()]
         self._reap_at = 2 * len(self._orphans) or 1
 
-    def settle(self) -> None:
+    def settle(self, with_world: bool) -> None:
         """Ends what is under way, which hem_team_free would refuse."""
         for one in [*self._orphans, *self.living]:
-            one._settle()
+            if not (with_world and one._is_send):
+                one._settle()
 
     def forget(self) -> None:
         for one in [*self._orphans, *self.living]:
@@ -43,6 +44,8 @@ class Estate:
 
 class Owned(_hem.Handle):
     """A grid, a plan or a request."""
+
+    _is_send = False  # which goes on during hem_finalize, and may never be received
 
     def __init__(self, team: _hem.Handle, estate: Estate) -> None:
         super().__init__(team)
@@ -94,7 +97,3 @@ class Owned(_hem.Handle):
     def __del__(self) -> None:
         if not self._end_if_done():
             self._estate.adopt(self)
-
-
-def refuse_running(what: str) -> ArgumentError:
-    return ArgumentError(f"the {what} is under way: wait for it first")

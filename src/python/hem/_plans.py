@@ -63,6 +63,8 @@ class Plan(Owned, _hem.Plan):
             if kind != REDISTRIBUTE or 2 * index >= len(fields):
                 for held in field._held:
                     held.need_writable(f"the array of field {index}")
+            if number == OPS["sum"] and kind != HALO and field._held[0].layout.is_bool:
+                raise ArgumentError(f"field {index} holds booleans: give op='logical_or'")
         self._bound = {index: field._held for index, field in enumerate(fields)}
         packed = tuple(field._packed() for field in fields)
         _hem.plan_create(self._team, self, kind, packed, number, update)

@@ -1,12 +1,17 @@
 """Messages and collectives that are under way."""
 
+from types import TracebackType
+
 from hem import _hem
-from hem._errors import Error
-from hem._owned import Estate, Owned, refuse_running
+from hem._errors import ArgumentError, Error
+from hem._owned import Estate, Owned
 
 
 class Request(Owned):
-    """It keeps its arrays alive until it has ended, even if it is dropped."""
+    """It keeps its arrays alive until it has ended, even if it is dropped.
+
+    The end of its `with` waits for it. `close` first withdraws a receive that is unmatched.
+    """
 
     __module__ = "hem"
 
@@ -46,17 +51,29 @@ class Request(Owned):
 
     def _free(self) -> None:
         if not self.test():
-            raise refuse_running("request")
+            raise ArgumentError("the request is under way: wait for it first")
 
-    def _settle(self) -> None:
-        if self.closed:
-            return
-        self.cancel()
+    def _finish(self) -> None:
         try:
-            self.wait()
+            if not self.closed:
+                self.wait()
         except Error as error:
             if error.status != "HEM_ERR_CANCELED":
                 raise
+
+    def _settle(self) -> None:
+        self.cancel()
+        self._finish()
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        if error is None:
+            self._finish()
+        super().__exit__(kind, error, trace)
 
     def _let_go(self) -> None:
         self._arrays = ()

@@ -111,7 +111,7 @@ class Team(_hem.Collectives):
         ending = list(self._records) if self._is_world else [self._record]
         try:
             for record in ending:
-                record.estate.settle()
+                record.estate.settle(self._is_world)
         finally:
             self._end(ending)
 
@@ -166,6 +166,7 @@ class Team(_hem.Collectives):
     def isend(self, data: object, dest: int, tag: int = 0) -> Request:
         held = _hem.Array(data, "data")
         request = Request(self, self._record.estate, held)
+        request._is_send = True
         _hem.post(self, request, False, held, dest, tag)
         return request
 
@@ -212,7 +213,7 @@ class Team(_hem.Collectives):
         periodic: bool | Sequence[bool] = False,
         *,
         ranks: Sequence[int] | None = None,
-        owned: Box | Sequence[Box] | None = None,
+        owned: slice | Box | Sequence[Box] | None = None,
         by_node: bool = False,
     ) -> Grid:
         """hem splits it, with `ranks` along each axis where that is not 0.

@@ -16,7 +16,15 @@ Allgather = Callable[[bytes], Sequence[bytes]]
 
 # Ending one is collective, so it cannot be left to the garbage collector.
 _worlds: list[Team] = []
-os.register_at_fork(after_in_child=_worlds.clear)
+
+
+def _disown() -> None:
+    """A forked child may not use them, not even to close them."""
+    while _worlds:
+        _worlds.pop()._forget()
+
+
+os.register_at_fork(after_in_child=_disown)
 
 
 @atexit.register

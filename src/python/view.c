@@ -284,7 +284,9 @@ static bool describe(view *array, PyObject *object, const char *name, bool is_ke
 static bool check_needs(const view *array, const char *name, int needs)
 {
     if ((needs & WRITTEN) && array->read_only)
-        return refuse("%s is read-only, but is to be written: give a copy of it", name);
+        return refuse("%s is read-only, but is to be written: give %s", name,
+                      array->dims > 0 ? "a copy of it"
+                                      : "an array, or to an allreduce an int or a float");
     if ((needs & DENSE) && !array->row_major && !array->column_major)
         return refuse("%s has gaps between its values, or runs backwards: give a contiguous array, "
                       "or make it a Field of a plan",

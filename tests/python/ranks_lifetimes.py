@@ -141,16 +141,46 @@ def test_a_grid_lasts_while_another_thread_makes_a_plan_of_it(world, another_wor
         maker.join() if maker.ident else maker.run()
 
 
+@contextlib.contextmanager
+def soon_a_signal_for(handler):
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
 @pytest.mark.parametrize("threads", [False, True])
 def test_a_signal_handler_may_abort(another_world, threads):
     other = another_world(threads=threads, quiet=True)
-    with contextlib.ExitStack() as stack, pytest.raises(hem.Error) as caught, other:
-        before = signal.signal(signal.SIGALRM, lambda *_: other.abort())
-        stack.callback(signal.signal, signal.SIGALRM, before)
-        stack.callback(signal.setitimer, signal.ITIMER_REAL, 0)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
+    with soon_a_signal_for(lambda *_: other.abort()), pytest.raises(hem.Error) as caught, other:
         other.recv(bytearray(1))
     assert caught.value.status == "HEM_ERR_ABORTED"
+
+
+def test_ctrl_c_comes_out_of_a_close(world, another_world):
+    if world.size == 1:
+        return
+    other = another_world(quiet=True)
+    if world.rank > 0:
+        with pytest.raises(hem.Error), other:
+            other.recv(bytearray(1))
+        return
+    other.collective_start("barrier")
+    with soon_a_signal_for(signal.default_int_handler), pytest.raises(KeyboardInterrupt):
+        other.close()
+    assert other.closed
+
+
+def test_a_team_closes_though_its_requests_fail(world):
+    with pytest.raises(hem.Error, match="buffer holds 1"), world.dup() as team:
+        requests = [team.irecv(bytearray(1), team.rank) for _ in range(2)]
+        for _ in requests:
+            team.send(b"12", team.rank)
+        team.progress()
+    assert team.closed
 
 
 def test_a_finalizer_on_another_thread_disturbs_no_call(world):

@@ -95,3 +95,11 @@ def test_plans_of_messages_and_collectives_are_bound_in_their_order(world):
 def test_a_block_of_one_axis_may_be_a_slice(world):
     mine = slice(world.rank, world.rank + 1)
     assert world.grid(world.size, owned=mine).block() == (mine,)
+
+
+def test_arrays_may_interleave_and_change_places(world):
+    grid, both = world.grid(2 * world.size), np.array([1, 2, 3, 4])
+    plan = world.redistribute_plan(hem.Field(grid, both[::2]), hem.Field(grid, both[1::2]))
+    plan.bind(both[1::2], both[::2])
+    plan.run()
+    assert both.tolist() == [2, 2, 4, 4]

@@ -16,6 +16,11 @@ def field(world, array, *arguments, **options):
     return hem.Field(world.grid((12 * world.size, 1), ranks=(0, 1)), array, *arguments, **options)
 
 
+def copy(world, source, target):
+    grid = world.grid(6 * world.size)
+    return world.redistribute_plan(hem.Field(grid, source), hem.Field(grid, target))
+
+
 CASES = [
     ("read-only", lambda w: w.allreduce(FROZEN)),
     ("read-only", lambda w: w.recv(b"1234")),
@@ -74,6 +79,13 @@ CASES = [
     ("holds booleans", lambda w: w.reverse_plan(field(w, np.ones((12, 1), bool)))),
     ("give a hem.Team", lambda w: hem.Accumulator().total(w.grid(4))),
     ("no boxes", lambda w: hem.Field(w.id_grid([w.rank], [0]), X).owned()),
+    ("an int or a float", lambda w: w.allreduce(np.int64(1))),
+    ("fills overlaps", lambda w: copy(w, X[:6], X[1:7])),
+    ("fills overlaps", lambda w: copy(w, X[:6], X[6:]).bind(X[6:])),
+    (
+        "fills overlaps",
+        lambda w: w.message_plan(hem.Send(X, w.rank), hem.Recv(+X, w.rank)).bind(None, X),
+    ),
     ("plan is idle", lambda w: w.collective_plan("barrier").wait()),
 ]
 

@@ -1,6 +1,7 @@
 """Arrays that hem holds on to, and lists of numbers in C's layout."""
 
 import array
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -37,6 +38,11 @@ class Layout(NamedTuple):
     on_gpu: bool
     row_major: bool
     column_major: bool
+
+    @property
+    def size(self) -> int:
+        """In bytes, without gaps."""
+        return math.prod(self.shape) * self.item_bytes
 
     @property
     def memory(self) -> int:

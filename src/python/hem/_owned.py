@@ -30,10 +30,16 @@ class Estate:
         self._reap_at = 2 * len(self._orphans) or 1
 
     def settle(self, with_world: bool) -> None:
-        """Ends what is under way, which hem_team_free would refuse."""
+        """Ends all that is under way, which hem_team_free would refuse, even if some fails."""
+        failure = None
         for one in [*self._orphans, *self.living]:
-            if not (with_world and one._is_send):
-                one._settle()
+            try:
+                if not (with_world and one._is_send):
+                    one._settle()
+            except Error as error:
+                failure = failure or error
+        if failure:
+            raise failure
 
     def forget(self) -> None:
         for one in [*self._orphans, *self.living]:

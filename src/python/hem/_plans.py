@@ -1,8 +1,7 @@
 """Transfers that are arranged once and run many times."""
 
 import contextlib
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from hem import _hem
@@ -43,12 +42,25 @@ class Recv(NamedTuple):
     source: int
 
 
+def check_apart(arrays: dict[int, list[Held]], filled: Collection[int]) -> None:
+    """Arrays with gaps may interleave, so only their first byte counts."""
+    starts = [(one.address, n, one.layout) for n, blocks in arrays.items() for one in blocks]
+    end = filled_end = 0
+    for start, number, layout in sorted(one for one in starts if one[2].size):
+        if start < (end if number in filled else filled_end):
+            raise ArgumentError("an array that the plan fills overlaps another: give separate ones")
+        stop = start + (layout.size if layout.row_major or layout.column_major else 1)
+        end = max(end, stop)
+        filled_end = stop if number in filled else filled_end
+
+
 class Plan(Owned, _hem.Plan):
     """It keeps its arrays alive, and touches them only while it runs."""
 
     __module__ = "hem"
     # By hem's number for each, in the order in which the user gave them.
     _bound: dict[int, list[Held]]
+    _filled: Collection[int] = ()  # those that may overlap no other
     _stream: object = None
 
     def _of_fields(
@@ -66,6 +78,9 @@ class Plan(Owned, _hem.Plan):
             if number == OPS["sum"] and kind != HALO and field._held[0].layout.is_bool:
                 raise ArgumentError(f"field {index} holds booleans: give op='logical_or'")
         self._bound = {index: field._held for index, field in enumerate(fields)}
+        if kind == REDISTRIBUTE:
+            self._filled = range(len(fields) // 2, len(fields))
+            check_apart(self._bound, self._filled)
         packed = tuple(field._packed() for field in fields)
         _hem.plan_create(self._team, self, kind, packed, number, update)
 
@@ -76,10 +91,10 @@ class Plan(Owned, _hem.Plan):
                 raise ArgumentError(f"transfer {index} is neither a hem.Send nor a hem.Recv")
             receives = isinstance(transfer, Recv)
             held = Held(_hem.Array(transfer.data, f"transfer {index}", receives, True))
-            size = math.prod(held.layout.shape) * held.layout.item_bytes
             peer = whole(transfer[1], "a transfer's rank")
-            packed.append((peer, receives, held.address, size, held.layout.memory))
+            packed.append((peer, receives, held.address, held.layout.size, held.layout.memory))
             self._bound[index] = [held]
+        self._filled = {index for index, one in enumerate(transfers) if isinstance(one, Recv)}
         _hem.plan_create(self._team, self, MESSAGES, tuple(packed), 0, False)
 
     def bind(self, *arrays: object) -> None:
@@ -95,6 +110,8 @@ class Plan(Owned, _hem.Plan):
             for (number, old), new in zip(self._bound.items(), arrays)
             if new is not None
         ]
+        if self._filled:
+            check_apart(self._bound | dict(changes), self._filled)
         for number, blocks in changes:
             _hem.plan_bind(self, number, pack("Q", (one.address for one in blocks), ""))
             self._bound[number] = blocks

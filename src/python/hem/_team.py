@@ -112,8 +112,12 @@ class Team(_hem.Collectives):
         try:
             for record in ending:
                 record.estate.settle(self._is_world)
-        finally:
-            self._end(ending)
+        except BaseException:
+            # In a broken world that fails too, which must not hide a Ctrl-C.
+            with contextlib.suppress(Error):
+                self._end(ending)
+            raise
+        self._end(ending)
 
     def _end(self, ending: list[Record]) -> None:
         try:

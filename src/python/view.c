@@ -288,8 +288,8 @@ static bool check_needs(const view *array, const char *name, int needs)
                       array->dims > 0 ? "a copy of it"
                                       : "an array, or to an allreduce an int or a float");
     if ((needs & DENSE) && !array->row_major && !array->column_major)
-        return refuse("%s has gaps between its values, or runs backwards: give a contiguous array, "
-                      "or make it a Field of a plan",
+        return refuse("%s has gaps between its values, runs backwards or has its axes mixed: give "
+                      "a contiguous array, or make it a Field of a plan",
                       name);
     if ((needs & IN_ROW_ORDER) && !array->row_major)
         return refuse("%s is in Fortran's order, so its blocks do not follow each other: give its "

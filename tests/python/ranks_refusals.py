@@ -12,6 +12,11 @@ PAIRS = np.zeros(1, "f8,i8")
 SHORT_PAIRS = np.zeros(1, np.dtype("f8,i4", align=True))
 
 
+class Negated(OnlyDLPack):
+    def is_neg(self):
+        return True
+
+
 def field(world, array, *arguments, **options):
     return hem.Field(world.grid((12 * world.size, 1), ranks=(0, 1)), array, *arguments, **options)
 
@@ -86,6 +91,7 @@ CASES = [
         "fills overlaps",
         lambda w: w.message_plan(hem.Send(X, w.rank), hem.Recv(+X, w.rank)).bind(None, X),
     ),
+    ("negated", lambda w: w.allreduce(Negated(X))),
     ("plan is idle", lambda w: w.collective_plan("barrier").wait()),
 ]
 

@@ -19,6 +19,9 @@ def export(source: Any, name: str) -> object:
         raise ArgumentError(
             f"{name} is a {type(source).__name__}: give an array with the buffer protocol or DLPack"
         )
+    # torch exports such a view without its sign.
+    if hasattr(source, "is_neg") and source.is_neg():
+        raise ArgumentError(f"{name} is a negated view: give its resolve_neg()")
     try:
         try:
             return source.__dlpack__(max_version=(1, 0), copy=False)

@@ -111,7 +111,8 @@ class ProcessGroupHem(dist.ProcessGroup):
     @collective(1)
     def broadcast(self, run: Operation, tensors: Tensors, options: Any) -> Tensors:
         root = options if isinstance(options, int) else options.rootRank if options else 0
-        run.collective("bcast", run.written(only(tensors)), root=root)
+        hold = run.read if root == self._team.rank else run.written
+        run.collective("bcast", hold(only(tensors)), root=root)
         return listed(tensors)
 
     @collective(1)

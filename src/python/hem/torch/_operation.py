@@ -56,6 +56,12 @@ def array_of(tensor: torch.Tensor) -> Array:
     )
 
 
+def put(tensor: torch.Tensor, values: torch.Tensor) -> None:
+    """In any thread and mode, as autograd does not see what other backends write."""
+    with torch.inference_mode() if tensor.is_inference() else torch.no_grad():
+        tensor.copy_(values)
+
+
 def counts_of(tensors: Sequence[torch.Tensor], size: int) -> list[int]:
     if len(tensors) != size or any(one.dtype != tensors[0].dtype for one in tensors):
         raise hem.ArgumentError(f"give a list of {size} tensors of one dtype, one for each rank")
@@ -87,7 +93,7 @@ class Operation:
         if is_plain(tensor):
             return array_of(tensor)
         copy = tensor.detach().resolve_conj().resolve_neg().contiguous()
-        self.finishers.append(lambda: tensor.copy_(copy))
+        self.finishers.append(lambda: put(tensor, copy))
         return array_of(copy)
 
     def read_all(self, tensors: Sequence[torch.Tensor]) -> Array:
@@ -99,7 +105,7 @@ class Operation:
 
         def share_out() -> None:
             for tensor, part in zip(tensors, torch.split(joined, counts)):
-                tensor.copy_(part.view(tensor.shape))
+                put(tensor, part.view(tensor.shape))
 
         self.finishers.append(share_out)
         return array_of(joined)
@@ -124,4 +130,4 @@ class Operation:
 
         indices, values = rows_of_all(own.indices().T).T, rows_of_all(own.values())
         total = torch.sparse_coo_tensor(indices, values, own.shape, check_invariants=False)
-        self.finishers.append(lambda: tensor.copy_(total.coalesce()))
+        self.finishers.append(lambda: put(tensor, total.coalesce()))

@@ -64,10 +64,8 @@ class Work(dist.Work):
         """With the lock."""
         for request in self._requests:
             self._source = request.wait().source
-        if self._finishers:
-            with torch.no_grad():
-                for finisher in self._finishers:
-                    finisher()
+        for finisher in self._finishers:
+            finisher()
         self._requests = self._finishers = ()
 
     def is_completed(self) -> bool:

@@ -2,14 +2,14 @@
 
 import functools
 import os
-import threading
+import time
 from datetime import timedelta
 
 import pytest
 import torch
 import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
-from torch.distributed import ReduceOp
+from torch.distributed import ReduceOp, checkpoint
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -279,7 +279,7 @@ def test_objects():
 def test_a_barrier_waits_for_the_last(call):
     store = dist.group.WORLD.get_group_store()
     if RANK == LAST:
-        threading.Event().wait(0.1)
+        time.sleep(0.1)
     store.add("arrivals", 1)
     call(dist.barrier)
     assert store.add("arrivals", 0) % SIZE == 0
@@ -342,6 +342,25 @@ def test_a_callback_may_wait_for_another_collective():
 
     future = dist.all_reduce(given(RANK, LONG), async_op=True).get_future().then(again)
     same(future.wait(), SIZE * reduced(rows=LONG))
+
+
+def test_a_messages_future_holds_up_no_other():
+    output = torch.zeros(4, 3)
+    received = dist.irecv(output, PREVIOUS).get_future()
+    if RANK == LAST:
+        time.sleep(0.1)
+    summed = dist.all_reduce(given(RANK), async_op=True).get_future()
+    same(summed.wait(), [reduced()])
+    dist.barrier()
+    dist.send(given(RANK), NEXT)
+    same(received.wait(), [given(PREVIOUS)])
+
+
+def test_a_groups_own_methods_take_a_tensor_and_an_operator():
+    tensor = given(RANK)
+    dist.group.WORLD.allreduce(tensor, ReduceOp.MAX).wait()
+    dist.group.WORLD.allreduce([tensor]).wait()
+    same(tensor, SIZE * reduced("MAX"))
 
 
 def test_a_wait_that_times_out_may_be_repeated():
@@ -414,6 +433,14 @@ def test_functional_collectives():
     same(mine, given(RANK))
 
 
+def test_a_functional_result_goes_into_any_collective(call):
+    total = functional.all_reduce(given(RANK), "sum", dist.group.WORLD)
+    outputs = [torch.zeros(4, 3) for _ in RANKS]
+    call(dist.all_gather, outputs, total)
+    call(dist.all_reduce, total)
+    same([*outputs, total + 0], [reduced()] * SIZE + [SIZE * reduced()])
+
+
 def test_a_distributed_tensor():
     mesh, whole = init_device_mesh("cpu", (SIZE,)), given(0, 7)
     by_rows = distribute_tensor(whole, mesh, [Shard(0)])
@@ -483,6 +510,14 @@ def test_ddp_with_uneven_inputs():
 
 def test_fsdp(like_gloos):
     assert losses_of(fully_shard(network(), mesh=init_device_mesh("cpu", (SIZE,)))) == like_gloos
+
+
+def test_a_checkpoint_is_saved_in_the_background(tmp_path):
+    folder, loaded = [tmp_path], {"tensor": torch.zeros(4, 3)}
+    dist.broadcast_object_list(folder, 0)
+    checkpoint.async_save({"tensor": given(0)}, checkpoint_id=folder[0]).result()
+    checkpoint.load(loaded, checkpoint_id=folder[0])
+    same(loaded["tensor"], given(0))
 
 
 def test_a_second_start_on_the_same_store():

@@ -14,7 +14,7 @@ from torch import Tensor
 
 import hem
 from hem.torch._operation import Operation, counts_of, op_of, unless_equal
-from hem.torch._work import Completer, Work
+from hem.torch._work import Completer, Work, open_apart
 
 Tensors = list[Tensor]
 
@@ -33,7 +33,7 @@ def collective(arguments: int) -> Callable[[Callable[..., Tensors]], Callable[..
             operation = Operation(self._team, blocks and not limit)
             with self._turn:
                 result = body(self, operation, *given[:arguments], options)
-            work = Work(self._completer, result, operation.requests, operation.finishers)
+            work = Work(self._completer.open, result, operation.requests, operation.finishers)
             if blocks and (limit or operation.finishers):
                 work.wait(limit)
             return work
@@ -65,6 +65,16 @@ def rows_of(tensor: Tensor, splits: Sequence[int], size: int) -> list[int]:
 
 
 class ProcessGroupHem(dist.ProcessGroup):
+    # It is its own backend, for the parts of torch that ask a group for one.
+    supports_splitting = False
+
+    @property
+    def _device_types(self) -> list[torch.device]:
+        return [torch.device("cpu"), torch.device("cuda")]
+
+    def _get_backend(self, device: torch.device) -> Any:
+        return self
+
     def __init__(self, team: hem.Team, store: Any, timeout: datetime.timedelta) -> None:
         super().__init__(team.rank, team.size)  # type: ignore[call-arg,arg-type,unused-ignore]
         self.timeout = timeout
@@ -236,12 +246,12 @@ class ProcessGroupHem(dist.ProcessGroup):
 
     def send(self, tensors: Tensors, dest: int, tag: int = 0) -> Work:
         request = self._team.isend(Operation(self._team, False).read(only(tensors)), dest, tag)
-        return Work(self._completer, tensors, [request], [])
+        return Work(open_apart, tensors, [request], [])
 
     def recv(self, tensors: Tensors, source: int | None, tag: int = 0) -> Work:
         run = Operation(self._team, False)
         request = self._team.irecv(run.written(only(tensors)), source, tag)
-        return Work(self._completer, tensors, [request], run.finishers)
+        return Work(open_apart, tensors, [request], run.finishers)
 
     def recv_anysource(self, tensors: Tensors, tag: int = 0) -> Work:
         return self.recv(tensors, None, tag)

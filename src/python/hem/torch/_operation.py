@@ -32,7 +32,9 @@ OPS = {
 
 
 def op_of(options: Any) -> str:
-    op = options.reduceOp.op if options else dist.ReduceOp.SUM
+    """Of torch's options, or of the operator that a group's methods also take in their place."""
+    op = dist.ReduceOp.SUM if options is None else getattr(options, "reduceOp", options)
+    op = getattr(op, "op", op)
     if op not in OPS:
         raise hem.ArgumentError(f"hem has no {op}: scale the tensor, and use SUM")
     return OPS[op]
@@ -41,7 +43,15 @@ def op_of(options: Any) -> str:
 def is_plain(tensor: torch.Tensor) -> bool:
     if tensor.layout is not torch.strided:
         raise hem.ArgumentError("only all_reduce takes a sparse tensor: make it dense")
-    return tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg()
+    # A subclass that wraps its values, such as a functional collective's result, has no address.
+    is_dense = tensor.is_contiguous() and tensor.data_ptr() != 0
+    return is_dense and not tensor.is_conj() and not tensor.is_neg()
+
+
+def plain_copy(tensor: torch.Tensor) -> torch.Tensor:
+    copy = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    copy.copy_(tensor.detach())
+    return copy
 
 
 def array_of(tensor: torch.Tensor) -> Array:
@@ -84,15 +94,13 @@ class Operation:
         self.finishers: list[Callable[[], object]] = []
 
     def read(self, tensor: torch.Tensor) -> Array:
-        if not is_plain(tensor):
-            tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
-        return array_of(tensor)
+        return array_of(tensor if is_plain(tensor) else plain_copy(tensor))
 
     def written(self, tensor: torch.Tensor) -> Array:
         """It is read too."""
         if is_plain(tensor):
             return array_of(tensor)
-        copy = tensor.detach().resolve_conj().resolve_neg().contiguous()
+        copy = plain_copy(tensor)
         self.finishers.append(lambda: put(tensor, copy))
         return array_of(copy)
 

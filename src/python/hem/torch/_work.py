@@ -15,7 +15,7 @@ from hem._errors import error_for
 
 
 class Completer:
-    """Futures complete in order, on a thread that starts with the first of them."""
+    """Collectives' futures complete in order, on a thread that starts with the first of them."""
 
     def __init__(self) -> None:
         self._gates: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -43,16 +43,21 @@ class Completer:
             self._thread = None
 
 
+def open_apart(gate: Any) -> None:
+    """A message may never come, so its future holds up no other."""
+    threading.Thread(target=gate.set_result, args=[None], name="hem message", daemon=True).start()
+
+
 class Work(dist.Work):
     def __init__(
         self,
-        completer: Completer,
+        open_later: Callable[[Any], None],
         result: list[torch.Tensor],
         requests: Sequence[hem.Request],
         finishers: Sequence[Callable[[], object]],
     ) -> None:
         super().__init__()
-        self._completer = completer
+        self._open_later = open_later
         self._result = result
         self._requests = requests
         self._finishers = finishers
@@ -117,5 +122,5 @@ class Work(dist.Work):
             if self.is_completed():
                 gate.set_result(None)
             else:
-                self._completer.open(gate)
+                self._open_later(gate)
         return self._future

@@ -442,7 +442,7 @@ def test_a_functional_result_goes_into_any_collective(call):
 
 
 def test_a_distributed_tensor():
-    mesh, whole = init_device_mesh("cpu", (SIZE,)), given(0, 7)
+    mesh, whole = init_device_mesh("cpu", (SIZE,)), given(0, 7).repeat(1, SIZE)
     by_rows = distribute_tensor(whole, mesh, [Shard(0)])
     same(by_rows.redistribute(mesh, [Shard(1)]).to_local() + 0, whole.chunk(SIZE, 1)[RANK])
     same((by_rows.T @ by_rows).redistribute(mesh, [Replicate()]).to_local() + 0, whole.T @ whole)

@@ -28,6 +28,7 @@ include tools/common/build.am
 include tools/collbench/build.am
 include tools/dev_query/build.am
 include tools/pingpong/build.am
+include tools/preload/build.am
 include tools/run/build.am
 include tools/stencil/build.am
 # So that they find the library in an installation that has been moved.
@@ -53,6 +54,7 @@ include tests/fortran/build.am
 include tests/halo/build.am
 include tests/gpu/build.am
 include tests/one_sided/build.am
+include tests/preload/build.am
 include tests/python/build.am
 include tests/sites/build.am
 include tests/surroundings/build.am

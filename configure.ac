@@ -19,6 +19,7 @@ PKG_PROG_PKG_CONFIG
 HEM_UCX
 HEM_CUDA
 HEM_PYTHON
+HEM_MPI
 AC_SEARCH_LIBS([dlopen], [dl])
 HEM_OPTIONAL([VERBS], [verbs], [libibverbs])
 HEM_OPTIONAL([PMIX], [pmix], [pmix])
@@ -45,6 +46,7 @@ AC_MSG_NOTICE([hem $PACKAGE_VERSION
     CUDA        $have_cuda
     Fortran     $have_fortran
     Python      $have_python
+    preload     for Open MPI: $have_openmpi, for MPICH and its kin: $have_mpich
     libibverbs  $have_verbs
     PMIx        $have_pmix (start-up under Open MPI's mpirun)
     hwloc       $have_hwloc (collectives that follow a node's caches)

@@ -111,3 +111,24 @@ print(sysconfig.get_path("include") if sys.version_info >= (3, 11) else "")' 2>/
 AC_SUBST([PYTHON_INCLUDE])
 AM_CONDITIONAL([HAVE_PYTHON], [test $have_python = yes])
 ])
+
+# HEM_MPI: finds the header of each of the two ABIs, by the first of the compilers in $MPICC that has
+# it. Sets have_openmpi, OPENMPI_CPPFLAGS and the conditional HAVE_OPENMPI, and the same for MPICH.
+AC_DEFUN([HEM_MPI], [
+AC_ARG_VAR([MPICC], [MPI's C compilers, whose headers the preload is built with])
+have_openmpi=no have_mpich=no
+AS_IF([test "x$cross_compiling" = xyes], [: "${MPICC=}"])
+printf '%s\n' '@%:@include <mpi.h>' 'abi OPEN_MPI MPICH_NUMVERSION' >conftest.c
+for mpicc in ${MPICC-mpicc mpicc.openmpi mpicc.mpich mpiicx cc}; do
+    $mpicc -E conftest.c >conftest.i 2>/dev/null || continue
+    folder=`sed -n 's|^. 1 "\(.*\)/mpi\.h".*|\1|p' conftest.i | sed 1q`
+    AS_CASE([$have_openmpi/$have_mpich/`sed -n '/^abi/,$p' conftest.i | grep -v '^@%:@' | tr -d ' \n'`],
+        [no/*/abi1*], [have_openmpi=yes OPENMPI_CPPFLAGS="-isystem $folder"],
+        [*/no/abiOPEN_MPI[[0-9]]*], [have_mpich=yes MPICH_CPPFLAGS="-isystem $folder"])
+done
+rm -f conftest.c conftest.i
+AC_SUBST([OPENMPI_CPPFLAGS])
+AC_SUBST([MPICH_CPPFLAGS])
+AM_CONDITIONAL([HAVE_OPENMPI], [test $have_openmpi = yes])
+AM_CONDITIONAL([HAVE_MPICH], [test $have_mpich = yes])
+])

@@ -229,7 +229,7 @@ void hem_settings_warn_of_unknown(const hem_options *options)
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
                                 "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE "
                                 "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET HEM_WAIT_POLICY "
-                                "HEM_PEER_TIMEOUT ";
+                                "HEM_PEER_TIMEOUT HEM_PRELOAD_SKIP ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

@@ -35,6 +35,7 @@ typedef enum {
     OPERATOR,
     WRONG,
     SLOWER,
+    SKIPPED,
     VERDICTS
 } verdict;
 
@@ -43,6 +44,8 @@ extern atomic_ullong tallies[COLLECTIVES][VERDICTS];
 /* The collective that this thread is in, for hem's texts. */
 extern _Thread_local call_number current_call __attribute__((tls_model("initial-exec")));
 
+/* CALLS if no collective has that name, in any case and with or without its prefix. */
+call_number collective_named(const char *word, size_t length);
 void report_begin(void);
 /* Collective over the world. */
 void report_end(void);
@@ -53,6 +56,7 @@ void report_text(const char *text, void *arg);
 
 extern hem_team *world; /* NULL unless hem is running */
 extern verdict why_no_world;
+extern unsigned skipped; /* a bit for each call_number, the same on all ranks */
 /* Both return their errors. */
 extern MPI_Comm own_self, own_world;
 
@@ -69,6 +73,8 @@ typedef struct {
 
 void types_begin(void);
 void types_end(void);
+/* NULL for any other handle, even a wrong one. */
+const datatype *predefined_type(MPI_Datatype handle);
 /* NULL if it is not a valid, committed one. The result may lie in `room`. */
 const datatype *datatype_of(MPI_Datatype handle, datatype *room);
 /* 0 if it is not predefined. */

@@ -10,6 +10,23 @@ _Thread_local call_number current_call = CALL_Init;
 
 #define NAME(name) "MPI_" #name,
 static const char *const names[] = {COUNTED_CALLS(NAME) OTHER_CALLS(NAME)};
+enum { PREFIX = sizeof "MPI_" - 1 };
+
+static call_number call_named(const char *word, size_t length)
+{
+    for (size_t i = 0; i < LENGTH(names); i++)
+        if (strlen(names[i]) == PREFIX + length &&
+            strncasecmp(word, names[i] + PREFIX, length) == 0)
+            return (call_number)i;
+    return CALLS;
+}
+
+call_number collective_named(const char *word, size_t length)
+{
+    const size_t prefix = length > PREFIX && strncasecmp(word, "MPI_", PREFIX) == 0 ? PREFIX : 0;
+    const call_number call = call_named(word + prefix, length - prefix);
+    return (int)call < COLLECTIVES ? call : CALLS;
+}
 
 /* NULL if MPI has nothing like it. What hem does on a call's behalf goes by that call's name. */
 static const char *name_in_mpi(const char *word, size_t length)
@@ -25,11 +42,8 @@ static const char *name_in_mpi(const char *word, size_t length)
     for (size_t i = 0; i < LENGTH(unlike); i++)
         if (strlen(unlike[i].hem) == length && strncmp(word, unlike[i].hem, length) == 0)
             return names[unlike[i].mpi == CALLS ? current_call : unlike[i].mpi];
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (strlen(names[i]) == strlen("MPI_") + length &&
-            strncasecmp(word, names[i] + strlen("MPI_"), length) == 0)
-            return names[i];
-    return NULL;
+    const call_number call = call_named(word, length);
+    return call == CALLS ? NULL : names[call];
 }
 
 void report_text(const char *text, void *arg)
@@ -69,7 +83,8 @@ static void print_row(call_number call, const unsigned long long *counts)
         [THREADS_CLASH] = "another thread was making a team",
         [OPERATOR] = "the operator and datatype",
         [WRONG] = "wrong arguments",
-        [SLOWER] = "MPI is as fast at that size"};
+        [SLOWER] = "no data, where MPI is faster",
+        [SKIPPED] = "HEM_PRELOAD_SKIP"};
     unsigned long long passed = 0;
     char why[512] = "";
     for (verdict reason = TAKEN + 1; reason < VERDICTS; reason++) {

@@ -245,8 +245,6 @@ static hem_status attempt_packed(job *work, hem_status refusal)
 static inline hem_status perform(job *work)
 {
     buffer *const send = &work->buffers[SEND], *const recv = &work->buffers[RECV];
-    if (!work->own->team)
-        return hem_progress(world);
     /* An MPI may put up with it, but it would wait in vain for ranks that cannot see it. */
     if (work->own_blocks_differ)
         return hem_set_last_error(HEM_ERR_ARGUMENT,
@@ -291,7 +289,9 @@ static inline verdict read_call(job *work)
     work->made.count = forms[call->kind].reduces ? (size_t)call->recv.count : bytes;
     work->own_blocks_differ =
         send->blocks > 0 && recv->blocks > 0 && block_bytes(work, recv) != bytes;
-    return TAKEN;
+    /* MPI returns at once, where hem's ranks would still meet. */
+    return bytes == 0 && call->kind != HEM_BARRIER && call->kind < HEM_REDUCE_SCATTERV ? SLOWER
+                                                                                       : TAKEN;
 }
 
 static inline bool is_reduce_scatter(const collective *call)
@@ -327,24 +327,64 @@ static int fail(const collective *call, hem_status status)
     return error;
 }
 
-bool run_on_hem(const collective *call, int *error)
+/* The usual call has no lists, and one predefined type without gaps. False for any other, and if
+   hem has refused it and done nothing. It makes the same call of hem as the long way. */
+static inline bool run_usual(const collective *call, const communicator *own, hem_status *status)
+{
+    const side *const recv = &call->recv, *const send =
+                                              call->kind == HEM_BCAST ? recv : &call->send;
+    hem_collective made = {sizeof made, call->kind, .root = call->root};
+    if (call->kind != HEM_BARRIER) {
+        const bool in_place = call->kind == HEM_ALLREDUCE && send->buffer == MPI_IN_PLACE;
+        const datatype *const type = predefined_type(recv->type);
+        if (call->kind >= HEM_REDUCE_SCATTERV || !type || !type->dense || recv->count <= 0 ||
+            send->type != recv->type || send->count != recv->count ||
+            recv->buffer == MPI_IN_PLACE || (send->buffer == MPI_IN_PLACE && !in_place) ||
+            (send != recv && send->buffer == recv->buffer) ||
+            (unsigned)call->root >= (unsigned)own->size)
+            return false;
+        made.send = in_place ? recv->buffer : send->buffer;
+        made.recv = (void *)recv->buffer;
+        made.count = (size_t)recv->count * (forms[call->kind].reduces ? 1 : type->bytes);
+        if (forms[call->kind].reduces) {
+            made.op = predefined_op(call->op);
+            made.type = type->reduced_as;
+            if (!made.op || !made.type || !(type->ops >> made.op & 1))
+                return false;
+        }
+    }
+    *status = hem_collective_run(own->team, &made);
+    return *status != HEM_ERR_ARGUMENT && *status != HEM_ERR_UNSUPPORTED;
+}
+
+static __attribute__((noinline)) verdict run_any(const collective *call, communicator *own,
+                                                 hem_status *status)
 {
     job work;
     collective copy;
+    work.own = own;
+    work.call = call;
+    work.shifts = work.as_is = false;
+    work.made = (hem_collective){sizeof work.made, call->kind, .root = call->root};
+    work.call = is_reduce_scatter(call) ? complete_reduce_scatter(&work, &copy) : call;
+    const verdict result = read_call(&work);
+    if (result == TAKEN)
+        *status = perform(&work);
+    return result;
+}
+
+bool run_on_hem(const collective *call, int *error)
+{
+    communicator *own = NULL;
+    hem_status status = HEM_OK;
     current_call = call->number;
-    verdict result = communicator_of(call->comm, &work.own);
-    if (result == TAKEN && work.own->team) {
-        work.call = call;
-        work.shifts = work.as_is = false;
-        work.made = (hem_collective){sizeof work.made, call->kind, .root = call->root};
-        work.call = is_reduce_scatter(call) ? complete_reduce_scatter(&work, &copy) : call;
-        result = read_call(&work);
-    }
+    verdict result = skipped >> call->number & 1 ? SKIPPED : communicator_of(call->comm, &own);
+    if (result == TAKEN && !own->team)
+        status = hem_progress(world);
+    else if (result == TAKEN && !run_usual(call, own, &status))
+        result = run_any(call, own, &status);
     if (reports)
         atomic_fetch_add_explicit(&tallies[call->number][result], 1, memory_order_relaxed);
-    if (result != TAKEN)
-        return false;
-    const hem_status status = perform(&work);
     *error = status == HEM_OK ? MPI_SUCCESS : fail(call, status);
-    return true;
+    return result == TAKEN;
 }

@@ -127,10 +127,16 @@ static const datatype *derived(MPI_Datatype handle, datatype *type)
     return type;
 }
 
-const datatype *datatype_of(MPI_Datatype handle, datatype *room)
+const datatype *predefined_type(MPI_Datatype handle)
 {
     const datatype *const known = slot_of(handle);
-    return known->bytes > 0 ? known : derived(handle, room);
+    return known->bytes > 0 ? known : NULL;
+}
+
+const datatype *datatype_of(MPI_Datatype handle, datatype *room)
+{
+    const datatype *const known = predefined_type(handle);
+    return known ? known : derived(handle, room);
 }
 
 hem_op predefined_op(MPI_Op op)

@@ -5,6 +5,7 @@
 
 hem_team *world;
 verdict why_no_world = NOT_RUNNING;
+unsigned skipped;
 MPI_Comm own_self, own_world;
 
 static int allgather(const void *mine, void *all, size_t bytes, void *arg)
@@ -28,6 +29,25 @@ static MPI_Comm own_copy(MPI_Comm comm)
     return copy;
 }
 
+/* What any rank skips, all must. */
+static void read_skipped(int rank)
+{
+    static const char separators[] = ",; \t";
+    const char *word = getenv("HEM_PRELOAD_SKIP");
+    for (size_t length; word && *(word += strspn(word, separators)); word += length) {
+        length = strcspn(word, separators);
+        const call_number call = collective_named(word, length);
+        if (call != CALLS)
+            skipped |= 1U << call;
+        else if (rank == 0)
+            fprintf(stderr,
+                    "hem_preload: HEM_PRELOAD_SKIP has '%.*s', which is ignored: name "
+                    "blocking collectives, as in bcast,allreduce\n",
+                    (int)length, word);
+    }
+    OWN(Allreduce)(MPI_IN_PLACE, &skipped, 1, MPI_UNSIGNED, MPI_BOR, own_world);
+}
+
 static void start(void)
 {
     int level;
@@ -45,6 +65,7 @@ static void start(void)
     PMPI_Comm_rank(own_world, &options.rank);
     PMPI_Comm_size(own_world, &options.size);
     report_begin();
+    read_skipped(options.rank);
     if (options.size == 1) {
         why_no_world = ONE_RANK;
     } else if (hem_init(&options, &world) == HEM_OK) {

@@ -275,7 +275,8 @@ static void report_stall(hem_net *net, hem_waiter *waiter, const hem_condition *
              net->options.rank, waiter->waited, net->call, what);
     waiter->warned = true;
     if (is_past(waiter, net->options.timeout))
-        hem_net_fail(net, HEM_ERR_TIMEOUT, "%s, or raise HEM_TIMEOUT", text);
+        hem_net_fail(net, HEM_ERR_TIMEOUT,
+                     "%s, or raise HEM_TIMEOUT or the timeout that the program sets", text);
     else
         hem_log(&net->options, "%s", text);
 }

@@ -30,7 +30,7 @@ check_preload() {
     assert_ok "mpifort.$1" -w "$srcdir/tests/preload/bindings.f90" -o "$tmp/bindings"
 
     on 2 "$tmp/compare"
-    assert_equal "$(grep -cE '^hem_preload: MPI_\w+ +[1-9][0-9]+ +0$' <<<"$err")" 16
+    assert_equal "$(grep -cE '^hem_preload: MPI_\w+ +[1-9][0-9]+ +(0|[0-9]+  no data[^;]*)$' <<<"$err")" 16
     [[ ${TEST_EFFORT-} == brief ]] || on 3 "$tmp/compare"
 
     on 2 "$tmp/bindings"
@@ -50,6 +50,13 @@ check_preload() {
     assert_matches "$err" 'MPI_Allreduce +1[0-9]{3} '
     on 2 "$tmp/cases" mismatch
     assert_matches "$err" 'is in MPI_(Allreduce of 1 HEM_I32 by HEM_SUM|Barrier), but rank . in MPI_'
+
+    HEM_PRELOAD_SKIP='scan, mpi_BARRIER;init' on 2 "$tmp/bindings"
+    assert_row MPI_Allreduce 4 0
+    assert_row MPI_Scan 0 2 HEM_PRELOAD_SKIP: 2
+    assert_row MPI_Barrier 0 2 HEM_PRELOAD_SKIP: 2
+    assert_equal "$(grep HEM_PRELOAD_SKIP <<<"$err" | grep -v '^hem_preload: MPI_' | cut -d, -f1)" \
+        "hem_preload: HEM_PRELOAD_SKIP has 'init'"
 
     HEM_LANE=none on 2 "$tmp/cases" progress
     assert_equal "$(grep -c 'runs on its MPI alone, since hem cannot start: .*HEM_LANE' <<<"$err")" 1

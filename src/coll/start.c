@@ -204,7 +204,7 @@ static bool has_queue(hem_team *team)
 
 static void copy_list(started *one, const size_t **list, size_t count)
 {
-    *list = *list && count > 0
+    *list = *list && one->lists.at && count > 0
                 ? memcpy(one->lists.at + one->lists.count, *list, count * sizeof **list)
                 : NULL;
     one->lists.count += count;

@@ -85,7 +85,7 @@ static bool read_lists(const job *work, buffer *into)
     for (int i = 0; i < into->blocks; i++) {
         if (!next_block(work, into, i, &next))
             return false;
-        into->sizes[i] = next.count ? (size_t)next.count * item_bytes(work, next.type) : 0;
+        into->sizes[i] = next.type ? (size_t)next.count * item_bytes(work, next.type) : 0;
         into->offsets[i] = (size_t)next.offset;
         into->bytes += into->sizes[i];
         into->packed |= into->sizes[i] > 0 && !next.type->dense && !work->as_is;
@@ -110,7 +110,7 @@ static inline bool read_buffer(const job *work, buffer *into)
         (!into->type && !given->types &&
          !(into->type = datatype_of(given->type, &into->type_room))))
         return false;
-    if (into->listed && !read_lists(work, into))
+    if (into->listed ? !read_lists(work, into) : !into->type)
         return false;
     if (!into->listed) {
         into->bytes = (size_t)given->count * item_bytes(work, into->type) * (size_t)into->blocks;

@@ -52,8 +52,9 @@ static void add_all(const MPI_Datatype *handles, size_t count, unsigned ops, hem
 }
 
 #define ADD(ops, least, least_bytes, most, ...)                                                    \
-    add_all((MPI_Datatype[]){__VA_ARGS__}, LENGTH(((MPI_Datatype[]){__VA_ARGS__})), ops, least,    \
-            least_bytes, most)
+    add_all((MPI_Datatype[]){__VA_ARGS__},                                                         \
+            sizeof((MPI_Datatype[]){__VA_ARGS__}) / sizeof(MPI_Datatype), ops, least, least_bytes, \
+            most)
 #define ADD_PAIRS(as, ...) ADD(LOCATING, as, 1, as, __VA_ARGS__)
 #define ADD_FOR_MPI(ops, ...) ADD(ops, 0, 1, 0, __VA_ARGS__)
 

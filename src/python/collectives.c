@@ -198,7 +198,7 @@ static bool check_apart(const lists *of, size_t size)
     if (!blocks)
         return PyErr_NoMemory();
     size_t count = 0, next = 1;
-    for (size_t rank = 0; rank < size; rank++)
+    for (size_t rank = 0; of->counts && rank < size; rank++)
         if (of->counts[rank] > 0)
             blocks[count++] = (block){of->offsets[rank], of->counts[rank]};
     qsort(blocks, count, sizeof *blocks, compare_blocks);
@@ -293,8 +293,10 @@ static bool read_call(reading *read, bool is_plan)
 static bool begin_reading(reading *read, handle *team, hem_collective_kind kind, arguments given)
 {
     PyObject *sorted[LENGTH(forms->slots)] = {0};
-    if (!team->pointer || !team->world->pointer)
-        return call_enter(team, false);
+    if (!team->pointer || !team->world->pointer) {
+        (void)call_enter(team, false); /* for its error */
+        return false;
+    }
     *read = (reading){.form = &forms[kind],
                       .rank = (size_t)hem_rank(team->pointer),
                       .size = (size_t)hem_size(team->pointer),

@@ -23,9 +23,9 @@ static bool fill(PyObject *module)
         {"source", NULL}, {"tag", NULL}, {"bytes", NULL}, {0}};
     static PyStructSequence_Desc message = {"hem.Message", "What was received.", fields,
                                             LENGTH(fields) - 1};
-    PyMethodDef *const functions[] = {request_functions, team_functions, grid_functions,
-                                      plan_functions, exact_functions};
-    for (size_t i = 0; i < LENGTH(functions); i++)
+    PyMethodDef *const functions[] = {request_functions, team_functions,  grid_functions,
+                                      plan_functions,    exact_functions, NULL};
+    for (size_t i = 0; functions[i]; i++)
         TRY(PyModule_AddFunctions(module, functions[i]) == 0);
     TRY((message_type = PyStructSequence_NewType(&message)) &&
         PyModule_AddType(module, message_type) == 0);

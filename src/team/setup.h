@@ -29,10 +29,10 @@ typedef struct {
 /* hem_team_sendrecv in its parts. The swap must stay in place until a look has found it ready, or
    has noted a fault. The last two are as in hem_condition. */
 hem_status hem_swap_begin(hem_swap *swap);
-hem_motion hem_swap_look(void *swap);
+hem_motion hem_swap_look(void *arg);
 hem_status hem_swap_await(hem_swap *swap);
 void hem_swap_describe(const void *swap, char *text, size_t bytes);
-hem_awaited hem_swap_awaited(const void *swap, unsigned turn);
+hem_awaited hem_swap_awaited(const void *arg, unsigned turn);
 
 /* Sends every message and receives one for each. Only the ranks named take part. */
 hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count);

@@ -24,7 +24,8 @@ static void (*real(const char *name))(void)
 ucs_status_t ucp_context_query(ucp_context_h context, ucp_context_attr_t *attr)
 {
     const ucs_status_t status = REAL(ucp_context_query)(context, attr);
-    if (getenv("TEST_ROUTE") && strcmp(getenv("TEST_ROUTE"), "ucx") == 0)
+    const char *const route = getenv("TEST_ROUTE");
+    if (route && strcmp(route, "ucx") == 0)
         attr->memory_types |= UCS_BIT(UCS_MEMORY_TYPE_CUDA);
     return status;
 }

@@ -161,7 +161,7 @@ static void try_by_hand(MPI_Comm comm)
 {
     int values[2 * MOST_RANKS], counts[MOST_RANKS], places[MOST_RANKS];
     for (int i = 0; i < size; i++)
-        values[2 * i] = values[2 * i + 1] = i + rank, counts[i] = 2, places[i] = 2 * i;
+        values[2L * i] = values[2L * i + 1] = i + rank, counts[i] = 2, places[i] = 2 * i;
     MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_DATATYPE_NULL, values, counts, places, MPI_INT,
                   comm);
     MPI_Reduce_scatter(MPI_IN_PLACE, values, counts, MPI_INT, MPI_MAX, comm);
@@ -170,7 +170,7 @@ static void try_by_hand(MPI_Comm comm)
     struct {
         double value;
         int location;
-    } pair = {-(rank + 1) / 2 * 0.5, rank};
+    } pair = {-0.5 * ((rank + 1) >> 1), rank};
     long double wide = rank + 0.5L;
     MPI_Allreduce(MPI_IN_PLACE, &pair, 1, MPI_DOUBLE_INT, MPI_MINLOC, comm);
     MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_DOUBLE, MPI_SUM, comm);

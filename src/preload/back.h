@@ -151,6 +151,10 @@ typedef struct {
 /* False if it is left to MPI. */
 bool run_on_hem(const collective *call, int *error);
 
+/* ---- narrow.c -------------------------------------------------------------------------------- */
+
+int run_narrowed(const collective *call);
+
 /* ---- wrappers.c ------------------------------------------------------------------------------ */
 
 int on_Init(int *argc, char ***argv);

@@ -20,7 +20,7 @@ enum { COLLECTIVES = CALL_Barrier + 1 };
 typedef void any_function(void);
 
 /* The back library's one export. It keeps the MPI's own functions, of which any may be NULL, and
-   gives its own in place of those that are not. */
+   gives its own in their place. */
 typedef void attach_function(any_function *const own[CALLS], any_function *taken[CALLS]);
 #define ATTACH_NAME "hem_preload_attach"
 

@@ -11,6 +11,8 @@
     const collective call = {CALL_##name, HEM_##hem_kind, LARGE, UNWRAP described, .comm = comm};  \
     if (run_on_hem(&call, &error))                                                                 \
         return error;                                                                              \
+    if (!mpi_functions[GLUE(CALL_, FORM(name))])                                                   \
+        return run_narrowed(&call);                                                                \
     return ((__typeof__(&GLUE(on_, FORM(name))))mpi_functions[GLUE(CALL_, FORM(name))])(__VA_ARGS__)
 
 #define REDUCTION .send = {send, count, type}, .recv = {recv, count, type}, .op = op

@@ -131,7 +131,7 @@ static inline any_function *target(call_number call, const void *caller)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!__atomic_load_n(&is_attached, __ATOMIC_ACQUIRE))
         pthread_once(&once, attach_to_mpi);
-    if (!own[call])
+    if (!taken[call])
         lack(call);
     return (uintptr_t)caller - mpi_start < mpi_bytes ? own[call] : taken[call];
 }

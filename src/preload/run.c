@@ -191,6 +191,12 @@ static inline size_t block_bytes(const job *work, const buffer *of)
                             : of->bytes;
 }
 
+/* Programs count on it that only the start of the buffer changes. */
+static inline bool goes_aside(const job *work)
+{
+    return work->shifts && !work->buffers[RECV].packed && work->buffers[RECV].bytes > 0;
+}
+
 static inline void aim(job *work)
 {
     hem_collective *const made = &work->made;
@@ -198,8 +204,8 @@ static inline void aim(job *work)
     const buffer *const recv = &work->buffers[work->in_place == SEND ? SEND : RECV];
     made->send = send->bytes > 0 ? send->data : NULL;
     made->recv = recv->bytes > 0 ? recv->data : NULL;
-    if (work->shifts && !send->packed)
-        made->recv = (void *)made->send;
+    if (goes_aside(work))
+        made->recv = work->own->packed[RECV].at;
     made->send_counts = send->sizes;
     made->send_offsets = send->offsets;
     made->recv_counts = recv->sizes;
@@ -211,13 +217,12 @@ static inline void aim(job *work)
 
 static bool finish(const job *work)
 {
-    const buffer *const send = &work->buffers[SEND], *const recv = &work->buffers[RECV];
-    const size_t rank = (size_t)work->own->rank;
-    if (work->shifts && !send->packed && recv->bytes > 0)
-        memmove(recv->data, send->data + (send->listed ? send->offsets[rank] : rank * recv->bytes),
-                recv->bytes);
+    const buffer *const recv = &work->buffers[RECV];
+    if (goes_aside(work))
+        memcpy(recv->data, work->made.recv, recv->bytes);
     /* The root's data may be read-only. */
-    return !recv->packed || (work->call->kind == HEM_BCAST && (int)rank == work->call->root) ||
+    return !recv->packed ||
+           (work->call->kind == HEM_BCAST && work->own->rank == work->call->root) ||
            move_blocks(work, recv, 0, recv->blocks, false);
 }
 
@@ -226,6 +231,8 @@ static inline hem_status attempt(job *work)
     for (int i = SEND; i <= RECV; i++)
         if (work->buffers[i].packed && !stage(work, i))
             return HEM_ERR_MEMORY;
+    if (goes_aside(work) && !scratch_for(&work->own->packed[RECV], work->buffers[RECV].bytes))
+        return HEM_ERR_MEMORY;
     aim(work);
     const hem_status status = hem_collective_run(work->own->team, &work->made);
     return status != HEM_OK || finish(work) ? status : HEM_ERR_MEMORY;

@@ -1,6 +1,7 @@
 /* A plain MPI program, whose argument names what it does around its collectives. */
 #include "check.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -153,16 +154,20 @@ static void huge(void)
 
 static void mixed_counts(void)
 {
-#if MPI_VERSION >= 4
+    typedef int gatherv(const void *, MPI_Count, MPI_Datatype, void *, const MPI_Count *,
+                        const MPI_Aint *, MPI_Datatype, MPI_Comm);
+    gatherv *large; /* found as mpi4py finds it, even where the MPI has none */
+    *(void **)&large = dlsym(RTLD_DEFAULT, "MPI_Allgatherv_c");
     int ranks[2];
     if (rank)
-        MPI_Allgatherv_c(&rank, 1, MPI_INT, ranks, (MPI_Count[]){1, 1}, (MPI_Aint[]){1, 0}, MPI_INT,
-                         MPI_COMM_WORLD);
+        large(&rank, 1, MPI_INT, ranks, (MPI_Count[]){1, 1}, (MPI_Aint[]){1, 0}, MPI_INT,
+              MPI_COMM_WORLD);
     else
         MPI_Allgatherv(&rank, 1, MPI_INT, ranks, (int[]){1, 1}, (int[]){1, 0}, MPI_INT,
                        MPI_COMM_WORLD);
     CHECK(ranks[0] == 1 && ranks[1] == 0, "a gather by both widths");
-#endif
+    large(&size, 1, MPI_INT, ranks + 1, (MPI_Count[]){1}, (MPI_Aint[]){0}, MPI_INT, MPI_COMM_SELF);
+    CHECK(ranks[0] == 1 && ranks[1] == size, "a large gather that is left to MPI");
 }
 
 #define CASE(name)                                                                                 \

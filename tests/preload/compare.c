@@ -166,6 +166,8 @@ static void try_by_hand(MPI_Comm comm)
                   comm);
     MPI_Reduce_scatter(MPI_IN_PLACE, values, counts, MPI_INT, MPI_MAX, comm);
     CHECK(values[0] == rank + size - 1 && values[1] == values[0], "Reduce_scatter in place");
+    for (int i = 2; i < 2 * size; i++)
+        CHECK(values[i] == i / 2 + rank, "the rest of that buffer");
 
     struct {
         double value;

@@ -646,6 +646,19 @@ typedef struct {
     int64_t start[HEM_MAX_DIMS], count[HEM_MAX_DIMS];
 } hem_box;
 
+/* A seam says that the positions in a box are copies of their images, and so are ghosts even inside
+   a block. Positions count half cells: point i is at 2i, and the middle of cell i at 2i + 1. To
+   find a value's owner, hem wraps the periodic axes, applies the first seam that covers the
+   position, and repeats that until none does, at most 64 times. */
+typedef struct {
+    size_t struct_size;
+    int64_t covers[HEM_MAX_DIMS][2]; /* begin, end; INT64_MIN, INT64_MAX: open; {0, 0}: all */
+    int to[HEM_MAX_DIMS];            /* a permutation of the axes; all 0: none */
+    bool flip[HEM_MAX_DIMS];         /* image[to[a]] = offset[a] + (flip[a] ? -x[a] : x[a]) */
+    int64_t offset[HEM_MAX_DIMS];    /* even, and within 2^48 */
+    bool negate[HEM_MAX_DIMS];       /* a component along a changes sign if flip[a] != negate[a] */
+} hem_seam;
+
 typedef struct {
     size_t struct_size;
     int ndims;
@@ -662,7 +675,29 @@ typedef struct {
     /* Where hem splits: the same blocks, but each node's ranks get a compact brick of them, so that
        fewer faces cross the network. Ask hem_grid_coords where a rank is. */
     bool by_node;
+    /* At most 2^16, the same on all ranks, for at most 2^40 cells along an axis. Only halo and
+       reverse plans follow them. */
+    const hem_seam *seams;
+    size_t seam_count;
 } hem_grid_options;
+
+/* Where a tripolar grid turns: on the middles of cells, on their corners as in MOM and POP, or on
+   the faces between them along x. */
+typedef enum { HEM_PIVOT_T, HEM_PIVOT_F, HEM_PIVOT_U } hem_pivot;
+
+/* Local. Each appends to a list of so many places, and sets the options' seams and seam_count. Set
+   ndims, cells and periodic first. A fold takes up to 3 places, a cube 26, and the others 1. */
+
+/* At the upper end of y. Here and for a pole, x is periodic and has an even number of cells. */
+hem_status hem_add_fold(hem_grid_options *options, hem_seam *list, size_t places, int x, int y,
+                        hem_pivot pivot);
+hem_status hem_add_pole(hem_grid_options *options, hem_seam *list, size_t places, int x, int y,
+                        bool upper);
+hem_status hem_add_mirror(hem_grid_options *options, hem_seam *list, size_t places, int axis,
+                          bool upper);
+/* FV3's cubed sphere: six square tiles along an axis of their own, which has no ghosts. */
+hem_status hem_add_cube(hem_grid_options *options, hem_seam *list, size_t places, int x, int y,
+                        int tile);
 
 /* Collective. The options are copied. A grid has at most 2^60 cells. */
 hem_status hem_grid_create(hem_team *team, const hem_grid_options *options, hem_grid **grid);
@@ -706,8 +741,13 @@ hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line);
 
 typedef struct hem_plan hem_plan;
 
-/* Ranks must agree on grid, type, components and staggered; the rest is each rank's own affair. On
-   an unstructured grid, a field has no ghost, depth or staggered, and only stride[0]. */
+/* What a seam does to a value: nothing; or it swaps components as it does axes, and changes a
+   vector's signs but not a pair's, such as dx and dy. */
+typedef enum { HEM_SCALAR, HEM_VECTOR, HEM_PAIR } hem_kind;
+
+/* Ranks must agree on grid, type, components, staggered and what is for seams; the rest is each
+   rank's own affair. On an unstructured grid, a field has no ghost, depth or staggered, and only
+   stride[0]. */
 typedef struct {
     size_t struct_size;
     const hem_grid *grid; /* fields of one plan may lie on different grids of the plan's team */
@@ -726,13 +766,19 @@ typedef struct {
     int64_t stride[HEM_MAX_DIMS]; /* in values, of either sign, for every block; all 0: dense */
     bool column_major;            /* a dense array has its first axis fastest instead of its last */
     hem_memory memory;            /* needed for a GPU's array that is bound later */
+    /* These are for seams. */
+    int shift[HEM_MAX_DIMS]; /* -1, 1: on each cell's lower or upper face; not with staggered */
+    hem_kind kind;
+    int along, group; /* a component's axis; its source is its group's field along to[along] */
+    bool pseudo;      /* times the determinant of the vectors' map: vorticity, a magnetic field */
 } hem_field;
 
 /* Making a plan is collective, and gives one transfer for each peer however many fields there are.
    If ranks disagree about its arguments, all get HEM_ERR_MISMATCH and the world stays whole. The
    structs are copied. The arrays stay the caller's, except as hem_plan_start says. */
 
-/* Fills each ghost that some rank owns (after periodic wrap) and touches no other cell. */
+/* Fills each ghost that some rank owns (after periodic wrap and seams) and touches no other cell.
+ */
 hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan);
 /* The other way: reduces each of those ghosts into its owner, in an order that is the same on every
    run. With update_ghosts it then fills them, so that all copies of a point end equal. */
@@ -753,6 +799,21 @@ typedef struct {
 } hem_block_parts;
 /* Local. */
 hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts);
+
+/* Those four, with the size that a field's struct_size of zero stands for. */
+hem_status hem_halo_plan_sized(size_t struct_size, hem_team *team, const hem_field *fields,
+                               size_t count, hem_plan **plan);
+hem_status hem_reverse_plan_sized(size_t struct_size, hem_team *team, const hem_field *fields,
+                                  size_t count, hem_op op, bool update_ghosts, hem_plan **plan);
+hem_status hem_redistribute_plan_sized(size_t struct_size, hem_team *team, const hem_field *from,
+                                       const hem_field *to, size_t count, hem_op op,
+                                       hem_plan **plan);
+hem_status hem_field_parts_sized(size_t struct_size, const hem_field *field, size_t block,
+                                 hem_block_parts *parts);
+#define hem_halo_plan(...) hem_halo_plan_sized(sizeof(hem_field), __VA_ARGS__)
+#define hem_reverse_plan(...) hem_reverse_plan_sized(sizeof(hem_field), __VA_ARGS__)
+#define hem_redistribute_plan(...) hem_redistribute_plan_sized(sizeof(hem_field), __VA_ARGS__)
+#define hem_field_parts(...) hem_field_parts_sized(sizeof(hem_field), __VA_ARGS__)
 
 typedef struct {
     size_t struct_size;

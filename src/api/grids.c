@@ -161,13 +161,14 @@ hem_status hem_grid_team(const hem_grid *grid, int axis, hem_team **line)
     HEM_RETURN(team_of(grid), HEM_JOINS, line_team(grid, axis, line));
 }
 
-static hem_status field_parts(const hem_field *given, size_t block, hem_block_parts *parts)
+static hem_status field_parts(size_t struct_size, const hem_field *given, size_t block,
+                              hem_block_parts *parts)
 {
     hem_field field;
     hem_layout layout;
     HEM_TRY(hem_need(given, "field"));
     HEM_TRY(hem_need(parts, "parts"));
-    HEM_TRY(hem_read_struct("hem_field", given, 0, &field, sizeof field));
+    HEM_TRY(hem_field_read(given, 0, struct_size, &field));
     HEM_TRY(hem_need(field.grid, "the field's grid"));
     if (field.grid->kind == HEM_GRID_IDS)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "an unstructured grid has no boxes: sort its cells by "
@@ -177,11 +178,16 @@ static hem_status field_parts(const hem_field *given, size_t block, hem_block_pa
                         block, field.grid->blocks.count);
     HEM_TRY(hem_layout_init(&layout, &field));
     HEM_TRY(hem_layout_check_block(&layout, block));
-    *parts = hem_layout_parts(&layout, block);
-    return HEM_OK;
+    return hem_layout_parts(&layout, block, parts);
 }
 
-hem_status hem_field_parts(const hem_field *field, size_t block, hem_block_parts *parts)
+hem_status hem_field_parts_sized(size_t struct_size, const hem_field *field, size_t block,
+                                 hem_block_parts *parts)
 {
-    return hem_report(__func__, field_parts(field, block, parts));
+    return hem_report("hem_field_parts", field_parts(struct_size, field, block, parts));
+}
+
+hem_status(hem_field_parts)(const hem_field *field, size_t block, hem_block_parts *parts)
+{
+    return hem_field_parts_sized(HEM_FIRST_FIELD_BYTES, field, block, parts);
 }

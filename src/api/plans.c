@@ -1,5 +1,6 @@
 #include "api/enter.h"
 #include "halo/halo.h"
+#include "halo/layout.h"
 #include "plan/plan.h"
 
 enum { MOST_FIELDS = 1 << 24 };
@@ -13,29 +14,59 @@ static hem_status check_list(const void *items, size_t count, const char *name,
     return count > 0 ? hem_need(items, name) : HEM_OK;
 }
 
-hem_status hem_halo_plan(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan)
+static hem_status make_halo(hem_team *team, const hem_halo_request *request, hem_plan **plan)
 {
-    const hem_halo_request request = {HEM_CALL_HALO_PLAN, fields, fields, count, HEM_REPLACE, true};
-    HEM_RETURN(team, HEM_JOINS,
-               hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
+    const char *const call = hem_call_name(request->call);
+    const hem_status entered = hem_enter(team, call, HEM_JOINS);
+    if (entered != HEM_OK)
+        return hem_leave(team, call, HEM_JOINS, entered);
+    const hem_status listed = check_list(
+        request->owners ? request->wanters : NULL, request->count,
+        request->call == HEM_CALL_REDISTRIBUTE_PLAN ? "the list of fields" : "fields", plan);
+    return hem_leave(team, call, HEM_JOINS, hem_halo_make(team, listed, request, plan));
 }
 
-hem_status hem_reverse_plan(hem_team *team, const hem_field *fields, size_t count, hem_op op,
-                            bool update_ghosts, hem_plan **plan)
+hem_status hem_halo_plan_sized(size_t struct_size, hem_team *team, const hem_field *fields,
+                               size_t count, hem_plan **plan)
 {
-    const hem_halo_request request = {HEM_CALL_REVERSE_PLAN, fields, fields, count, op,
-                                      update_ghosts};
-    HEM_RETURN(team, HEM_JOINS,
-               hem_halo_make(team, check_list(fields, count, "fields", plan), &request, plan));
+    const hem_halo_request request = {HEM_CALL_HALO_PLAN, fields, fields,     count,
+                                      HEM_REPLACE,        true,   struct_size};
+    return make_halo(team, &request, plan);
 }
 
-hem_status hem_redistribute_plan(hem_team *team, const hem_field *from, const hem_field *to,
-                                 size_t count, hem_op op, hem_plan **plan)
+hem_status hem_reverse_plan_sized(size_t struct_size, hem_team *team, const hem_field *fields,
+                                  size_t count, hem_op op, bool update_ghosts, hem_plan **plan)
 {
-    const hem_halo_request request = {HEM_CALL_REDISTRIBUTE_PLAN, from, to, count, op, true};
-    HEM_RETURN(team, HEM_JOINS,
-               hem_halo_make(team, check_list(from ? to : from, count, "the list of fields", plan),
-                             &request, plan));
+    const hem_halo_request request = {HEM_CALL_REVERSE_PLAN, fields,     fields, count, op,
+                                      update_ghosts,         struct_size};
+    return make_halo(team, &request, plan);
+}
+
+hem_status hem_redistribute_plan_sized(size_t struct_size, hem_team *team, const hem_field *from,
+                                       const hem_field *to, size_t count, hem_op op,
+                                       hem_plan **plan)
+{
+    const hem_halo_request request = {
+        HEM_CALL_REDISTRIBUTE_PLAN, from, to, count, op, true, struct_size};
+    return make_halo(team, &request, plan);
+}
+
+hem_status(hem_halo_plan)(hem_team *team, const hem_field *fields, size_t count, hem_plan **plan)
+{
+    return hem_halo_plan_sized(HEM_FIRST_FIELD_BYTES, team, fields, count, plan);
+}
+
+hem_status(hem_reverse_plan)(hem_team *team, const hem_field *fields, size_t count, hem_op op,
+                             bool update_ghosts, hem_plan **plan)
+{
+    return hem_reverse_plan_sized(HEM_FIRST_FIELD_BYTES, team, fields, count, op, update_ghosts,
+                                  plan);
+}
+
+hem_status(hem_redistribute_plan)(hem_team *team, const hem_field *from, const hem_field *to,
+                                  size_t count, hem_op op, hem_plan **plan)
+{
+    return hem_redistribute_plan_sized(HEM_FIRST_FIELD_BYTES, team, from, to, count, op, plan);
 }
 
 hem_status hem_message_plan(hem_team *team, const hem_transfer *transfers, size_t count,

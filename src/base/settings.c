@@ -13,7 +13,7 @@ enum { LARGEST_STRUCT = 1 << 16, LONGEST_VALUE = 255 };
 /* A struct that grows needs a call that takes its size, and a macro that passes it, as hem_init
    has. Otherwise a program that leaves struct_size zero would lose the new field in silence. */
 _Static_assert(sizeof(hem_path) == 208 && sizeof(hem_collective) == 96 &&
-                   sizeof(hem_id_grid_options) == 56 && sizeof(hem_field) == 200 &&
+                   sizeof(hem_id_grid_options) == 56 && sizeof(hem_seam) == 192 &&
                    sizeof(hem_transfer) == 40,
                "a struct has grown: read it by hem_read_grown_struct");
 

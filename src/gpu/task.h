@@ -68,6 +68,7 @@ HEM_PER_VALUE void hem_task_reduce(const hem_task *task, char *out, const char *
     switch (task->formula) {
         HEM_QUOTIENTS(HEM_QUOTIENT_CASE)
         HEM_VALUE_OPERATORS(HEM_VALUE_CASE)
+        HEM_SIGN_OPERATORS(HEM_VALUE_CASE)
         HEM_COMPLEX_PRODUCTS(HEM_WHOLE_CASE)
         HEM_PAIR_OPERATORS(HEM_WHOLE_CASE)
     }

@@ -11,6 +11,7 @@ static void destroy(hem_grid *grid)
 {
     hem_list_remove(&grid->owned.node);
     free(grid->space.block_of);
+    free(grid->seams.at);
     free(grid->blocks.at);
     free(grid->directory.at);
     free(grid->cells.at);
@@ -80,6 +81,7 @@ static hem_status add_block(hem_grid *grid, const hem_box *given, int rank)
 hem_status hem_grid_describe(hem_grid *grid, const hem_grid_options *options, int rank, int size)
 {
     HEM_TRY(hem_space_init(&grid->space, options, size));
+    HEM_TRY(hem_seams_read(&grid->seams, &grid->space, options));
     if (options->owned_count > (options->owned ? MOST_BLOCKS : 0))
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "owned_count is %zu: give that many boxes, and at most 2^24",
@@ -110,6 +112,9 @@ static hem_facts facts_of(const hem_grid *grid)
     }
     for (int axis = 0; axis < space->dims; axis++)
         hem_facts_add(&facts, "ranks[%d]", axis, space->ranks[axis]);
+    hem_facts_add(&facts, "seam_count", 0, (int64_t)grid->seams.count);
+    for (size_t i = 0; i < grid->seams.count; i++)
+        hem_facts_add(&facts, "the digest of seam %d", (int)i, hem_seam_digest(&grid->seams.at[i]));
     return facts;
 }
 

@@ -3,6 +3,7 @@
 
 #include "halo/directory.h"
 #include "halo/ids.h"
+#include "halo/seams.h"
 
 typedef enum { HEM_GRID_CARTESIAN, HEM_GRID_BOXES, HEM_GRID_IDS } hem_grid_kind;
 
@@ -13,6 +14,7 @@ struct hem_grid {
     int64_t serial; /* counts the team's grids, so that ranks can tell whether they mean the same */
     hem_grid_kind kind;
     hem_space space;
+    hem_seams seams;
     /* This rank's. With ids there is one, the whole array, on one axis. */
     HEM_VEC(hem_box) blocks;
     hem_directory directory; /* with boxes */

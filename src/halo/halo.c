@@ -3,7 +3,6 @@
 #include "halo/halo.h"
 
 #include "base/room.h"
-#include "base/settings.h"
 #include "halo/match.h"
 #include "plan/plan.h"
 #include "team/setup.h"
@@ -29,6 +28,14 @@ static void add_facts(hem_facts *facts, const hem_field *field, int number)
     for (int axis = 0; axis < field->grid->space.dims; axis++)
         digits = 10 * digits + field->staggered[axis];
     hem_facts_add(facts, "staggered of field %d, a digit for each axis,", number, digits);
+    if (field->grid->seams.count == 0)
+        return;
+    for (int axis = 0; axis < field->grid->space.dims; axis++)
+        hem_facts_add(facts, "a shift of field %d", number, field->shift[axis]);
+    hem_facts_add(facts, "kind of field %d", number, field->kind);
+    hem_facts_add(facts, "along of field %d", number, field->along);
+    hem_facts_add(facts, "group of field %d", number, field->group);
+    hem_facts_add(facts, "pseudo of field %d", number, field->pseudo);
 }
 
 static hem_status add_arrays(hem_plan *plan, hem_layout *layout)
@@ -51,7 +58,7 @@ static hem_status read_field(making *make, const hem_field *fields, size_t index
                              hem_layout *layout)
 {
     hem_field field;
-    HEM_TRY(hem_read_struct("hem_field", fields, index, &field, sizeof field));
+    HEM_TRY(hem_field_read(fields, index, make->request->struct_size, &field));
     if (!field.grid || field.grid->team != make->team)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "its grid is %s: give one made on the plan's team",
                         field.grid ? "another team's" : "NULL");
@@ -121,8 +128,24 @@ static hem_status add_field(making *make, size_t number)
     }
     if (request->op != HEM_REPLACE || request->call == HEM_CALL_REVERSE_PLAN)
         HEM_TRY(hem_reducer_for(coupling->owner.field.type, request->op, &coupling->reducer));
-    return hem_match_wants(make->couplings, (int)index, make->team->rank, &make->matches,
-                           &make->questions);
+    return HEM_OK;
+}
+
+/* A field may come from a later one, so all have been read by now. */
+static hem_status add_wants(making *make)
+{
+    const hem_halo_request *const request = make->request;
+    const bool redistributes = request->call == HEM_CALL_REDISTRIBUTE_PLAN;
+    HEM_TRY(redistributes ? HEM_OK
+                          : hem_match_partners(make->couplings, request->count, request->op));
+    for (size_t i = 0; i < request->count; i++) {
+        const hem_status status = hem_match_wants(make->couplings, (int)i, make->team->rank,
+                                                  &make->matches, &make->questions);
+        if (status != HEM_OK)
+            return HEM_FAIL(status, "field %zu: %s", i + (redistributes ? request->count : 0),
+                            hem_last_error());
+    }
+    return HEM_OK;
 }
 
 static hem_status add_fields(making *make)
@@ -142,6 +165,7 @@ static hem_status add_fields(making *make)
         if (status != HEM_OK)
             return HEM_FAIL(status, "field %zu: %s", number, hem_last_error());
     }
+    HEM_TRY(add_wants(make));
     return hem_plan_choose_engine(make->plan);
 }
 

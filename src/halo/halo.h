@@ -11,7 +11,8 @@ typedef struct {
     const hem_field *owners, *wanters; /* the same fields, unless it is a redistribution */
     size_t count;
     hem_op op;
-    bool forward; /* there is a round from owners to wanters, after any reverse one */
+    bool forward;       /* there is a round from owners to wanters, after any reverse one */
+    size_t struct_size; /* of a field that gives none */
 } hem_halo_request;
 
 hem_status hem_halo_make(hem_team *team, hem_status mine, const hem_halo_request *request,

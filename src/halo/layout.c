@@ -34,6 +34,31 @@ static hem_status complete_widths(hem_field *field, int dims)
     return HEM_OK;
 }
 
+static hem_status complete_kind(hem_field *field, int dims)
+{
+    for (int axis = 0; axis < dims; axis++)
+        if (field->shift[axis] < -1 || field->shift[axis] > 1 ||
+            (field->shift[axis] && field->staggered[axis]))
+            return HEM_FAIL(HEM_ERR_ARGUMENT,
+                            "shift[%d] is %d: give -1, 0 or 1, and 0 where it is staggered", axis,
+                            field->shift[axis]);
+    if ((unsigned)field->kind > HEM_PAIR)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "kind is %d: give HEM_SCALAR, HEM_VECTOR or HEM_PAIR",
+                        (int)field->kind);
+    if (field->kind == HEM_SCALAR)
+        field->along = field->group = 0;
+    if (field->along < 0 || field->along >= dims)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "along is %d: give an axis from 0 to %d", field->along,
+                        dims - 1);
+    return HEM_OK;
+}
+
+hem_status hem_field_read(const hem_field *list, size_t index, size_t struct_size, hem_field *field)
+{
+    const hem_struct type = {"hem_field", HEM_FIRST_FIELD_BYTES, sizeof *field, struct_size};
+    return hem_read_grown_struct(type, list, index, field);
+}
+
 static uint64_t magnitude(int64_t value)
 {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
@@ -67,6 +92,7 @@ hem_status hem_layout_init(hem_layout *layout, const hem_field *given)
     layout->value_bytes = hem_type_size(field->type);
     layout->cell_bytes = (size_t)field->components * layout->value_bytes;
     order_axes(layout);
+    HEM_TRY(complete_kind(field, dims_of(layout)));
     return complete_widths(field, dims_of(layout));
 }
 
@@ -112,23 +138,61 @@ hem_box hem_layout_points(const hem_layout *layout, size_t block)
     return points;
 }
 
-hem_block_parts hem_layout_parts(const hem_layout *layout, size_t block)
+typedef struct {
+    const hem_layout *layout;
+    hem_box *interior;
+} trimming;
+
+/* Of what lies out of a covered piece's reach, the largest slab stays. */
+static bool avoid_covered(const hem_piece *piece, void *arg)
+{
+    const trimming *const work = arg;
+    const hem_field *const field = &work->layout->field;
+    const int dims = dims_of(work->layout);
+    hem_box reach = piece->box, slabs[2 * HEM_MAX_DIMS];
+    for (int axis = 0; axis < dims; axis++) {
+        reach.start[axis] -= field->depth[axis][1];
+        reach.count[axis] += (int64_t)field->depth[axis][0] + field->depth[axis][1];
+    }
+    if (!piece->turn.crosses || !hem_boxes_meet(work->interior, &reach, dims))
+        return true;
+    const hem_box whole = *work->interior;
+    int64_t most = work->interior->count[0] = 0;
+    for (int first = 0; first < dims; first++) {
+        uint8_t order[HEM_MAX_DIMS];
+        for (int i = 0; i < dims; i++)
+            order[i] = (uint8_t)((first + i) % dims);
+        for (size_t i = hem_box_subtract(&whole, &reach, dims, order, slabs); i-- > 0;) {
+            int64_t cells = 1;
+            for (int axis = 0; axis < dims; axis++)
+                cells *= slabs[i].count[axis];
+            *work->interior = cells > most ? slabs[i] : *work->interior;
+            most = HEM_GREATER(most, cells);
+        }
+    }
+    return true;
+}
+
+hem_status hem_layout_parts(const hem_layout *layout, size_t block, hem_block_parts *parts)
 {
     const hem_field *const field = &layout->field;
+    const hem_grid *const grid = field->grid;
     const hem_box points = hem_layout_points(layout, block);
-    hem_block_parts parts = {.interior = field->grid->blocks.at[block]};
+    *parts = (hem_block_parts){.interior = grid->blocks.at[block]};
     if (hem_box_is_empty(&points, dims_of(layout)))
-        return parts;
+        return HEM_OK;
     /* The last staggered point may be another block's, and then counts as a ghost. */
     for (int axis = 0; axis < dims_of(layout); axis++) {
-        const int64_t count = parts.interior.count[axis];
-        parts.interior.start[axis] += HEM_LESSER(field->depth[axis][0], count);
-        parts.interior.count[axis] =
+        const int64_t count = parts->interior.count[axis];
+        parts->interior.start[axis] += HEM_LESSER(field->depth[axis][0], count);
+        parts->interior.count[axis] =
             HEM_GREATER(count - field->depth[axis][0] - field->depth[axis][1], 0);
     }
-    parts.strip_count =
-        hem_box_subtract(&points, &parts.interior, dims_of(layout), layout->order, parts.strips);
-    return parts;
+    HEM_TRY(hem_seams_follow(&grid->seams, &grid->space, field, &grid->blocks.at[block],
+                             avoid_covered, &(trimming){layout, &parts->interior}));
+    parts->strip_count =
+        hem_box_subtract(&points, &parts->interior, dims_of(layout), layout->order, parts->strips);
+    return HEM_OK;
 }
 
 hem_place hem_layout_place(const hem_layout *layout, size_t block, const int64_t *start,

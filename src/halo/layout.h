@@ -13,6 +13,10 @@ typedef struct {
     int first_buffer;            /* in the plan; one for each block */
 } hem_layout;
 
+#define HEM_FIRST_FIELD_BYTES offsetof(hem_field, shift) /* in version 1.0 */
+hem_status hem_field_read(const hem_field *list, size_t index, size_t struct_size,
+                          hem_field *field);
+
 /* Sets layout->field on any result. */
 hem_status hem_layout_init(hem_layout *layout, const hem_field *given);
 /* Refuses an array that overflows, or whose strides make two cells share a place. */
@@ -20,7 +24,7 @@ hem_status hem_layout_check_block(const hem_layout *layout, size_t block);
 
 /* A block with its staggered points. */
 hem_box hem_layout_points(const hem_layout *layout, size_t block);
-hem_block_parts hem_layout_parts(const hem_layout *layout, size_t block);
+hem_status hem_layout_parts(const hem_layout *layout, size_t block, hem_block_parts *parts);
 
 /* The place of a box that starts at `start` from the block's first cell. Its axes follow `order`
    backwards. */

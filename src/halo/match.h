@@ -11,6 +11,9 @@ typedef struct {
     hem_layout owner, wanter;
     bool redistributes;
     const hem_reducer *reducer;
+    /* Across seams: the field that holds its values along each axis, and for a change of sign. */
+    int partner[HEM_MAX_DIMS];
+    const hem_reducer *negator, *subtracter;
     hem_id_matches ids; /* of a redistribution between unstructured grids */
 } hem_coupling;
 
@@ -24,14 +27,18 @@ typedef struct {
    and owner.start is where the cells lie in the grid. */
 typedef struct {
     int to;
-    int field;
+    int field, source; /* the wanter's and the owner's */
+    hem_turn turn;
     uint8_t order[HEM_MAX_DIMS]; /* of the axes on the wire, slowest first: the wanter's own */
     uint8_t owners_fastest;      /* axis of several cells; the wanter's, until confirmed */
     hem_side wanter, owner;
-    int64_t count[HEM_MAX_DIMS];
+    int64_t count[HEM_MAX_DIMS]; /* along the wanter's axes */
 } hem_match;
 typedef HEM_VEC(hem_match) hem_matches;
 
+/* For the fields of a halo or reverse plan: refuses those that cannot cross their grid's seams, and
+   gives the others their partners. */
+hem_status hem_match_partners(hem_coupling *couplings, size_t count, hem_op op);
 /* Adds what this rank wants of one field: as matches, addressed to both ends, where arithmetic
    tells the owner, and otherwise as questions. */
 hem_status hem_match_wants(const hem_coupling *couplings, int field, int rank, hem_matches *matches,

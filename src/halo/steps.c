@@ -5,11 +5,12 @@ enum { PAIR_AXIS = 1 };
 
 typedef struct {
     hem_schedule *schedule;
+    const hem_coupling *couplings;
     int rank;
     bool back;
 } direction;
 
-/* The move is given from owner to wanter. */
+/* The move is given from owner to wanter, and has a reducer only in place of the field's. */
 static void add_move(const direction *way, const hem_coupling *coupling, int owner, int wanter,
                      hem_move move)
 {
@@ -23,7 +24,7 @@ static void add_move(const direction *way, const hem_coupling *coupling, int own
     move.align = (unsigned)coupling->owner.value_bytes;
     /* Only the rank that holds the target reduces; a sender packs. */
     if (to == way->rank && (way->back || coupling->redistributes))
-        move.reducer = coupling->reducer;
+        move.reducer = move.reducer ? move.reducer : coupling->reducer;
     move.with.buffer = move.to.buffer;
     move.with.offset = move.to.offset;
     hem_schedule_add_between(way->schedule, way->rank, from, to, &move);
@@ -56,7 +57,7 @@ static bool are_opposite_faces(const hem_match *a, const hem_match *b, int dims)
     hem_match shifted = *b;
     shifted.wanter.start[fastest] = a->wanter.start[fastest];
     shifted.owner.start[fastest] = a->owner.start[fastest];
-    return dims > 1 && compare_matches(a, &shifted) == 0 &&
+    return dims > 1 && !a->turn.crosses && !b->turn.crosses && compare_matches(a, &shifted) == 0 &&
            memcmp(a->count, b->count, sizeof a->count) == 0 &&
            memcmp(a->owner.start, shifted.owner.start, sizeof a->owner.start) == 0 &&
            llabs(a->owner.start[fastest] - b->owner.start[fastest]) >= a->count[fastest];
@@ -70,6 +71,23 @@ static hem_place box_place(const hem_layout *layout, const hem_match *match, con
     hem_place place = hem_layout_place(layout, (size_t)side->block, side->start, match->order);
     memmove(&place.stride[2], &place.stride[1], (size_t)(dims - 1) * sizeof *place.stride);
     place.stride[PAIR_AXIS] = (twin->start[fastest] - side->start[fastest]) * place.stride[0];
+    return place;
+}
+
+/* Its axes follow the wanter's, so one that is flipped has a negative stride. */
+static hem_place image_place(const hem_layout *layout, const hem_match *match)
+{
+    const int dims = layout->field.grid->space.dims;
+    hem_match turned = *match;
+    for (int i = 0; i < dims; i++)
+        turned.order[i] = match->turn.to[match->order[i]];
+    hem_place place = box_place(layout, &turned, &match->owner, &match->owner);
+    for (int i = 0; i < dims; i++) {
+        const int axis = match->order[dims - 1 - i];
+        ptrdiff_t *const stride = &place.stride[i + (i > 0)];
+        place.offset += match->turn.flip[axis] ? (match->count[axis] - 1) * *stride : 0;
+        *stride = match->turn.flip[axis] ? -*stride : *stride;
+    }
     return place;
 }
 
@@ -119,11 +137,30 @@ static void add_box(const direction *way, const hem_coupling *coupling, const he
     if (match->wanter.rank == way->rank)
         move.to = box_place(&coupling->wanter, match, &match->wanter, &twin->wanter);
     if (match->owner.rank == way->rank)
-        move.from = box_place(&coupling->owner, match, &match->owner, &twin->owner);
+        move.from = match->turn.crosses
+                        ? image_place(&way->couplings[match->source].owner, match)
+                        : box_place(&coupling->owner, match, &match->owner, &twin->owner);
+    if (way->back && match->turn.negates)
+        move.reducer = coupling->subtracter;
     if (across > along && twin == match)
         add_bands(way, coupling, match, &move, along, across);
     else
         add_move(way, coupling, match->owner.rank, match->wanter.rank, move);
+}
+
+/* In a round of its own, so that receives need not take turns, and the rows are whole. */
+static bool add_negation(const direction *way, const hem_match *match)
+{
+    const hem_coupling *const coupling = &way->couplings[match->field];
+    if (!match->turn.negates || match->wanter.rank != way->rank)
+        return false;
+    hem_move move = {.dims = coupling->wanter.field.grid->space.dims, .reducer = coupling->negator};
+    for (int i = 0; i < move.dims; i++)
+        move.count[i] = (size_t)match->count[match->order[move.dims - 1 - i]];
+    move.to = move.from = hem_layout_place(&coupling->wanter, (size_t)match->wanter.block,
+                                           match->wanter.start, match->order);
+    add_move(way, coupling, way->rank, way->rank, move);
+    return true;
 }
 
 static int64_t position_of(const hem_id_match *match, bool wanted)
@@ -169,7 +206,7 @@ static void add_lists(const direction *way, const hem_coupling *coupling)
 void hem_halo_steps(const hem_coupling *couplings, size_t count, hem_matches *matches, int rank,
                     bool back, hem_schedule *schedule)
 {
-    const direction way = {schedule, rank, back};
+    const direction way = {schedule, couplings, rank, back};
     HEM_SORT(*matches, compare_matches);
     for (size_t i = 0; i < matches->count && !schedule->steps.failed; i++) {
         const hem_match *const match = &matches->at[i];
@@ -181,4 +218,9 @@ void hem_halo_steps(const hem_coupling *couplings, size_t count, hem_matches *ma
     for (size_t field = 0; field < count; field++)
         add_lists(&way, &couplings[field]);
     hem_schedule_next_round(schedule);
+    bool negates = false;
+    for (size_t i = 0; !back && i < matches->count; i++)
+        negates |= add_negation(&way, &matches->at[i]);
+    if (negates)
+        hem_schedule_next_round(schedule);
 }

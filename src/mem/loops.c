@@ -63,7 +63,10 @@
             hem_##name(out, n, i);                                                                 \
     }
 
+#define SIGN_LOOP(name, type, ...) LOOP(plain, name, sizeof(type), 1)
+
 HEM_QUOTIENTS(QUOTIENT_LOOP)
+HEM_SIGN_OPERATORS(SIGN_LOOP)
 HEM_VALUE_OPERATORS(VALUE_LOOPS)
 HEM_COMPLEX_PRODUCTS(COMPLEX_LOOPS)
 HEM_PAIR_OPERATORS(PAIR_LOOP)
@@ -147,4 +150,24 @@ hem_reducer hem_divider(hem_type type, int divisor)
     hem_reducer divider = dividers[type];
     divider.divisor = divisor;
     return divider;
+}
+
+#define SIGNS(type, name, bytes)                                                                   \
+    [HEM_##type] = {USE(SUM, difference_##name, plain, bytes),                                     \
+                    USE(PRODUCT, negation_##name, plain, bytes)}
+
+/* A sum with, and a product by, what is negative. A complex value goes as its parts. */
+static const hem_reducer signs[][HEM_PRODUCT + 1] = {
+    SIGNS(I8, u8, 1),           SIGNS(I16, u16, 2),        SIGNS(I32, u32, 4), SIGNS(I64, u64, 8),
+    SIGNS(F16, f16, 2),         SIGNS(BF16, bf16, 2),      SIGNS(F32, f32, 4), SIGNS(F64, f64, 8),
+    SIGNS(COMPLEX_F32, f32, 4), SIGNS(COMPLEX_F64, f64, 8)};
+
+const hem_reducer *hem_negator(hem_type type)
+{
+    return signs[type][HEM_PRODUCT].apply ? &signs[type][HEM_PRODUCT] : NULL;
+}
+
+const hem_reducer *hem_subtracter(hem_type type)
+{
+    return signs[type][HEM_SUM].apply ? &signs[type][HEM_SUM] : NULL;
 }

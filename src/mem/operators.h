@@ -205,6 +205,23 @@ HEM_SHORT_EXTREME(bf16, HEM_BF16_INFINITY)
     X(quotient_f32, float, hem_f32_result(a / (float)n))                                           \
     X(quotient_f64, double, hem_f64_result(a / (double)n))
 
+#define HEM_SIGN_OPERATORS_OF(X, name, type, negation, difference)                                 \
+    X(negation_##name, type, ((void)a, negation))                                                  \
+    X(difference_##name, type, difference)
+
+/* For a vector across a seam: forwards and back. */
+#define HEM_SIGN_OPERATORS(X)                                                                      \
+    HEM_SIGN_OPERATORS_OF(X, u8, uint8_t, 0U - b, a - b)                                           \
+    HEM_SIGN_OPERATORS_OF(X, u16, uint16_t, 0U - b, a - b)                                         \
+    HEM_SIGN_OPERATORS_OF(X, u32, uint32_t, 0U - b, a - b)                                         \
+    HEM_SIGN_OPERATORS_OF(X, u64, uint64_t, 0U - b, a - b)                                         \
+    HEM_SIGN_OPERATORS_OF(X, f16, uint16_t, b ^ 0x8000,                                            \
+                          hem_f16_result(hem_f16_value(a) - hem_f16_value(b)))                     \
+    HEM_SIGN_OPERATORS_OF(X, bf16, uint16_t, b ^ 0x8000,                                           \
+                          hem_bf16_result(hem_bf16_value(a) - hem_bf16_value(b)))                  \
+    HEM_SIGN_OPERATORS_OF(X, f32, float, -b, hem_f32_result(a - b))                                \
+    HEM_SIGN_OPERATORS_OF(X, f64, double, -b, hem_f64_result(a - b))
+
 #define HEM_ORDER(a, b) ((a) < (b) ? -1 : (a) > (b))
 
 /* For each width of a location. */
@@ -286,9 +303,11 @@ HEM_VALUE_OPERATORS(HEM_DEFINE_FOR_VALUES)
 HEM_COMPLEX_PRODUCTS(HEM_DEFINE_FOR_COMPLEX)
 HEM_PAIR_OPERATORS(HEM_DEFINE_FOR_PAIRS)
 HEM_QUOTIENTS(HEM_DEFINE_QUOTIENT)
+HEM_SIGN_OPERATORS(HEM_DEFINE_FOR_VALUES)
 
 #define HEM_FORMULAS(X)                                                                            \
-    HEM_VALUE_OPERATORS(X) HEM_COMPLEX_PRODUCTS(X) HEM_PAIR_OPERATORS(X) HEM_QUOTIENTS(X)
+    HEM_VALUE_OPERATORS(X)                                                                         \
+    HEM_COMPLEX_PRODUCTS(X) HEM_PAIR_OPERATORS(X) HEM_QUOTIENTS(X) HEM_SIGN_OPERATORS(X)
 #define HEM_NUMBER_FORMULA(name, ...) HEM_FORMULA_##name,
 enum { HEM_NO_FORMULA, HEM_FORMULAS(HEM_NUMBER_FORMULA) };
 

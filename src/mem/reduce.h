@@ -27,6 +27,9 @@ hem_loops hem_best_loops(void);
 const hem_reducer *hem_loops_reducer(hem_loops loops, hem_type type, hem_op op);
 /* HEM_AVERAGE is a sum, and then this, which divides `out` and reads no operand. */
 hem_reducer hem_divider(hem_type type, int divisor);
+/* They give -right and left - right. NULL for an unsigned type. */
+const hem_reducer *hem_negator(hem_type type);
+const hem_reducer *hem_subtracter(hem_type type);
 
 /* Where ranks compare operators, these stand for any of the caller's. */
 #define HEM_OWN_OP ((hem_op)(HEM_LAST_OP + 1))

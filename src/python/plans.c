@@ -5,19 +5,23 @@
 static bool read_field(PyObject *packed, hem_field *field)
 {
     const handle *grid;
-    const void *ghost, *depth, *staggered, *stride;
+    const void *ghost, *depth, *staggered, *stride, *shift;
     Py_ssize_t bytes;
-    int corners, column_major;
+    int corners, column_major, pseudo;
     *field = (hem_field){.struct_size = sizeof *field};
-    TRY(PyArg_ParseTuple(packed, "O!y#iiy#y#py#y#pi", handle_type, &grid, &field->blocks, &bytes,
-                         &field->type, &field->components, &ghost, &bytes, &depth, &bytes, &corners,
-                         &staggered, &bytes, &stride, &bytes, &column_major, &field->memory));
+    TRY(PyArg_ParseTuple(packed, "O!y#iiy#y#py#y#piy#iiip", handle_type, &grid, &field->blocks,
+                         &bytes, &field->type, &field->components, &ghost, &bytes, &depth, &bytes,
+                         &corners, &staggered, &bytes, &stride, &bytes, &column_major,
+                         &field->memory, &shift, &bytes, &field->kind, &field->along, &field->group,
+                         &pseudo));
     if (!(field->grid = grid->world->pointer ? grid->pointer : NULL))
         return refuse("a field's grid has been closed: keep it open until the plan is made");
     memcpy(field->ghost, ghost, sizeof field->ghost);
     memcpy(field->depth, depth, sizeof field->depth);
     memcpy(field->staggered, staggered, sizeof field->staggered);
     memcpy(field->stride, stride, sizeof field->stride);
+    memcpy(field->shift, shift, sizeof field->shift);
+    field->pseudo = pseudo;
     field->corners = corners;
     field->column_major = column_major;
     return true;

@@ -103,3 +103,39 @@ def test_arrays_may_interleave_and_change_places(world):
     plan.bind(both[1::2], both[::2])
     plan.run()
     assert both.tolist() == [2, 2, 4, 4]
+
+
+def filled(world, seams, periodic=False, **component):
+    whole = WHOLE[:10]
+    grid = world.grid(whole.shape, periodic, seams=seams)
+    u = np.zeros(grid.shape(2))
+    field = hem.Field(grid, u, 2, True, **component)
+    u[field.owned()] = whole[grid.block()]
+    world.halo_plan(field).run()
+    return whole, u, tuple(slice(s.start, s.stop + 4) for s in grid.block())
+
+
+def test_seams_make_walls_folds_and_poles(world):
+    walls = [hem.Mirror(0, False), hem.Mirror(0, True), hem.Mirror(1, False)]
+    walls.append(hem.Seam([slice(None), slice(15, None)], offset=(0, 28), flip=(False, True)))
+    whole, u, mine = filled(world, walls, kind="Vector", along=1)
+    signs = [-1] * 2 + [1] * 7 + [-1] * 2
+    assert (u == (np.pad(whole, 2, "symmetric") * signs)[mine]).all()
+
+    ends = [hem.Pole(0, 1, False), hem.Fold(0, 1, "f")]
+    whole, u, mine = filled(world, ends, (True, False), kind="vector", along=0)
+    globe = np.hstack([-np.roll(whole, 5, 0)[:, 1::-1], whole, -whole[::-1, :-3:-1]])
+    assert (u == np.pad(globe, [(2, 2), (0, 0)], "wrap")[mine]).all()
+
+
+def test_what_cannot_cross_a_seam_is_refused(world):
+    with pytest.raises(hem.ArgumentError, match="square tiles"):
+        world.grid((6, 4, 5), seams=hem.Cube(2, 1, 0))
+    with pytest.raises(hem.ArgumentError, match="pivot 'T', 'F' or 'U'"):
+        world.grid((4, 4), seams=hem.Fold(0, 1, "V"))
+    grid = world.grid((6, 4, 4), seams=hem.Cube(2, 1, 0))
+    u = np.zeros(grid.shape())
+    with pytest.raises(hem.ArgumentError, match="along is a component's axis"):
+        hem.Field(grid, u, kind="vector")
+    with pytest.raises(hem.ArgumentError, match="half a cell off"):
+        world.halo_plan(hem.Field(grid, u, shift=(0, 0, -1)))

@@ -30,6 +30,14 @@ for count in 1 3 4; do
     assert_contains "$out" "Charge $((16 * 16 * 15)).000000 on the nodes"
 done
 
+# A wrong flow through any edge would lose mass.
+for count in 1 2 3 4 5 6 7; do
+    assert_ok ranks $count examples/cube "$tmp/cube.pgm"
+    assert_contains "$out" 'Mass kept 1.000000000, '
+    assert_equal "$out" "${on_one:=$out}"
+done
+assert_equal "$(head -1 "$tmp/cube.pgm") $(wc -c <"$tmp/cube.pgm")" "P5 128 96 255 $((14 + 128 * 96))"
+
 # It fails if the product is wrong. Of size 1, most ranks own nothing.
 for run in 1:263 2:263 4:263 6:263 6:1; do
     count=${run%:*} size=${run#*:}

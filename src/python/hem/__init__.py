@@ -8,6 +8,7 @@ from hem._hem import Message
 from hem._hem import version as __version__
 from hem._plans import Plan, Recv, Send
 from hem._requests import Request
+from hem._seams import Cube, Fold, Mirror, Pole, Seam
 from hem._team import Team
 from hem._world import init
 
@@ -17,13 +18,18 @@ __all__ = [
     "NO_RANK",
     "Accumulator",
     "ArgumentError",
+    "Cube",
     "Error",
     "Field",
+    "Fold",
     "Grid",
     "Message",
+    "Mirror",
     "Plan",
+    "Pole",
     "Recv",
     "Request",
+    "Seam",
     "Send",
     "Team",
     "__version__",

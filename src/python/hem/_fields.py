@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 from hem import _hem
-from hem._arrays import MAX_DIMS, Held, Layout, for_each_axis, pack
+from hem._arrays import MAX_DIMS, Held, Layout, for_each_axis, pack, whole
 from hem._errors import ArgumentError
 from hem._grids import Box, Grid, Widths, boxes_in, sides
+
+KINDS = ("scalar", "vector", "pair")
 
 
 def hold_blocks(data: object) -> list[Held]:
@@ -34,12 +36,24 @@ def cell_strides(layout: Layout, dims: int) -> tuple[int, ...]:
     return tuple((stride if n > 1 else beyond) // layout.item_bytes for n, stride in axes)
 
 
+def read_kind(kind: str, along: int | None) -> tuple[int, int]:
+    if str(kind).lower() not in KINDS:
+        raise ArgumentError(f"kind is {kind!r}: give one of {', '.join(KINDS)}")
+    number = KINDS.index(kind.lower())
+    if (number == 0) != (along is None):
+        raise ArgumentError("along is a component's axis: give it for a vector or a pair alone")
+    return number, whole(along or 0, "along")
+
+
 class Field:
     """An array with this rank's cells of a grid and their ghosts, or one for each block.
 
     It may have any strides. Axes beyond the grid's are a cell's components. `ghost` is what
     it has room for, and `depth` what is exchanged, by default all. Both are one width, one
     for each axis, or a pair for below and above on each.
+
+    The rest is for seams. With a `shift` of -1 or 1 the values lie on each cell's lower or upper
+    face. A `kind` of "vector" or "pair" is a component `along` an axis, of its `group`.
     """
 
     __module__ = "hem"
@@ -53,6 +67,11 @@ class Field:
         *,
         depth: Widths | None = None,
         staggered: bool | Sequence[bool] = False,
+        shift: int | Sequence[int] = 0,
+        kind: str = "scalar",
+        along: int | None = None,
+        group: int = 0,
+        pseudo: bool = False,
     ) -> None:
         if not isinstance(grid, Grid):
             raise ArgumentError(f"grid is a {type(grid).__name__}: give a hem.Grid")
@@ -63,6 +82,8 @@ class Field:
         self._depth = [] if depth is None else sides(depth, dims, "depth")
         self._staggered = [bool(one) for one in for_each_axis(staggered, dims, "staggered")]
         self._corners = corners
+        self._shift = pack("i", for_each_axis(shift, dims, "shift"), "shift", MAX_DIMS)
+        self._component = (*read_kind(kind, along), whole(group, "group"), bool(pseudo))
         if self._depth and not any(map(any, self._depth)) and any(map(any, self._ghost)):
             raise ArgumentError("depth is 0 on every side: leave the field out of the plan")
         self._check_shapes()
@@ -126,6 +147,8 @@ class Field:
             pack("q", self._strides, "strides", MAX_DIMS),
             self._column_major,
             min(held.layout.memory for held in self._held),
+            self._shift,
+            *self._component,
         )
 
     def _in_array(self, box: Box, block: int) -> Box:

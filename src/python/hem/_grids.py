@@ -8,6 +8,7 @@ from hem import _hem
 from hem._arrays import MAX_DIMS, for_each_axis, pack, whole
 from hem._errors import ArgumentError
 from hem._owned import Owned
+from hem._seams import AnySeam, pack_seam
 
 if TYPE_CHECKING:
     from hem._team import Team
@@ -62,6 +63,7 @@ class Grid(Owned):
         ranks: Sequence[int] | None,
         owned: slice | Box | Sequence[Box] | None,
         by_node: bool,
+        seams: AnySeam | Iterable[AnySeam],
     ) -> None:
         counts = cells if isinstance(cells, Iterable) else [cells]
         self.cells = tuple(whole(count, "cells", 64) for count in counts)
@@ -82,6 +84,9 @@ class Grid(Owned):
             pack("i", along, "ranks", MAX_DIMS),
             boxes and b"".join(pack_box(box, self.cells) for box in boxes),
             by_node,
+            tuple(
+                pack_seam(one, dims) for one in (seams if isinstance(seams, Iterable) else [seams])
+            ),
         )
         packed = (_hem.grid_block(self, i) for i in range(len(boxes) if boxes else 1))
         self._blocks = boxes_in(b"".join(packed), dims)

@@ -139,6 +139,7 @@ def grid_create(
     ranks: bytes,
     owned: bytes | None,
     by_node: bool,
+    seams: tuple[tuple[object, ...], ...],
     /,
 ) -> None: ...
 def id_grid_create(team: Handle, made: Handle, /, *lists: bytes | None) -> None: ...

@@ -14,6 +14,7 @@ from hem._grids import Box, Grid
 from hem._owned import Estate
 from hem._plans import Plan, Recv, Send
 from hem._requests import Request
+from hem._seams import AnySeam
 
 
 class Record:
@@ -219,13 +220,14 @@ class Team(_hem.Collectives):
         ranks: Sequence[int] | None = None,
         owned: slice | Box | Sequence[Box] | None = None,
         by_node: bool = False,
+        seams: AnySeam | Iterable[AnySeam] = (),
     ) -> Grid:
         """hem splits it, with `ranks` along each axis where that is not 0.
 
         Or every rank gives what it owns: slices into the whole grid, or a list of such blocks.
         """
         grid = Grid(self, self._record.estate)
-        grid._split(cells, periodic, ranks, owned, by_node)
+        grid._split(cells, periodic, ranks, owned, by_node, seams)
         return grid
 
     def id_grid(

@@ -74,9 +74,9 @@ static hem_plan *make_plan(hem_team *world, bool folds)
                                 .periodic = {false, !folds, true},
                                 .ranks = {1, 1, size}};
     hem_seam seams[3];
-    hem_grid *grid;
+    hem_grid *grid = NULL;
     hem_field fields[FIELDS];
-    hem_plan *plan;
+    hem_plan *plan = NULL;
     check(folds ? hem_add_fold(&options, seams, 3, X, Y, HEM_PIVOT_F) : HEM_OK);
     check(hem_grid_create(world, &options, &grid));
     for (int i = 0; i < FIELDS; i++)

@@ -103,6 +103,22 @@ cell_role on_cube(const int64_t *cells, int shape, const hem_field *field, const
     return is_kept || (x[0] >= -n && x[0] < n && x[1] >= -n && x[1] < n) ? OWNED : COPY;
 }
 
+cell_role on_two_tiles(const int64_t *cells, int shape, const hem_field *field, const int64_t *at,
+                       double *value)
+{
+    const int turn = at[Z] ? shape : 0, eastwards = turn & 4 ? Y : X;
+    const int64_t n = cells[X], ways[] = {turn & 1 ? -1 : 1, turn & 2 ? -1 : 1};
+    const int64_t east = 2 * n * at[Z] + ways[0] * (2 * at[eastwards] + 1 - n);
+    const int64_t north = ways[1] * (2 * at[X + Y - eastwards] + 1 - n);
+    const int points = field->kind != HEM_SCALAR && field->along != eastwards;
+    const int64_t hand = ways[0] * ways[1] * (turn & 4 ? -1 : 1);
+    *value = noise(east, north, points, 0) *
+             (double)((field->kind == HEM_VECTOR ? ways[points] : 1) * (field->pseudo ? hand : 1));
+    if (east < -n || east > 3 * n || north < -n || north > n)
+        return UNTOUCHED;
+    return (east > n) == (at[Z] == 1) ? OWNED : COPY;
+}
+
 static double in_millionths(double value)
 {
     return round(value * 1e6);

@@ -192,6 +192,37 @@ START_TEST(a_cube_agrees_with_points_on_a_real_one)
     try_globe(&it);
 }
 
+START_TEST(tiles_join_in_all_eight_ways)
+{
+    for (int turn = 0; turn < 8; turn++) {
+        globe it = {.options = {.ndims = 3, .cells = {2, 4, 4}, .seam_count = 2},
+                    .expect = on_two_tiles,
+                    .shape = turn,
+                    .count = 5,
+                    .fields = {{.pseudo = true},
+                               {.kind = HEM_VECTOR, .along = X},
+                               {.kind = HEM_VECTOR, .along = Y},
+                               {.kind = HEM_VECTOR, .along = X, .group = 1, .pseudo = true},
+                               {.kind = HEM_VECTOR, .along = Y, .group = 1, .pseudo = true}}};
+        const int a = turn & 4 ? Y : X, b = X + Y - a;
+        const bool west = turn & 1, south = turn & 2;
+        hem_seam *const there = &it.seams[0], *const back = &it.seams[1];
+        *there = (hem_seam){.covers = {[Z] = {0, 2}, [X] = {9, INT64_MAX}},
+                            .to = {Z, b, a},
+                            .flip = {false, south, west},
+                            .offset = {2, south ? 8 : 0, west ? 16 : -8}};
+        *back = (hem_seam){.covers[Z] = {2, 4}, .to = {Z, b, a}, .offset[Z] = -2};
+        back->covers[a][0] = west ? 9 : INT64_MIN;
+        back->covers[a][1] = west ? INT64_MAX : 0;
+        back->flip[a] = west;
+        back->flip[b] = south;
+        back->offset[a] = west ? 16 : 8;
+        back->offset[b] = south ? 8 : 0;
+        it.options.seams = it.seams;
+        try_globe(&it);
+    }
+}
+
 START_TEST(winds_cross_the_poles)
 {
     globe it = {.options = GLOBE,
@@ -359,7 +390,7 @@ int main(void)
 {
     Suite *const suite = JOB_SUITE(
         "seams", folds_agree_with_the_models_tables, a_cube_agrees_with_points_on_a_real_one,
-        winds_cross_the_poles, ghosts_reach_through_several_mirrors,
+        tiles_join_in_all_eight_ways, winds_cross_the_poles, ghosts_reach_through_several_mirrors,
         every_signed_type_changes_its_sign, the_interior_avoids_what_a_fold_covers,
         wrong_seams_are_refused, fields_that_cannot_cross_are_refused);
     return job_run(&suite, 1);

@@ -6,6 +6,6 @@ for lane in "${lanes[@]}"; do
     read -ra sizes < <(sizes_on "$lane")
     for size in "${sizes[@]}"; do
         assert_ok on_lane "$lane" ranks "$size" tests/halo/seams
-        assert_equal "$(grep -c "^rank [0-9] of $size passed 8" <<<"$out")" "$size"
+        assert_equal "$(grep -c "^rank [0-9] of $size passed 9" <<<"$out")" "$size"
     done
 done

@@ -1,5 +1,7 @@
 /* The temperature of a square plate with one edge at 100 degrees and three at 0, by Jacobi's
-   iteration. By symmetry its mean is 25. Run: hem_run -n 4 ./jacobi */
+   iteration. By symmetry its mean is 25.
+       cc jacobi.c $(pkg-config --cflags --libs hem) -lm -o jacobi
+       hem_run -n 4 ./jacobi */
 #include <hem.h>
 
 #include <math.h>

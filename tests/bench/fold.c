@@ -125,7 +125,7 @@ static int compare(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-    hem_team *world;
+    hem_team *world = NULL;
     MPI_Init(&argc, &argv);
     check(hem_init_mpi(MPI_COMM_WORLD, NULL, &world));
     rank = hem_rank(world), size = hem_size(world);

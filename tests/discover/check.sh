@@ -5,6 +5,17 @@ source "${srcdir:?}/tests/discover/findings.sh"
 
 assert_status 2 limited ./ucx_dev_query --check lo tcp
 
+# It fails where a start would, with the same remedy.
+assert_finding start ok 'two ranks start' ''
+for cause in 'export UCX_NET_DEVICES=mlx9_9:1' 'ulimit -n 40' 'export HEM_LANE=none'; do
+    # shellcheck disable=SC2016
+    with=(bash -c "$cause"' && exec "$0" "$@"')
+    assert_finding start problem 'does not start' '^hem_init: ' "${with[@]}"
+    remedy=$(jq -r '.findings[-1].remedy' <<<"$out")
+    assert_fails limited "${with[@]}" ./hem_run -n 2 examples/hello
+    assert_contains "$err" "${remedy##*: }"
+done
+
 unshare=(unshare --mount)
 ((EUID == 0)) || unshare+=(--map-root-user)
 "${unshare[@]}" true || skip "this user cannot make a mount namespace"
@@ -26,7 +37,7 @@ after=("${unshare[@]}" bash -ec '
 
 # Neither a low limit nor a UCX without verbs and CUDA hurts there.
 assert_ok limited "${after[@]}" 'ulimit -l 64' ./ucx_dev_query --check
-assert_equal "$(grep -c '^ok ' <<<"$out")" 6
+assert_equal "$(grep -c '^ok ' <<<"$out")" 7
 assert_contains "$out" "locked_memory: the limit is 64 KiB"
 assert_contains "$out" "/dev/shm has 65536 MiB free"
 

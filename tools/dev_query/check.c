@@ -224,19 +224,20 @@ static void check_cuda(const hem_domain *domains, finding *found)
             "there is an NVIDIA GPU, but UCX cannot move its memory");
 }
 
-bool check_machine(const hem_domain *domains, finding findings[CHECKS])
+bool check_machine(const hem_domain *domains, const finding *start, finding findings[CHECKS])
 {
     static const struct {
         const char *name;
         void (*run)(const hem_domain *domains, finding *found);
-    } checks[CHECKS] = {{"verbs", check_verbs},
-                        {"ports", check_ports},
-                        {"locked_memory", check_locked_memory},
-                        {"shared_memory", check_dev_shm},
-                        {"cross_memory_attach", check_cross_memory_attach},
-                        {"cuda", check_cuda}};
-    bool healthy = true;
-    for (int i = 0; i < CHECKS; i++) {
+    } checks[CHECKS - 1] = {{"verbs", check_verbs},
+                            {"ports", check_ports},
+                            {"locked_memory", check_locked_memory},
+                            {"shared_memory", check_dev_shm},
+                            {"cross_memory_attach", check_cross_memory_attach},
+                            {"cuda", check_cuda}};
+    findings[CHECKS - 1] = *start;
+    bool healthy = start->verdict != PROBLEM;
+    for (int i = 0; i < CHECKS - 1; i++) {
         findings[i] = (finding){.check = checks[i].name};
         checks[i].run(domains, &findings[i]);
         healthy &= findings[i].verdict != PROBLEM;

@@ -4,7 +4,7 @@
 
 #include <hem.h>
 
-enum { CHECKS = 6 };
+enum { CHECKS = 7 };
 
 /* A problem makes jobs fail or take a slow path. A note does not. */
 typedef enum { FINE, NOTE, PROBLEM } check_verdict;
@@ -16,7 +16,7 @@ typedef struct {
     const char *remedy; /* NULL if all is fine */
 } finding;
 
-/* False if some finding is a problem. */
-bool check_machine(const hem_domain *domains, finding findings[CHECKS]);
+/* `start` becomes the last. False if some finding is a problem. */
+bool check_machine(const hem_domain *domains, const finding *start, finding findings[CHECKS]);
 
 #endif

@@ -1,6 +1,7 @@
 /* ucx_dev_query: lists what UCX offers on this machine, tries an interface, or checks the set-up.
  */
 #include "report.h"
+#include "start.h"
 
 #include "cli.h"
 
@@ -33,11 +34,12 @@ static int query(char *const *pair, bool json, bool verbose)
 
 static int check(bool json)
 {
+    const finding start = check_start();
     hem_domain *domains;
     if (hem_discover(&domains) != HEM_OK)
         return fail();
     finding findings[CHECKS];
-    const bool healthy = check_machine(domains, findings);
+    const bool healthy = check_machine(domains, &start, findings);
     hem_discover_free(domains);
     if (!json)
         findings_text(findings);

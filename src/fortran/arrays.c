@@ -103,6 +103,8 @@ bool hem_f_read_type(const CFI_cdesc_t *array, hem_type *type)
         {CFI_type_Bool, HEM_I8},
 #ifdef CFI_type_Logical /* the standard has no code for the default logical */
         {CFI_type_Logical + (4 << CFI_type_kind_shift), HEM_I32},
+#else
+        {CFI_type_int_least32_t, HEM_I32}, /* flang's */
 #endif
     };
     for (size_t i = 0; i < sizeof types / sizeof *types; i++) {

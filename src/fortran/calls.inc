@@ -29,6 +29,14 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    subroutine hem_team_create(team, ranks, part, stat) bind(C, name="hem_f_team_create")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), intent(in) :: ranks(:)
+      type(hem_team), intent(out) :: part
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     subroutine hem_team_dup(team, copy, stat) bind(C, name="hem_f_team_dup")
       import
       type(hem_team), intent(in) :: team
@@ -247,6 +255,40 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    subroutine hem_reduce_scatterv(team, send, recv, counts, op, stat) &
+        bind(C, name="hem_f_reduce_scatterv")
+      import
+      type(hem_team), intent(in) :: team
+      type(*), intent(in) :: send(..)
+      type(*), intent(inout) :: recv(..)
+      integer(c_int), intent(in) :: counts(:)
+      integer(c_int), value :: op
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_collective_run(team, collective, stat) bind(C, name="hem_f_collective_run")
+      import
+      type(hem_team), intent(in) :: team
+      type(hem_collective), intent(in) :: collective
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_collective_start(team, collective, request, stat) &
+        bind(C, name="hem_f_collective_start")
+      import
+      type(hem_team), intent(in) :: team
+      type(hem_collective), intent(in) :: collective
+      type(hem_request), intent(out) :: request
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_op_free(team, op, stat) bind(C, name="hem_f_op_free")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), value :: op
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     ! Exact sums
     subroutine hem_sum_exact(team, values, sum, stat) bind(C, name="hem_f_sum_exact")
       import
@@ -264,7 +306,183 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    subroutine hem_accumulator_create(accumulator, stat) bind(C, name="hem_f_accumulator_create")
+      import
+      type(hem_accumulator), intent(out) :: accumulator
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_accumulator_add(accumulator, values, stat) bind(C, name="hem_f_accumulator_add")
+      import
+      type(hem_accumulator), intent(in) :: accumulator
+      real(c_double), intent(in) :: values(..)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_accumulator_add_products(accumulator, x, y, stat) &
+        bind(C, name="hem_f_accumulator_add_products")
+      import
+      type(hem_accumulator), intent(in) :: accumulator
+      real(c_double), intent(in) :: x(..), y(..)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_accumulator_total(team, accumulator, sum, stat) &
+        bind(C, name="hem_f_accumulator_total")
+      import
+      type(hem_team), intent(in) :: team
+      type(hem_accumulator), intent(in) :: accumulator
+      real(c_double), intent(out) :: sum
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_accumulator_reset(accumulator, stat) bind(C, name="hem_f_accumulator_reset")
+      import
+      type(hem_accumulator), intent(in) :: accumulator
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_accumulator_free(accumulator, stat) bind(C, name="hem_f_accumulator_free")
+      import
+      type(hem_accumulator), intent(inout) :: accumulator
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    ! One-sided access
+    subroutine hem_alloc(team, bytes, memory, kind, stat) bind(C, name="hem_f_alloc")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_size_t), value :: bytes
+      type(c_ptr), intent(out) :: memory
+      integer(c_int), optional, intent(in) :: kind
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_free(team, memory, stat) bind(C, name="hem_f_free")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), intent(inout) :: memory
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_put(team, memory, rank, offset, data, stat) bind(C, name="hem_f_put")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      type(*), intent(in) :: data(..)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_get(team, memory, rank, offset, data, stat) bind(C, name="hem_f_get")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      type(*), intent(inout) :: data(..)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_flush(team, rank, stat) bind(C, name="hem_f_flush")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), value :: rank
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_add32(team, memory, rank, offset, value, old, stat) &
+        bind(C, name="hem_f_atomic_add32")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int32_t), value :: value
+      integer(c_int32_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_add64(team, memory, rank, offset, value, old, stat) &
+        bind(C, name="hem_f_atomic_add64")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int64_t), value :: value
+      integer(c_int64_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_swap32(team, memory, rank, offset, value, old, stat) &
+        bind(C, name="hem_f_atomic_swap32")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int32_t), value :: value
+      integer(c_int32_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_swap64(team, memory, rank, offset, value, old, stat) &
+        bind(C, name="hem_f_atomic_swap64")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int64_t), value :: value
+      integer(c_int64_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_compare_swap32(team, memory, rank, offset, expected, value, old, stat) &
+        bind(C, name="hem_f_atomic_compare_swap32")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int32_t), value :: expected, value
+      integer(c_int32_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_atomic_compare_swap64(team, memory, rank, offset, expected, value, old, stat) &
+        bind(C, name="hem_f_atomic_compare_swap64")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_ptr), value :: memory
+      integer(c_int), value :: rank
+      integer(c_size_t), value :: offset
+      integer(c_int64_t), value :: expected, value
+      integer(c_int64_t), optional, intent(out) :: old
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     ! Grids
+    subroutine hem_id_grid_create(team, owned, needed, grid, owned_positions, needed_positions, &
+        stat) bind(C, name="hem_f_id_grid_create")
+      import
+      type(hem_team), intent(in) :: team
+      type(*), intent(in) :: owned(:), needed(:)
+      type(hem_grid), intent(out) :: grid
+      integer(c_int), optional, intent(in) :: owned_positions(:), needed_positions(:)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_grid_rank_at(grid, coords, rank, stat) bind(C, name="hem_f_grid_rank_at")
+      import
+      type(hem_grid), intent(in) :: grid
+      integer(c_int), intent(in) :: coords(:)
+      integer(c_int), intent(out) :: rank
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     subroutine hem_grid_free(grid, stat) bind(C, name="hem_f_grid_free")
       import
       type(hem_grid), intent(inout) :: grid

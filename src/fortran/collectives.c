@@ -2,12 +2,46 @@
 #include "fortran/glue.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     hem_f_buffer send, recv;
     hem_f_buffer block; /* the size of one rank's */
     hem_type type;
 } operands;
+
+/* libhem cannot be asked how long an operator's values are, and a reduction has to count them. So
+   in Fortran a user's operator has their length, less one, above libhem's number. */
+enum { OP_NUMBERS = 1 << 20 };
+
+static hem_op plain_op(int op)
+{
+    return (hem_op)(op % OP_NUMBERS);
+}
+
+static bool is_own(int op)
+{
+    return op % OP_NUMBERS >= HEM_FIRST_USER_OP;
+}
+
+void hem_f_op_create(hem_team *const *team, hem_op_function function, void *const *arg,
+                     int value_bytes, bool commutes, int *op, int *stat)
+{
+    hem_op made = 0;
+    const hem_status status =
+        hem_op_create(*team, function, arg ? *arg : NULL, value_bytes > 0 ? (size_t)value_bytes : 0,
+                      commutes, &made);
+    const bool fits = (int)made < OP_NUMBERS;
+    if (!fits)
+        hem_op_free(*team, made);
+    *op = fits && status == HEM_OK ? (value_bytes - 1) * OP_NUMBERS + (int)made : 0;
+    HEM_F_CALL(fits || hem_f_refuse("the world has made a million operators: reuse them"), status);
+}
+
+void hem_f_op_free(hem_team *const *team, int op, int *stat)
+{
+    HEM_F_CALL(true, hem_op_free(*team, plain_op(op)));
+}
 
 /* With no `send` the call works in place. */
 static bool read_pair(const CFI_cdesc_t *send, const CFI_cdesc_t *recv, operands *is)
@@ -62,12 +96,27 @@ static bool read_located(int op, size_t element_bytes, operands *is)
     return true;
 }
 
+static bool read_own(int op, operands *is)
+{
+    const size_t value_bytes = (size_t)(op / OP_NUMBERS) + 1;
+    is->block.count = is->block.bytes / value_bytes;
+    return is->block.bytes % value_bytes == 0 ||
+           hem_f_refuse("there are %zu bytes: give the operator whole values, of %zu each",
+                        is->block.bytes, value_bytes);
+}
+
+/* Counts a block in the operator's values. */
+static bool read_values(const CFI_cdesc_t *array, int op, operands *is)
+{
+    if (is_own(op))
+        return read_own(op, is);
+    return hem_f_read_type(array, &is->type) && read_located(op, array->elem_len, is);
+}
+
 static bool read_reduction(const CFI_cdesc_t *send, int sent, const CFI_cdesc_t *recv, int op,
                            operands *is)
 {
-    const CFI_cdesc_t *const array = send ? send : recv;
-    return read_blocks(send, sent, recv, 1, is) && hem_f_read_type(array, &is->type) &&
-           read_located(op, array->elem_len, is);
+    return read_blocks(send, sent, recv, 1, is) && read_values(send ? send : recv, op, is);
 }
 
 static const CFI_cdesc_t *at_root(const hem_team *team, int root, const CFI_cdesc_t *array)
@@ -98,7 +147,7 @@ void hem_f_reduce(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdes
     operands is;
     HEM_F_CALL(
         read_reduction(send, 1, send ? at_root(*team, root, recv) : recv, op, &is),
-        hem_reduce(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op, root));
+        hem_reduce(*team, is.send.data, is.recv.data, is.block.count, is.type, plain_op(op), root));
 }
 
 void hem_f_allreduce(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv,
@@ -107,16 +156,16 @@ void hem_f_allreduce(hem_team *const *team, const CFI_cdesc_t *send, const CFI_c
     operands is;
     HEM_F_CALL(
         read_reduction(send, 1, recv, op, &is),
-        hem_allreduce(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
+        hem_allreduce(*team, is.send.data, is.recv.data, is.block.count, is.type, plain_op(op)));
 }
 
 void hem_f_reduce_scatter(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv,
                           int op, int *stat)
 {
     operands is;
-    HEM_F_CALL(
-        read_reduction(send, hem_size(*team), recv, op, &is),
-        hem_reduce_scatter(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
+    HEM_F_CALL(read_reduction(send, hem_size(*team), recv, op, &is),
+               hem_reduce_scatter(*team, is.send.data, is.recv.data, is.block.count, is.type,
+                                  plain_op(op)));
 }
 
 void hem_f_scan(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv, int op,
@@ -124,15 +173,16 @@ void hem_f_scan(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_
 {
     operands is;
     HEM_F_CALL(read_reduction(send, 1, recv, op, &is),
-               hem_scan(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
+               hem_scan(*team, is.send.data, is.recv.data, is.block.count, is.type, plain_op(op)));
 }
 
 void hem_f_exscan(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv, int op,
                   int *stat)
 {
     operands is;
-    HEM_F_CALL(read_reduction(send, 1, recv, op, &is),
-               hem_exscan(*team, is.send.data, is.recv.data, is.block.count, is.type, (hem_op)op));
+    HEM_F_CALL(
+        read_reduction(send, 1, recv, op, &is),
+        hem_exscan(*team, is.send.data, is.recv.data, is.block.count, is.type, plain_op(op)));
 }
 
 void hem_f_gather(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv, int root,
@@ -250,6 +300,65 @@ void hem_f_alltoallv(hem_team *const *team, const CFI_cdesc_t *send, const CFI_c
     free(received);
 }
 
+/* Turns each rank's bytes into values, of which a pair or a user's may span several elements. */
+static bool count_values(const hem_team *team, const CFI_cdesc_t *send, int op, size_t *sizes,
+                         operands *is)
+{
+    if (sizes && is->recv.bytes != sizes[hem_rank(team)])
+        return hem_f_refuse("recv has %zu elements: give this rank's count of them",
+                            is->recv.count);
+    for (int rank = 0; sizes && rank < hem_size(team); rank++) {
+        is->block = (hem_f_buffer){.count = sizes[rank] / send->elem_len, .bytes = sizes[rank]};
+        if (!read_values(send, op, is))
+            return false;
+        sizes[rank] = is->block.count;
+    }
+    return true;
+}
+
+void hem_f_reduce_scatterv(hem_team *const *team, const CFI_cdesc_t *send, const CFI_cdesc_t *recv,
+                           const CFI_cdesc_t *counts, int op, int *stat)
+{
+    operands is;
+    size_t *sizes = NULL;
+    HEM_F_CALL(
+        read_pair(send, recv, &is) &&
+            (send->elem_len > 0 || hem_f_refuse("the elements are empty: give numbers")) &&
+            read_counts(*team, counts, send, is.send.count, &sizes) &&
+            count_values(*team, send, op, sizes, &is),
+        hem_reduce_scatterv(*team, is.send.data, is.recv.data, sizes, is.type, plain_op(op)));
+    free(sizes);
+}
+
+/* type(hem_collective) ends with `memory`, whatever fields libhem's may gain. */
+static hem_collective read_collective(const hem_collective *given)
+{
+    hem_collective collective = {0};
+    memcpy(&collective, given, offsetof(hem_collective, memory) + sizeof given->memory);
+    collective.op = plain_op((int)collective.op);
+    return collective;
+}
+
+void hem_f_collective_run(hem_team *const *team, const hem_collective *given, int *stat)
+{
+    const hem_collective collective = read_collective(given);
+    HEM_F_CALL(true, hem_collective_run(*team, &collective));
+}
+
+void hem_f_collective_start(hem_team *const *team, const hem_collective *given,
+                            hem_request **request, int *stat)
+{
+    const hem_collective collective = read_collective(given);
+    HEM_F_CALL(true, hem_collective_start(*team, &collective, request));
+}
+
+void hem_f_collective_plan(hem_team *const *team, const hem_collective *given, hem_plan **plan,
+                           int *stat)
+{
+    const hem_collective collective = read_collective(given);
+    HEM_F_CALL(true, hem_collective_plan(*team, &collective, plan));
+}
+
 static bool read_factors(const CFI_cdesc_t *x, const CFI_cdesc_t *y, hem_f_buffer *factors)
 {
     return hem_f_read_buffer(x, HEM_F_READ, &factors[0]) &&
@@ -272,4 +381,44 @@ void hem_f_dot_exact(hem_team *const *team, const CFI_cdesc_t *x, const CFI_cdes
     hem_f_buffer factors[2];
     HEM_F_CALL(read_factors(x, y, factors),
                hem_dot_exact(*team, factors[0].data, factors[1].data, factors[0].count, dot));
+}
+
+void hem_f_accumulator_create(hem_accumulator **accumulator, int *stat)
+{
+    HEM_F_CALL(true, hem_accumulator_create(accumulator));
+}
+
+void hem_f_accumulator_add(hem_accumulator *const *accumulator, const CFI_cdesc_t *values,
+                           int *stat)
+{
+    hem_f_buffer terms;
+    HEM_F_CALL(hem_f_read_buffer(values, HEM_F_READ, &terms),
+               hem_accumulator_add(*accumulator, terms.data, terms.count));
+}
+
+void hem_f_accumulator_add_products(hem_accumulator *const *accumulator, const CFI_cdesc_t *x,
+                                    const CFI_cdesc_t *y, int *stat)
+{
+    hem_f_buffer factors[2];
+    HEM_F_CALL(read_factors(x, y, factors),
+               hem_accumulator_add_products(*accumulator, factors[0].data, factors[1].data,
+                                            factors[0].count));
+}
+
+void hem_f_accumulator_total(hem_team *const *team, hem_accumulator *const *accumulator,
+                             double *sum, int *stat)
+{
+    HEM_F_CALL(true, hem_accumulator_total(*team, *accumulator, sum));
+}
+
+void hem_f_accumulator_reset(hem_accumulator *const *accumulator, int *stat)
+{
+    HEM_F_CALL(true, hem_accumulator_reset(*accumulator));
+}
+
+void hem_f_accumulator_free(hem_accumulator **accumulator, int *stat)
+{
+    hem_accumulator_free(*accumulator);
+    *accumulator = NULL;
+    HEM_F_CALL(true, HEM_OK);
 }

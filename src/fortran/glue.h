@@ -52,8 +52,23 @@ bool hem_f_has_entries(const CFI_cdesc_t *list, const char *name, int count, con
 /* libhem has the axes in reverse, which makes Fortran's first one the fastest, also for ranks. */
 typedef struct {
     hem_grid *handle;
-    int ndims;
+    int ndims; /* or HEM_F_UNSTRUCTURED */
+    int count; /* this rank's blocks, or the places that an unstructured grid's array needs */
 } hem_f_grid;
+enum { HEM_F_UNSTRUCTURED = -1 };
+
+/* type(hem_seam). Axes count from 1, and `covers` has the first and the last position. */
+typedef struct {
+    int64_t covers[HEM_MAX_DIMS][2];
+    int to[HEM_MAX_DIMS];
+    bool flip[HEM_MAX_DIMS];
+    int64_t offset[HEM_MAX_DIMS];
+    bool negate[HEM_MAX_DIMS];
+} hem_f_seam;
+
+bool hem_f_read_seam(const hem_f_seam *given, int ndims, hem_seam *seam);
+bool hem_f_read_split(const CFI_cdesc_t *cells, const CFI_cdesc_t *periodic,
+                      const CFI_cdesc_t *ranks, hem_grid_options *options);
 
 /* Reverses a list with an entry for each axis. One that was left out changes nothing. */
 bool hem_f_read_axes(const CFI_cdesc_t *list, const char *name, int ndims, int64_t *values);

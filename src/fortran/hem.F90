@@ -21,6 +21,17 @@ module hem
   public :: hem_grid_coords, hem_grid_neighbor, hem_grid_team
   public :: hem_field, hem_plan, hem_halo_plan, hem_reverse_plan, hem_plan_bind
   public :: hem_plan_start, hem_plan_wait, hem_plan_test, hem_plan_run, hem_plan_free
+  public :: hem_seam, hem_add_fold, hem_add_pole, hem_add_mirror, hem_add_cube
+  public :: hem_id_grid_create, hem_grid_rank_at, hem_redistribute_plan, hem_field_parts
+  public :: hem_plan_bind_blocks, hem_plan_set_cuda_stream, hem_transfer, hem_message_plan
+  public :: hem_collective, hem_collective_run, hem_collective_start, hem_collective_plan
+  public :: hem_reduce_scatterv, hem_op_function, hem_op_create, hem_op_free
+  public :: hem_accumulator, hem_accumulator_create, hem_accumulator_add, hem_accumulator_total
+  public :: hem_accumulator_add_products, hem_accumulator_reset, hem_accumulator_free
+  public :: hem_alloc, hem_free, hem_put, hem_get, hem_flush
+  public :: hem_atomic_add32, hem_atomic_swap32, hem_atomic_compare_swap32
+  public :: hem_atomic_add64, hem_atomic_swap64, hem_atomic_compare_swap64
+  public :: hem_set_last_error, hem_status_name, hem_ucx_version, hem_team_create, hem_rank_in_world
 
   integer, parameter, public :: HEM_OK = 0, HEM_ERR_ARGUMENT = 1, HEM_ERR_MEMORY = 2, &
     HEM_ERR_UNSUPPORTED = 3, HEM_ERR_BOOTSTRAP = 4, HEM_ERR_TRANSPORT = 5, HEM_ERR_TRUNCATED = 6, &
@@ -29,9 +40,22 @@ module hem
   integer, parameter, public :: HEM_SUM = 1, HEM_PRODUCT = 2, HEM_MIN = 3, HEM_MAX = 4, &
     HEM_MINLOC = 5, HEM_MAXLOC = 6, HEM_MINLOC32 = 14, HEM_MAXLOC32 = 15, &
     HEM_BIT_AND = 7, HEM_BIT_OR = 8, HEM_BIT_XOR = 9, &
-    HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12, HEM_AVERAGE = 16
+    HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12, HEM_REPLACE = 13, &
+    HEM_AVERAGE = 16
   integer, parameter, public :: HEM_ANY_SOURCE = -1, HEM_NO_RANK = -2, HEM_ANY_TAG = -1, &
-    HEM_MAX_DIMS = 6
+    HEM_ALL_RANKS = -1, HEM_MAX_DIMS = 6
+  integer, parameter, public :: HEM_SCALAR = 0, HEM_VECTOR = 1, HEM_PAIR = 2
+  integer, parameter, public :: HEM_PIVOT_T = 0, HEM_PIVOT_F = 1, HEM_PIVOT_U = 2
+  integer, parameter, public :: HEM_MEMORY_AUTO = 0, HEM_HOST = 1, HEM_CUDA = 2
+  integer, parameter, public :: HEM_I8 = 1, HEM_I16 = 2, HEM_I32 = 3, HEM_I64 = 4, HEM_U8 = 5, &
+    HEM_U16 = 6, HEM_U32 = 7, HEM_U64 = 8, HEM_F16 = 9, HEM_BF16 = 10, HEM_F32 = 11, &
+    HEM_F64 = 12, HEM_COMPLEX_F32 = 13, HEM_COMPLEX_F64 = 14
+  ! C's names for these are those of the calls, to a language that ignores case.
+  integer, parameter, public :: HEM_KIND_BARRIER = 1, HEM_KIND_BCAST = 2, HEM_KIND_REDUCE = 3, &
+    HEM_KIND_ALLREDUCE = 4, HEM_KIND_REDUCE_SCATTER = 5, HEM_KIND_SCAN = 6, HEM_KIND_EXSCAN = 7, &
+    HEM_KIND_GATHER = 8, HEM_KIND_SCATTER = 9, HEM_KIND_ALLGATHER = 10, HEM_KIND_ALLTOALL = 11, &
+    HEM_KIND_REDUCE_SCATTERV = 12, HEM_KIND_GATHERV = 13, HEM_KIND_SCATTERV = 14, &
+    HEM_KIND_ALLGATHERV = 15, HEM_KIND_ALLTOALLV = 16
 
   type, bind(C) :: hem_team
     type(c_ptr), private :: handle = c_null_ptr
@@ -48,11 +72,51 @@ module hem
 
   type, bind(C) :: hem_grid
     type(c_ptr), private :: handle = c_null_ptr
-    integer(c_int), private :: ndims = 0
+    integer(c_int), private :: ndims = 0, count = 0
+  end type
+
+  ! As it starts out, it covers every position and moves none.
+  type, bind(C) :: hem_seam
+    integer(c_int64_t) :: covers(2, HEM_MAX_DIMS) = &
+      spread([-huge(0_c_int64_t), huge(0_c_int64_t)], 2, HEM_MAX_DIMS)
+    integer(c_int) :: to(HEM_MAX_DIMS) = [1, 2, 3, 4, 5, 6]
+    logical(c_bool) :: flip(HEM_MAX_DIMS) = .false.
+    integer(c_int64_t) :: offset(HEM_MAX_DIMS) = 0
+    logical(c_bool) :: negate(HEM_MAX_DIMS) = .false.
+  end type
+
+  type, bind(C) :: added_seams
+    type(hem_seam) :: seams(26)
+    integer(c_int) :: count = 0
   end type
 
   type, bind(C) :: hem_field
-    integer(c_int64_t), private :: words(128) = 0 ! plans.c knows what they hold
+    integer(c_int64_t), private :: words(128) = 0 ! fields.h tells what they hold
+  end type
+
+  type, bind(C) :: hem_accumulator
+    type(c_ptr), private :: handle = c_null_ptr
+  end type
+
+  ! These two are hem.h's. A struct_size of 0 stands for these fields, should they gain others.
+  type, bind(C) :: hem_collective
+    integer(c_size_t), private :: struct_size = 0
+    integer(c_int) :: kind = 0
+    type(c_ptr) :: send = c_null_ptr, recv = c_null_ptr
+    integer(c_size_t) :: count = 0
+    integer(c_int) :: type = 0, op = 0, root = 0
+    type(c_ptr) :: send_counts = c_null_ptr, send_offsets = c_null_ptr
+    type(c_ptr) :: recv_counts = c_null_ptr, recv_offsets = c_null_ptr
+    integer(c_int) :: memory = HEM_MEMORY_AUTO
+  end type
+
+  type, bind(C) :: hem_transfer
+    integer(c_size_t), private :: struct_size = 0
+    integer(c_int) :: peer = HEM_NO_RANK
+    logical(c_bool) :: receive = .false.
+    type(c_ptr) :: data = c_null_ptr
+    integer(c_size_t) :: bytes = 0
+    integer(c_int) :: memory = HEM_MEMORY_AUTO
   end type
 
   type :: hem_plan
@@ -73,6 +137,13 @@ module hem
 
     subroutine hem_idle_callback()
     end subroutine
+
+    ! Addresses, since out may be left or right, which Fortran's arrays may not.
+    subroutine hem_op_function(out, left, right, count, arg) bind(C)
+      import
+      type(c_ptr), value :: out, left, right, arg
+      integer(c_size_t), value :: count
+    end subroutine
   end interface
 
   type :: gatherer
@@ -82,17 +153,25 @@ module hem
 
   ! One more optional argument would break the programs that are already compiled.
   interface hem_grid_create
-    module procedure hem_grid_create, grid_create_by_node
+    module procedure hem_grid_create, grid_create_by_node, grid_create_seams, grid_create_blocks
   end interface
 
   interface hem_field
-    module procedure field_i8, field_i16, field_i32, field_i64, field_logical
-    module procedure field_r32, field_r64, field_c32, field_c64
+    module procedure describe_i8, describe_i16, describe_i32, describe_i64, describe_logical
+    module procedure describe_r32, describe_r64, describe_c32, describe_c64
   end interface
+
+  ! What hem_field calls in programs that were compiled against 1.0. Beside the above they would be
+  ! ambiguous, and a private procedure is exported only if something like this type names it.
+  type :: compiled_earlier
+  contains
+    procedure, nopass :: field_i8, field_i16, field_i32, field_i64, field_logical
+    procedure, nopass :: field_r32, field_r64, field_c32, field_c64
+  end type
 
   interface hem_plan_bind
     module procedure bind_i8, bind_i16, bind_i32, bind_i64, bind_logical
-    module procedure bind_r32, bind_r64, bind_c32, bind_c64
+    module procedure bind_r32, bind_r64, bind_c32, bind_c64, bind_address
   end interface
 
   interface hem_isend
@@ -134,6 +213,24 @@ contains
   function hem_last_error() result(text)
     character(:), allocatable :: text
     text = string_at(c_last_error())
+  end function
+
+  subroutine hem_set_last_error(status, text, stat)
+    integer, intent(in) :: status
+    character(*), intent(in) :: text
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_set_last_error(status, trim(text)//c_null_char), stat)
+  end subroutine
+
+  function hem_status_name(status) result(text)
+    integer, intent(in) :: status
+    character(:), allocatable :: text
+    text = string_at(c_status_name(status))
+  end function
+
+  function hem_ucx_version() result(text)
+    character(:), allocatable :: text
+    text = string_at(c_ucx_version())
   end function
 
   function hem_version() result(text)
@@ -214,6 +311,23 @@ contains
     hem_node_size = c_node_size(team%handle)
   end function
 
+  pure integer function hem_rank_in_world(team, rank)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: rank
+    hem_rank_in_world = c_rank_in_world(team%handle, rank)
+  end function
+
+  subroutine hem_op_create(team, function, value_bytes, commutes, op, arg, stat)
+    type(hem_team), intent(in) :: team
+    procedure(hem_op_function) :: function
+    integer, intent(in) :: value_bytes
+    logical, intent(in) :: commutes
+    integer, intent(out) :: op
+    type(c_ptr), optional, intent(in) :: arg
+    integer, optional, intent(out) :: stat
+    call c_op_create(team, c_funloc(function), arg, value_bytes, is_set(commutes), op, stat)
+  end subroutine
+
   subroutine hem_test(request, done, got, stat)
     type(hem_request), intent(inout) :: request
     logical, intent(out) :: done
@@ -244,7 +358,7 @@ contains
     logical, optional, intent(in) :: periodic(:)
     integer, optional, intent(in) :: ranks(:), first(:), last(:)
     integer, optional, intent(out) :: stat
-    call c_grid_create(team, cells, grid, periodic, ranks, first, last, .false._c_bool, stat)
+    call c_grid_create(team, cells, grid, periodic, ranks, first, last, .false._c_bool, stat=stat)
   end subroutine
 
   subroutine grid_create_by_node(team, cells, grid, periodic, ranks, by_node, stat)
@@ -258,16 +372,97 @@ contains
     call c_grid_create(team, cells, grid, periodic, ranks, by_node=is_set(by_node), stat=stat)
   end subroutine
 
+  subroutine grid_create_seams(team, cells, grid, periodic, ranks, first, last, by_node, seams, &
+                               stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: cells(:)
+    type(hem_grid), intent(out) :: grid
+    logical, optional, intent(in) :: periodic(:), by_node
+    integer, optional, intent(in) :: ranks(:), first(:), last(:)
+    type(hem_seam), intent(in) :: seams(:)
+    integer, optional, intent(out) :: stat
+    call c_grid_create(team, cells, grid, periodic, ranks, first, last, is_set(by_node), seams, &
+                       stat)
+  end subroutine
+
+  subroutine grid_create_blocks(team, cells, grid, periodic, first, last, seams, stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: cells(:), first(:, :), last(:, :)
+    type(hem_grid), intent(out) :: grid
+    logical, optional, intent(in) :: periodic(:)
+    type(hem_seam), optional, intent(in) :: seams(:)
+    integer, optional, intent(out) :: stat
+    call c_grid_create(team, cells, grid, periodic, first=first, last=last, &
+                       by_node=.false._c_bool, seams=seams, stat=stat)
+  end subroutine
+
+  subroutine append(seams, added)
+    type(hem_seam), allocatable, intent(inout) :: seams(:)
+    type(added_seams), intent(in) :: added
+    if (.not. allocated(seams)) allocate (seams(0))
+    seams = [seams, added%seams(:added%count)]
+  end subroutine
+
+  subroutine hem_add_fold(seams, cells, periodic, x, y, pivot, stat)
+    type(hem_seam), allocatable, intent(inout) :: seams(:)
+    integer, intent(in) :: cells(:), x, y, pivot
+    logical, intent(in) :: periodic(:)
+    integer, optional, intent(out) :: stat
+    type(added_seams) :: added
+    call c_add_fold(added, cells, periodic, [x, y], pivot, stat)
+    call append(seams, added)
+  end subroutine
+
+  subroutine hem_add_pole(seams, cells, periodic, x, y, upper, stat)
+    type(hem_seam), allocatable, intent(inout) :: seams(:)
+    integer, intent(in) :: cells(:), x, y
+    logical, intent(in) :: periodic(:), upper
+    integer, optional, intent(out) :: stat
+    type(added_seams) :: added
+    call c_add_pole(added, cells, periodic, [x, y], is_set(upper), stat)
+    call append(seams, added)
+  end subroutine
+
+  subroutine hem_add_mirror(seams, cells, periodic, axis, upper, stat)
+    type(hem_seam), allocatable, intent(inout) :: seams(:)
+    integer, intent(in) :: cells(:), axis
+    logical, intent(in) :: periodic(:), upper
+    integer, optional, intent(out) :: stat
+    type(added_seams) :: added
+    call c_add_mirror(added, cells, periodic, [axis], is_set(upper), stat)
+    call append(seams, added)
+  end subroutine
+
+  subroutine hem_add_cube(seams, cells, periodic, x, y, tile, stat)
+    type(hem_seam), allocatable, intent(inout) :: seams(:)
+    integer, intent(in) :: cells(:), x, y, tile
+    logical, intent(in) :: periodic(:)
+    integer, optional, intent(out) :: stat
+    type(added_seams) :: added
+    call c_add_cube(added, cells, periodic, [x, y, tile], stat)
+    call append(seams, added)
+  end subroutine
+
+  subroutine hem_field_parts(field, first, last, stat)
+    type(hem_field), intent(in) :: field
+    integer, allocatable, intent(out) :: first(:, :), last(:, :)
+    integer, optional, intent(out) :: stat
+    integer :: from(HEM_MAX_DIMS, 2*HEM_MAX_DIMS + 1), to(HEM_MAX_DIMS, 2*HEM_MAX_DIMS + 1), used(2)
+    call c_field_parts(field, from, to, used, stat)
+    first = from(:used(1), :used(2))
+    last = to(:used(1), :used(2))
+  end subroutine
+
+  ! Appends one field or a list.
   subroutine keep_fields(plan, fields)
-    type(hem_plan), intent(out) :: plan
+    type(hem_plan), intent(inout) :: plan
     type(hem_field), intent(in) :: fields(..)
+    if (.not. allocated(plan%fields)) allocate (plan%fields(0))
     select rank (fields)
     rank (0)
-      plan%fields = [fields]
+      plan%fields = [plan%fields, fields]
     rank (1)
-      plan%fields = fields
-    rank default
-      allocate (plan%fields(0))
+      plan%fields = [plan%fields, fields]
     end select
     plan%count = size(plan%fields)
   end subroutine
@@ -292,6 +487,60 @@ contains
     call keep_fields(plan, fields)
     call c_reverse_plan(team, plan%fields, plan%count, op, is_set(update_ghosts), plan%handle, stat)
     if (.not. c_associated(plan%handle)) plan = hem_plan()
+  end subroutine
+
+  subroutine hem_redistribute_plan(team, from, to, op, plan, stat)
+    type(hem_team), intent(in) :: team
+    type(hem_field), intent(in) :: from(..), to(..)
+    integer, intent(in) :: op
+    type(hem_plan), intent(out) :: plan
+    integer, optional, intent(out) :: stat
+    integer :: sources
+    call keep_fields(plan, from)
+    sources = plan%count
+    call keep_fields(plan, to)
+    call c_redistribute_plan(team, plan%fields, sources, plan%count, op, plan%handle, stat)
+    if (.not. c_associated(plan%handle)) plan = hem_plan()
+  end subroutine
+
+  subroutine hem_message_plan(team, transfers, plan, stat)
+    type(hem_team), intent(in) :: team
+    type(hem_transfer), intent(in) :: transfers(:)
+    type(hem_plan), intent(out) :: plan
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_message_plan(team%handle, transfers, size(transfers, kind=c_size_t), &
+                                   plan%handle), stat)
+  end subroutine
+
+  subroutine hem_collective_plan(team, collective, plan, stat)
+    type(hem_team), intent(in) :: team
+    type(hem_collective), intent(in) :: collective
+    type(hem_plan), intent(out) :: plan
+    integer, optional, intent(out) :: stat
+    call c_collective_plan(team, collective, plan%handle, stat)
+  end subroutine
+
+  subroutine hem_plan_set_cuda_stream(plan, stream, stat)
+    type(hem_plan), intent(in) :: plan
+    type(c_ptr), intent(in) :: stream
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_plan_set_cuda_stream(plan%handle, stream), stat)
+  end subroutine
+
+  subroutine bind_address(plan, field, data, stat)
+    type(hem_plan), intent(in) :: plan
+    integer, intent(in) :: field
+    type(c_ptr), intent(in) :: data
+    integer, optional, intent(out) :: stat
+    call c_plan_bind_address(plan%handle, plan%count, field, data, stat)
+  end subroutine
+
+  subroutine hem_plan_bind_blocks(plan, field, blocks, stat)
+    type(hem_plan), intent(in) :: plan
+    integer, intent(in) :: field
+    type(hem_field), intent(in) :: blocks(:)
+    integer, optional, intent(out) :: stat
+    call c_plan_bind_blocks(plan%handle, plan%fields, plan%count, field, blocks, size(blocks), stat)
   end subroutine
 
   subroutine hem_plan_start(plan, stat)
@@ -331,32 +580,34 @@ contains
     call c_conclude(status, stat)
   end subroutine
 
+! gfortran joins tokens without ##, and flang not across a comment. Both do after a macro.
+#define SAME(name) name
 #define ELEMENT integer(int8)
-#define NAMED(name) name/**/_i8
+#define NAMED(name) SAME(name)_i8
 #include "kept.inc"
 #define ELEMENT integer(int16)
-#define NAMED(name) name/**/_i16
+#define NAMED(name) SAME(name)_i16
 #include "kept.inc"
 #define ELEMENT integer(int32)
-#define NAMED(name) name/**/_i32
+#define NAMED(name) SAME(name)_i32
 #include "kept.inc"
 #define ELEMENT integer(int64)
-#define NAMED(name) name/**/_i64
+#define NAMED(name) SAME(name)_i64
 #include "kept.inc"
 #define ELEMENT logical
-#define NAMED(name) name/**/_logical
+#define NAMED(name) SAME(name)_logical
 #include "kept.inc"
 #define ELEMENT real(real32)
-#define NAMED(name) name/**/_r32
+#define NAMED(name) SAME(name)_r32
 #include "kept.inc"
 #define ELEMENT real(real64)
-#define NAMED(name) name/**/_r64
+#define NAMED(name) SAME(name)_r64
 #include "kept.inc"
 #define ELEMENT complex(real32)
-#define NAMED(name) name/**/_c32
+#define NAMED(name) SAME(name)_c32
 #include "kept.inc"
 #define ELEMENT complex(real64)
-#define NAMED(name) name/**/_c64
+#define NAMED(name) SAME(name)_c64
 #include "kept.inc"
 
 end module

@@ -1,14 +1,31 @@
 ! The calls that keep an array's address, for one type. A pointer argument brings its lower bounds
 ! along, and can never be a compiler's temporary; but it cannot be of assumed type.
 
+  function NAMED(describe)(grid, data, first, depth, corners, staggered, components, ghost, &
+                           block, shift, kind, along, group, pseudo) result(field)
+    type(hem_grid), intent(in) :: grid
+    ELEMENT, pointer, asynchronous, intent(in) :: data(..)
+    integer, optional, intent(in) :: first(:), depth(..), components, ghost(..), block
+    integer, optional, intent(in) :: shift(:), kind, along, group
+    logical, optional, intent(in) :: corners, staggered(:), pseudo
+    type(hem_field) :: field
+    call c_describe(field, grid, data, whole_bytes(data), lbound(data, kind=c_int64_t))
+    call c_describe_layout(field, first, depth, is_set(corners), staggered, components, ghost, &
+                           block)
+    call c_describe_turning(field, shift, kind, along, group, is_set(pseudo))
+  end function
+
   function NAMED(field)(grid, data, first, depth, corners, staggered, components) result(field)
     type(hem_grid), intent(in) :: grid
     ELEMENT, pointer, asynchronous, intent(in) :: data(..)
     integer, optional, intent(in) :: first(:), depth(:), components
     logical, optional, intent(in) :: corners, staggered(:)
     type(hem_field) :: field
-    call c_describe(field, grid, data, whole_bytes(data), lbound(data, kind=c_int64_t), first, &
-                    depth, is_set(corners), staggered, components)
+    ! In 1.0 a grid's count was padding, which such a program need not have copied.
+    call c_describe(field, hem_grid(grid%handle, grid%ndims), data, whole_bytes(data), &
+                    lbound(data, kind=c_int64_t))
+    call c_describe_layout(field, first, depth, is_set(corners), staggered, components)
+    call c_describe_turning(field, pseudo=.false._c_bool)
   end function
 
   subroutine NAMED(bind)(plan, field, data, stat)

@@ -44,6 +44,13 @@ void hem_f_team_split(hem_team *const *team, int color, int key, hem_team **part
     HEM_F_CALL(true, hem_team_split(*team, color, key, part));
 }
 
+void hem_f_team_create(hem_team *const *team, const CFI_cdesc_t *ranks, hem_team **part, int *stat)
+{
+    hem_f_buffer list;
+    HEM_F_CALL(hem_f_read_buffer(ranks, HEM_F_READ, &list),
+               hem_team_create(*team, list.data, (int)list.count, part));
+}
+
 void hem_f_team_dup(hem_team *const *team, hem_team **copy, int *stat)
 {
     HEM_F_CALL(true, hem_team_dup(*team, copy));

@@ -9,6 +9,24 @@ for n in 1 2 4 6; do
     assert_equal "$out" "$expected"
 done
 
+for n in 1 3 4; do
+    assert_ok ranks $n tests/fortran/grids
+    assert_equal "$out" passed
+    assert_equal "$(grep -c 'no ghosts below and 2 above.*ghost=' <<<"$err")" $n
+    assert_equal "$(grep -c 'ghost=' <<<"$err")" $n
+    assert_ok ranks $n tests/fortran/direct
+    assert_equal "$out" passed
+done
+
+assert_ok ranks 1 examples/fold
+expected=$out
+assert_contains "$out" 'Before: mass 25.000000000, 0% beyond'
+assert_contains "$out" 'After: mass 25.000000000, 100% beyond'
+for n in 2 3 4 5 6 7; do
+    assert_ok ranks $n examples/fold
+    assert_equal "$out" "$expected"
+done
+
 assert_ok ranks 2 tests/fortran/endings interrupted
 assert_equal "$(grep -c 'went on' <<<"$out")" 2
 

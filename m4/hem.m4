@@ -68,27 +68,36 @@ have_fortran=no
 AC_REQUIRE([AC_PROG_FC])
 AS_IF([test "x$with_fortran" = xno], [FC=no])
 AS_IF([test -n "$FC" && test "$FC" != no], [
-    AS_IF([test "x$ac_cv_fc_compiler_gnu" = xyes],
+    AS_IF([$FC --version 2>/dev/null | grep -q 'flang version'],
+        [# Descriptors differ, so flang's header has to come before the one that GCC has.
+         FORTRAN_CFLAGS="-isystem $($FC -print-resource-dir)/../../../include/flang"
+         hem_flang=yes],
+        [test "x$ac_cv_fc_compiler_gnu" = xyes],
         [FORTRAN_WARNINGS="-std=f2018 -Wall -Wextra -Wno-compare-reals $WERROR"
          FORTRAN_CFLAGS="-idirafter $($FC -print-file-name=include)"])
     AC_MSG_CHECKING([whether $FC passes Fortran 2018 arrays to C])
     AC_LANG_PUSH([Fortran])
-    AC_COMPILE_IFELSE([[
+    AC_LINK_IFELSE([[
       subroutine s(a, b) bind(C)
       real, pointer, intent(in) :: a(..)
       character(*) :: b
       select rank (a)
       end select
+      end
+      print *
       end]], [have_fortran=yes])
     AC_LANG_POP([Fortran])
-    hem_saved_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $FORTRAN_CFLAGS"
-    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <ISO_Fortran_binding.h>]])], [], [have_fortran=no])
+    hem_saved_cppflags=$CPPFLAGS CPPFLAGS="$CPPFLAGS $FORTRAN_CFLAGS ${hem_flang:+-DHEM_FLANG}"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <ISO_Fortran_binding.h>
+#if defined HEM_FLANG && !defined CFI_type_half_float
+#error this is not the header of flang
+#endif]])], [], [have_fortran=no])
     CPPFLAGS=$hem_saved_cppflags
     AC_MSG_RESULT([$have_fortran])])
 AS_IF([test $have_fortran = no],
     [FC=no
      AS_IF([test "x$with_fortran" = xyes],
-         [AC_MSG_ERROR([no Fortran 2018 compiler: install gfortran 12 or later, or set FC])])])
+         [AC_MSG_ERROR([no Fortran 2018 compiler: install gfortran 12 or flang 22, or set FC])])])
 AC_SUBST([FORTRAN_WARNINGS])
 AC_SUBST([FORTRAN_CFLAGS])
 AM_CONDITIONAL([HAVE_FORTRAN], [test $have_fortran = yes])

@@ -162,7 +162,7 @@ contains
     integer(c_size_t), parameter :: narrow = 8, wide = 16
     integer(c_int64_t), parameter :: far = 2_c_int64_t**40
     type(c_ptr) :: memory
-    integer(c_int32_t), pointer, volatile :: own(:)
+    integer(c_int32_t), pointer :: own(:)
     integer(c_int32_t) :: got(3), old(2)
     integer(c_int64_t) :: old64(3)
     call hem_alloc(world, 24_c_size_t, memory)

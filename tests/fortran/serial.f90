@@ -1,9 +1,9 @@
-! What examples/jacobi.f90 must print, computed without hem. Quadruple precision holds this sum.
+! What examples/jacobi.f90 must print, computed without hem. Its two partial sums are exact.
 program serial
-  use, intrinsic :: iso_fortran_env, only: real64, real128
+  use, intrinsic :: iso_fortran_env, only: real64
   implicit none
   integer, parameter :: nx = 24, ny = 17
-  real(real64) :: u(0:nx+1, 0:ny+1), old(0:nx+1, 0:ny+1)
+  real(real64) :: u(0:nx+1, 0:ny+1), old(0:nx+1, 0:ny+1), high(nx, ny)
   integer :: step, i, j
   u = 0
   u(0, :) = 100
@@ -13,5 +13,6 @@ program serial
       u(i, j) = ((old(i-1, j) + old(i+1, j)) + (old(i, j-1) + old(i, j+1)))/4
     end do
   end do
-  print '(a, f0.15)', 'Mean temperature ', real(sum(real(u(1:nx, 1:ny), real128)), real64)/(nx*ny)
+  high = aint(u(1:nx, 1:ny)*2**24)/2**24
+  print '(a, f0.15)', 'Mean temperature ', (sum(high) + sum(u(1:nx, 1:ny) - high))/(nx*ny)
 end program

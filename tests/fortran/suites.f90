@@ -151,7 +151,7 @@ contains
     integer(int16) :: small
     integer :: total, i, two(2)
     logical :: flags(2)
-    real(real128) :: wide
+    real(selected_real_kind(16)) :: wide
     a = real(me)
     call hem_allreduce(world, recv=a(2, :), op=HEM_MAX)
     call check(all(a(2, :) == n - 1) .and. all(a(1, :) == me), 'in place on a row')

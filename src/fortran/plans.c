@@ -17,14 +17,14 @@ static void free_fields(const field_list *fields)
 
 static field_list lay_out_all(hem_f_field *given, int count, int first_number)
 {
-    field_list fields = {0};
-    bool valid = count > 0 || hem_f_refuse("there is no field: give one, or a list");
-    if (valid) {
-        fields.at = calloc((size_t)count, sizeof *fields.at);
-        fields.blocks = calloc((size_t)count, sizeof *fields.blocks);
-        valid =
-            (fields.at && fields.blocks) || hem_f_refuse("out of memory for the fields: free some");
+    if (count < 1) {
+        hem_f_refuse("there is no field: give one, or a list");
+        return (field_list){.count = 1};
     }
+    field_list fields = {.at = calloc((size_t)count, sizeof *fields.at),
+                         .blocks = calloc((size_t)count, sizeof *fields.blocks)};
+    bool valid =
+        (fields.at && fields.blocks) || hem_f_refuse("out of memory for the fields: free some");
     for (int i = 0; valid && i < count; i += hem_f_entries_of(&given[i]), fields.count++)
         valid = hem_f_lay_out(&given[i], count - i, first_number + (int)fields.count,
                               &fields.blocks[i], &fields.at[fields.count]);

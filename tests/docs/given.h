@@ -13,7 +13,7 @@ extern hem_plan *plan, *halo, *transpose;
 extern hem_field field;
 extern MPI_Comm comm;
 
-extern double *u, *a, *b, *wind, *density, *velocity, *momentum, **cells;
+extern double *u, *v, *a, *b, *wind, *density, *velocity, *momentum, **cells;
 extern double mine, total, error;
 extern int32_t *mask;
 extern int64_t *owned, *needed, cell;

@@ -219,8 +219,9 @@ struct hem_queue {
     hem_list node;
     HEM_VEC(order) orders;
     size_t completed;
-    bool awaited;   /* a poll has found it busy */
-    int polls_left; /* until the last one completes */
+    bool awaited;    /* a poll has found it busy */
+    int long_sleeps; /* in a row, while it was */
+    int polls_left;  /* until the last one completes */
     uint64_t random;
 };
 
@@ -312,10 +313,16 @@ size_t device_launches(void)
 int ppoll(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout, const sigset_t *ss)
 {
     enum { LONGEST_NANOSECONDS = 50000 };
-    HEM_LIST_EACH (node, &queues)
-        if (HEM_CONTAINER(node, hem_queue, node)->awaited && timeout->tv_nsec > LONGEST_NANOSECONDS)
+    HEM_LIST_EACH (node, &queues) {
+        /* A wait in another world does not poll this queue between its sleeps. */
+        hem_queue *const queue = HEM_CONTAINER(node, hem_queue, node);
+        const bool is_long = queue->awaited && timeout->tv_nsec > LONGEST_NANOSECONDS;
+        queue->long_sleeps = is_long ? queue->long_sleeps + 1 : 0;
+        queue->awaited = false;
+        if (queue->long_sleeps == 3)
             ck_abort_msg("hem sleeps for %ld ns, and no kernel's end will wake it",
                          timeout->tv_nsec);
+    }
     return (int)syscall(SYS_ppoll, fds, nfds, &(struct timespec){0, timeout->tv_nsec}, ss,
                         _NSIG / 8);
 }

@@ -266,10 +266,11 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    ! Without `target`, gfortran takes it that no array whose address is in the struct can change.
     subroutine hem_collective_run(team, collective, stat) bind(C, name="hem_f_collective_run")
       import
       type(hem_team), intent(in) :: team
-      type(hem_collective), intent(in) :: collective
+      type(hem_collective), target, intent(in) :: collective
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
@@ -277,7 +278,7 @@
         bind(C, name="hem_f_collective_start")
       import
       type(hem_team), intent(in) :: team
-      type(hem_collective), intent(in) :: collective
+      type(hem_collective), target, intent(in) :: collective
       type(hem_request), intent(out) :: request
       integer(c_int), optional, intent(out) :: stat
     end subroutine

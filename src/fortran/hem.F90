@@ -505,7 +505,7 @@ contains
 
   subroutine hem_message_plan(team, transfers, plan, stat)
     type(hem_team), intent(in) :: team
-    type(hem_transfer), intent(in) :: transfers(:)
+    type(hem_transfer), target, intent(in) :: transfers(:)
     type(hem_plan), intent(out) :: plan
     integer, optional, intent(out) :: stat
     call c_conclude(c_message_plan(team%handle, transfers, size(transfers, kind=c_size_t), &
@@ -514,7 +514,7 @@ contains
 
   subroutine hem_collective_plan(team, collective, plan, stat)
     type(hem_team), intent(in) :: team
-    type(hem_collective), intent(in) :: collective
+    type(hem_collective), target, intent(in) :: collective
     type(hem_plan), intent(out) :: plan
     integer, optional, intent(out) :: stat
     call c_collective_plan(team, collective, plan%handle, stat)

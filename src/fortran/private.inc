@@ -212,7 +212,7 @@
     subroutine c_collective_plan(team, collective, plan, stat) bind(C, name="hem_f_collective_plan")
       import
       type(hem_team), intent(in) :: team
-      type(hem_collective), intent(in) :: collective
+      type(hem_collective), target, intent(in) :: collective
       type(c_ptr), intent(inout) :: plan
       integer(c_int), optional, intent(out) :: stat
     end subroutine
@@ -221,7 +221,7 @@
         bind(C, name="hem_message_plan")
       import
       type(c_ptr), value :: handle
-      type(hem_transfer), intent(in) :: transfers(*)
+      type(hem_transfer), target, intent(in) :: transfers(*)
       integer(c_size_t), value :: count
       type(c_ptr), intent(inout) :: plan
     end function

@@ -2,6 +2,9 @@
 # For the tests of ucx_dev_query --check.
 source "${srcdir:?}/tests/lib.sh"
 need jq
+# UCX probes CMA by reading a peer's stack over its own iovec. Between forked ranks that succeeds,
+# and AddressSanitizer then follows the overwritten iovec.
+[[ ${CFLAGS-} != *-fsanitize=address* ]] || export UCX_TLS=^cma
 
 # assert_finding CHECK VERDICT TEXT REMEDY [WRAPPER...]: the texts are regular expressions. The
 # status must be 1 if, and only if, some finding is a problem.

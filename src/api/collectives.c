@@ -154,7 +154,6 @@ static hem_status run(hem_team *team, const hem_collective *given)
     const hem_status read = read_call(given, &call);
     if (read != HEM_OK)
         return hem_coll_admit(team, read);
-    HEM_TRY(hem_coll_admit(team, HEM_OK));
     return (unsigned)call.kind <= HEM_ALLTOALLV ? hem_coll_run(team, &call)
                                                 : hem_coll_run_any(team, &call);
 }

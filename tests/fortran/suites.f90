@@ -41,17 +41,7 @@ program suites
 
 contains
 
-  subroutine check(holds, what)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: what
-    if (.not. holds) error stop 'failed: '//what
-  end subroutine
-
-  subroutine refused(text)
-    character(*), intent(in) :: text
-    call check(stat == HEM_ERR_ARGUMENT, 'a refusal with "'//text//'"')
-    call check(index(hem_last_error(), text) > 0, '"'//text//'" in "'//hem_last_error()//'"')
-  end subroutine
+  include 'checks.inc'
 
   ! The number of a cell; beyond an edge that does not wrap, `unset`.
   pure integer function cell(at, cells, periodic)

@@ -55,6 +55,7 @@ include tests/halo/build.am
 include tests/gpu/build.am
 include tests/one_sided/build.am
 include tests/preload/build.am
+include tests/profile/build.am
 include tests/python/build.am
 include tests/sites/build.am
 include tests/surroundings/build.am

@@ -221,6 +221,12 @@ typedef struct {
     /* HEM_PEER_TIMEOUT: seconds that the network waits for a rank that does not answer, and may be
        stopped or dead; 900; < 0: no limit. */
     double peer_timeout;
+    /* HEM_TRACE: the name of a file, which hem_init empties. hem_finalize, or the breaking of the
+       world, writes each rank's latest calls into it, as Trace Event JSON. On all ranks or none. */
+    const char *trace;
+    /* HEM_PROFILE: hem_finalize logs a table of the job's calls on rank 0. The same on all ranks.
+     */
+    bool profile;
 } hem_options;
 
 /* Collective. Makes a world from the allgather callback if there is one, else from the launcher
@@ -857,6 +863,15 @@ hem_status hem_plan_test(hem_plan *plan, bool *done);
 hem_status hem_plan_run(hem_plan *plan); /* start, then wait */
 /* Local. The plan must be idle, or its world broken. NULL is ignored. */
 hem_status hem_plan_free(hem_plan *plan);
+
+/* ---- Profile and trace ----------------------------------------------------------------------- */
+
+/* These are local, and only check their arguments unless the `profile` or the `trace` option is
+   set. A name has 1 to 255 bytes, and is copied. Plans of one name share a row, as regions do. */
+hem_status hem_plan_set_name(hem_plan *plan, const char *name);
+/* Around a part of the program, in the team's world. Each thread's regions nest, up to 64 deep. */
+hem_status hem_region_begin(hem_team *team, const char *name);
+hem_status hem_region_end(hem_team *team);
 
 #ifdef __cplusplus
 }

@@ -20,7 +20,7 @@ static hem_status register_handler(hem_team *team, unsigned id, hem_am_handler h
 
 hem_status hem_am_register(hem_team *team, unsigned id, hem_am_handler handler, void *arg)
 {
-    HEM_RETURN(team, HEM_POSTS, register_handler(team, id, handler, arg));
+    HEM_RETURN(team, HEM_LOCAL, register_handler(team, id, handler, arg));
 }
 
 static hem_status check_and_send(const hem_am *message)
@@ -38,7 +38,8 @@ hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header
                        size_t header_bytes, const void *payload, size_t payload_bytes)
 {
     const hem_am message = {team, dest, id, header, payload, header_bytes, payload_bytes};
-    HEM_RETURN(team, HEM_POSTS, check_and_send(&message));
+    HEM_RETURN_MOVING(team, HEM_POSTS, hem_bytes_with(dest, header_bytes + payload_bytes),
+                      check_and_send(&message));
 }
 
 hem_status hem_progress(hem_team *team)

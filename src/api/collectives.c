@@ -2,16 +2,36 @@
 #include "coll/cache.h"
 #include "coll/start.h"
 
+__attribute__((noinline)) static hem_status run_slowly(hem_team *team, const char *name,
+                                                       const hem_collective *call)
+{
+    const hem_status status = hem_enter_slowly(team, name, HEM_JOINS);
+    if (status == HEM_OK && team->net->profile)
+        hem_profile_add_bytes(team->net->profile, hem_collective_bytes(team, call));
+    return hem_leave_slowly(team, name, HEM_JOINS,
+                            status == HEM_OK ? hem_coll_run(team, call) : status);
+}
+
+/* As HEM_RETURN. The slow way gets a copy, so that the call may stay in registers. */
+__attribute__((always_inline)) static inline hem_status run_as(hem_team *team, const char *name,
+                                                               const hem_collective *call)
+{
+    if (hem_enter_at_once(team, name))
+        return hem_leave(team, name, HEM_JOINS, hem_coll_run(team, call));
+    const hem_collective copy = *call;
+    return run_slowly(team, name, &copy);
+}
+
 hem_status hem_barrier(hem_team *team)
 {
     const hem_collective call = {.kind = HEM_BARRIER};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_bcast(hem_team *team, void *data, size_t bytes, int root)
 {
     const hem_collective call = {.kind = HEM_BCAST, .recv = data, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 static inline hem_collective reduction(hem_collective_kind kind, const void *send, void *recv,
@@ -26,61 +46,61 @@ hem_status hem_reduce(hem_team *team, const void *send, void *recv, size_t count
 {
     hem_collective call = reduction(HEM_REDUCE, send, recv, count, type, op);
     call.root = root;
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_allreduce(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                          hem_op op)
 {
     const hem_collective call = reduction(HEM_ALLREDUCE, send, recv, count, type, op);
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_reduce_scatter(hem_team *team, const void *send, void *recv, size_t count,
                               hem_type type, hem_op op)
 {
     const hem_collective call = reduction(HEM_REDUCE_SCATTER, send, recv, count, type, op);
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_scan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                     hem_op op)
 {
     const hem_collective call = reduction(HEM_SCAN, send, recv, count, type, op);
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_exscan(hem_team *team, const void *send, void *recv, size_t count, hem_type type,
                       hem_op op)
 {
     const hem_collective call = reduction(HEM_EXSCAN, send, recv, count, type, op);
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_gather(hem_team *team, const void *send, void *recv, size_t bytes, int root)
 {
     const hem_collective call = {
         .kind = HEM_GATHER, .send = send, .recv = recv, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_scatter(hem_team *team, const void *send, void *recv, size_t bytes, int root)
 {
     const hem_collective call = {
         .kind = HEM_SCATTER, .send = send, .recv = recv, .count = bytes, .root = root};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_allgather(hem_team *team, const void *send, void *recv, size_t bytes)
 {
     const hem_collective call = {.kind = HEM_ALLGATHER, .send = send, .recv = recv, .count = bytes};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_alltoall(hem_team *team, const void *send, void *recv, size_t bytes)
 {
     const hem_collective call = {.kind = HEM_ALLTOALL, .send = send, .recv = recv, .count = bytes};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, const size_t *counts,
@@ -88,7 +108,7 @@ hem_status hem_reduce_scatterv(hem_team *team, const void *send, void *recv, con
 {
     hem_collective call = reduction(HEM_REDUCE_SCATTERV, send, recv, 0, type, op);
     call.recv_counts = counts;
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *recv,
@@ -101,7 +121,7 @@ hem_status hem_gatherv(hem_team *team, const void *send, size_t bytes, void *rec
                                  .root = root,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_bytes,
@@ -114,7 +134,7 @@ hem_status hem_scatterv(hem_team *team, const void *send, const size_t *send_byt
                                  .root = root,
                                  .send_counts = send_bytes,
                                  .send_offsets = send_offsets};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const size_t *recv_bytes,
@@ -125,7 +145,7 @@ hem_status hem_allgatherv(hem_team *team, const void *send, void *recv, const si
                                  .recv = recv,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_bytes,
@@ -139,7 +159,7 @@ hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_by
                                  .send_offsets = send_offsets,
                                  .recv_counts = recv_bytes,
                                  .recv_offsets = recv_offsets};
-    HEM_RETURN(team, HEM_JOINS, hem_coll_run(team, &call));
+    return run_as(team, __func__, &call);
 }
 
 static hem_status read_call(const hem_collective *given, hem_collective *call)
@@ -158,9 +178,23 @@ static hem_status run(hem_team *team, const hem_collective *given)
                                                 : hem_coll_run_any(team, &call);
 }
 
+/* One that blocks goes by its own name. */
+static void note(hem_profile *profile, const hem_team *team, const hem_collective *given,
+                 bool blocks)
+{
+    hem_collective call;
+    if (read_call(given, &call) != HEM_OK || call.kind < HEM_BARRIER || call.kind > HEM_ALLTOALLV)
+        return;
+    if (blocks)
+        hem_profile_file_under(
+            profile, hem_profile_row_of(profile, hem_call_name((hem_call)call.kind)), true);
+    hem_profile_add_bytes(profile, hem_collective_bytes(team, &call));
+}
+
 hem_status hem_collective_run(hem_team *team, const hem_collective *collective)
 {
-    HEM_RETURN(team, HEM_JOINS, run(team, collective));
+    HEM_RETURN_NOTING(team, HEM_JOINS, note(profile, team, collective, true),
+                      run(team, collective));
 }
 
 static hem_status start(hem_team *team, const hem_collective *given, hem_request **request)
@@ -173,7 +207,8 @@ static hem_status start(hem_team *team, const hem_collective *given, hem_request
 hem_status hem_collective_start(hem_team *team, const hem_collective *collective,
                                 hem_request **request)
 {
-    HEM_RETURN(team, HEM_JOINS, start(team, collective, request));
+    HEM_RETURN_NOTING(team, HEM_JOINS, note(profile, team, collective, false),
+                      start(team, collective, request));
 }
 
 static hem_status find_algorithm(hem_team *team, const hem_collective *given,
@@ -210,7 +245,7 @@ hem_status hem_op_create(hem_team *team, hem_op_function function, void *arg, si
 {
     const hem_reducer own = {
         .size = value_bytes, .ordered = !commutes, .function = function, .arg = arg};
-    HEM_RETURN(team, HEM_POSTS, add_operator(team, own, op));
+    HEM_RETURN(team, HEM_LOCAL, add_operator(team, own, op));
 }
 
 hem_status hem_op_free(hem_team *team, hem_op op)

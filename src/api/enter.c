@@ -29,11 +29,17 @@ hem_status hem_join(hem_team *team)
     return HEM_OK;
 }
 
-hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kind)
+static hem_status admit_handler(hem_call_kind kind)
 {
-    HEM_TRY(hem_check_caller(team));
+    return hem_may_wait(kind) ? hem_refuse_handler() : HEM_OK;
+}
+
+static hem_status enter_guarded(hem_team *team, const char *call, hem_call_kind kind)
+{
     hem_net *const net = team->net;
     hem_gate_lock(&net->gate);
+    if (net->profile && kind != HEM_LOCAL)
+        hem_profile_enter(net->profile, call);
     team->callers += net->options.threads;
     net->callers += net->options.threads;
     hem_net_heed_abort(net);
@@ -42,7 +48,7 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kin
         return kind == HEM_RELEASES ? HEM_OK : status;
     }
     if (net->in_handler)
-        return kind == HEM_WAITS || kind == HEM_JOINS ? hem_refuse_handler() : HEM_OK;
+        return admit_handler(kind);
     if (team->closing)
         return HEM_FAIL(HEM_ERR_ARGUMENT, "another thread is freeing this team: end all work on it "
                                           "before hem_team_free");
@@ -52,17 +58,31 @@ hem_status hem_enter_guarded(hem_team *team, const char *call, hem_call_kind kin
     return HEM_OK;
 }
 
-hem_status hem_leave_guarded(hem_team *team, const char *call, hem_call_kind kind,
-                             hem_status status)
+hem_status hem_enter_slowly(hem_team *team, const char *call, hem_call_kind kind)
 {
-    if (!team || !team->net || hem_gate_look(&team->net->gate) == HEM_GATE_FORKED)
-        return hem_report(call, status);
+    HEM_TRY(hem_check_caller(team));
+    hem_net *const net = team->net;
+    if (hem_gate_look(&net->gate) == HEM_GATE_GUARDED)
+        return enter_guarded(team, call, kind);
+    if (net->profile && kind != HEM_LOCAL)
+        hem_profile_enter(net->profile, call);
+    if (net->in_handler)
+        return admit_handler(kind);
+    net->call = call;
+    return HEM_OK;
+}
+
+static hem_status leave_guarded(hem_team *team, const char *call, hem_call_kind kind,
+                                hem_status status)
+{
     hem_net *const net = team->net;
     hem_net_heed_abort(net);
     if (net->fault.status != HEM_OK && (status != HEM_OK || kind != HEM_RELEASES))
         status = hem_net_collapse(net);
     if (hem_on_error_ends(&net->options, status))
         hem_net_say_last_words(net, call);
+    if (net->profile && kind != HEM_LOCAL)
+        hem_profile_leave(net->profile);
     if (kind == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
         team->joined = false;
     team->callers -= net->options.threads;
@@ -70,4 +90,18 @@ hem_status hem_leave_guarded(hem_team *team, const char *call, hem_call_kind kin
     hem_gate_leave(&net->gate, net->in_handler);
     hem_net_unlock(net);
     return hem_conclude(&net->options, call, status);
+}
+
+hem_status hem_leave_slowly(hem_team *team, const char *call, hem_call_kind kind, hem_status status)
+{
+    const hem_gate_state state =
+        team && team->net ? hem_gate_look(&team->net->gate) : HEM_GATE_FORKED;
+    if (state == HEM_GATE_FORKED)
+        return hem_report(call, status);
+    if (state != HEM_GATE_OBSERVED || status != HEM_OK)
+        return leave_guarded(team, call, kind, status);
+    if (kind != HEM_LOCAL)
+        hem_profile_leave(team->net->profile);
+    hem_gate_leave(&team->net->gate, team->net->in_handler);
+    return HEM_OK;
 }

@@ -80,7 +80,7 @@ static hem_status ranks_of(const hem_grid *grid, int *ranks)
 
 hem_status hem_grid_ranks(const hem_grid *grid, int *ranks)
 {
-    HEM_RETURN(team_of(grid), HEM_POSTS, ranks_of(grid, ranks));
+    HEM_RETURN(team_of(grid), HEM_LOCAL, ranks_of(grid, ranks));
 }
 
 static hem_status coords_of(const hem_grid *grid, int rank, int *coords)
@@ -94,7 +94,7 @@ static hem_status coords_of(const hem_grid *grid, int rank, int *coords)
 
 hem_status hem_grid_coords(const hem_grid *grid, int rank, int *coords)
 {
-    HEM_RETURN(team_of(grid), HEM_POSTS, coords_of(grid, rank, coords));
+    HEM_RETURN(team_of(grid), HEM_LOCAL, coords_of(grid, rank, coords));
 }
 
 /* The rank `distance` away from coords along `along`. */
@@ -118,7 +118,7 @@ static hem_status rank_near(const hem_grid *grid, const int *coords, int along, 
 
 hem_status hem_grid_rank_at(const hem_grid *grid, const int *coords, int *rank)
 {
-    HEM_RETURN(team_of(grid), HEM_POSTS, rank_near(grid, coords, 0, 0, rank));
+    HEM_RETURN(team_of(grid), HEM_LOCAL, rank_near(grid, coords, 0, 0, rank));
 }
 
 static hem_status own_coords(const hem_grid *grid, int axis, int *coords)
@@ -138,7 +138,7 @@ static hem_status neighbor(const hem_grid *grid, int axis, int distance, int *ra
 
 hem_status hem_grid_neighbor(const hem_grid *grid, int axis, int distance, int *rank)
 {
-    HEM_RETURN(team_of(grid), HEM_POSTS, neighbor(grid, axis, distance, rank));
+    HEM_RETURN(team_of(grid), HEM_LOCAL, neighbor(grid, axis, distance, rank));
 }
 
 static hem_status line_team(const hem_grid *grid, int axis, hem_team **line)

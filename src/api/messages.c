@@ -39,7 +39,8 @@ static hem_status send_now(hem_team *team, const void *data, size_t bytes, int d
 
 hem_status hem_send(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag)
 {
-    HEM_RETURN(team, HEM_WAITS, send_now(team, data, bytes, dest, tag));
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(dest, bytes),
+                      send_now(team, data, bytes, dest, tag));
 }
 
 __attribute__((noinline)) static hem_status receive_by_request(hem_team *team, void *data,
@@ -92,8 +93,8 @@ hem_status hem_sendrecv(hem_team *team, const void *send, size_t bytes, int dest
                         void *recv, size_t capacity, int source, uint32_t recv_tag,
                         hem_message *got)
 {
-    HEM_RETURN(
-        team, HEM_WAITS,
+    HEM_RETURN_MOVING(
+        team, HEM_WAITS, hem_bytes_with(dest, bytes),
         send_receive(team, send, bytes, dest, send_tag, recv, capacity, source, recv_tag, got));
 }
 
@@ -123,7 +124,8 @@ static hem_status start_send(hem_team *team, const void *data, size_t bytes, int
 hem_status hem_isend(hem_team *team, const void *data, size_t bytes, int dest, uint32_t tag,
                      hem_request **request)
 {
-    HEM_RETURN(team, HEM_POSTS, start_send(team, data, bytes, dest, tag, request));
+    HEM_RETURN_MOVING(team, HEM_POSTS, hem_bytes_with(dest, bytes),
+                      start_send(team, data, bytes, dest, tag, request));
 }
 
 static hem_status start_receive(hem_team *team, void *data, size_t capacity, int source,

@@ -27,13 +27,15 @@ hem_status hem_free(hem_team *team, void *memory)
 hem_status hem_put(hem_team *team, const void *memory, int rank, size_t offset, const void *data,
                    size_t bytes)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_rma_move(team, memory, rank, offset, data, NULL, bytes));
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, bytes),
+                      hem_rma_move(team, memory, rank, offset, data, NULL, bytes));
 }
 
 hem_status hem_get(hem_team *team, const void *memory, int rank, size_t offset, void *data,
                    size_t bytes)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_rma_move(team, memory, rank, offset, NULL, data, bytes));
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, bytes),
+                      hem_rma_move(team, memory, rank, offset, NULL, data, bytes));
 }
 
 hem_status hem_flush(hem_team *team, int rank)
@@ -45,40 +47,46 @@ hem_status hem_atomic_add32(hem_team *team, const void *memory, int rank, size_t
                             uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_ADD, sizeof value, 0, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
 hem_status hem_atomic_add64(hem_team *team, const void *memory, int rank, size_t offset,
                             uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_ADD, sizeof value, 0, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
 hem_status hem_atomic_swap32(hem_team *team, const void *memory, int rank, size_t offset,
                              uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_SWAP, sizeof value, 0, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
 hem_status hem_atomic_swap64(hem_team *team, const void *memory, int rank, size_t offset,
                              uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_SWAP, sizeof value, 0, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
 hem_status hem_atomic_compare_swap32(hem_team *team, const void *memory, int rank, size_t offset,
                                      uint32_t expected, uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_CSWAP, sizeof value, expected, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
 hem_status hem_atomic_compare_swap64(hem_team *team, const void *memory, int rank, size_t offset,
                                      uint64_t expected, uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_CSWAP, sizeof value, expected, value, old};
-    HEM_RETURN(team, HEM_WAITS, hem_rma_atomic(team, memory, rank, offset, atomic));
+    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+                      hem_rma_atomic(team, memory, rank, offset, atomic));
 }

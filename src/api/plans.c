@@ -89,7 +89,7 @@ static hem_status refuse_running(void)
 
 hem_status hem_plan_bind(hem_plan *plan, size_t field, void *data)
 {
-    HEM_RETURN(team_of(plan), HEM_POSTS,
+    HEM_RETURN(team_of(plan), HEM_LOCAL,
                plan->owned.busy ? refuse_running() : hem_plan_set_arrays(plan, field, &data, true));
 }
 
@@ -101,7 +101,7 @@ static hem_status bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
 
 hem_status hem_plan_bind_blocks(hem_plan *plan, size_t field, void *const *blocks)
 {
-    HEM_RETURN(team_of(plan), HEM_POSTS, bind_blocks(plan, field, blocks));
+    HEM_RETURN(team_of(plan), HEM_LOCAL, bind_blocks(plan, field, blocks));
 }
 
 static hem_status set_stream(hem_plan *plan, void *stream)
@@ -114,14 +114,24 @@ static hem_status set_stream(hem_plan *plan, void *stream)
 
 hem_status hem_plan_set_cuda_stream(hem_plan *plan, void *stream)
 {
-    HEM_RETURN(team_of(plan), HEM_POSTS,
+    HEM_RETURN(team_of(plan), HEM_LOCAL,
                plan->owned.busy ? refuse_running() : set_stream(plan, stream));
 }
 
+/* A plan's calls share its row, in which a run counts once. */
+static inline void note(hem_profile *profile, const hem_plan *plan, bool begins)
+{
+    hem_profile_file_under(profile, plan->row, begins);
+    if (begins)
+        hem_profile_add_bytes(profile, plan->bytes);
+}
+
+#define RETURN_RUN(plan, begins, work)                                                             \
+    HEM_RETURN_NOTING(team_of(plan), HEM_WAITS, note(profile, plan, begins), work)
+
 hem_status hem_plan_start(hem_plan *plan)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS,
-               plan->owned.busy ? refuse_running() : hem_plan_begin(plan));
+    RETURN_RUN(plan, true, plan->owned.busy ? refuse_running() : hem_plan_begin(plan));
 }
 
 static hem_status refuse_idle(void)
@@ -131,7 +141,7 @@ static hem_status refuse_idle(void)
 
 hem_status hem_plan_wait(hem_plan *plan)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS,
+    RETURN_RUN(plan, false,
                plan->owned.busy || plan->tested ? hem_plan_finish(plan) : refuse_idle());
 }
 
@@ -143,13 +153,12 @@ static hem_status test_plan(hem_plan *plan, bool *done)
 
 hem_status hem_plan_test(hem_plan *plan, bool *done)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS, test_plan(plan, done));
+    RETURN_RUN(plan, false, test_plan(plan, done));
 }
 
 hem_status hem_plan_run(hem_plan *plan)
 {
-    HEM_RETURN(team_of(plan), HEM_WAITS,
-               plan->owned.busy ? refuse_running() : hem_plan_execute(plan));
+    RETURN_RUN(plan, true, plan->owned.busy ? refuse_running() : hem_plan_execute(plan));
 }
 
 static hem_status free_plan(hem_plan *plan)

@@ -27,7 +27,8 @@ static hem_status send_bytes(hem_team *world, const char *data, size_t bytes, in
 
 hem_status hem_stream_send(hem_team *world, const void *data, size_t bytes, int dest)
 {
-    HEM_RETURN(world, HEM_WAITS, send_bytes(world, data, bytes, dest));
+    HEM_RETURN_MOVING(world, HEM_WAITS, hem_bytes_with(dest, bytes),
+                      send_bytes(world, data, bytes, dest));
 }
 
 static hem_status receive(hem_team *world, char *data, size_t capacity, int source, bool all,
@@ -39,6 +40,7 @@ static hem_status receive(hem_team *world, char *data, size_t capacity, int sour
     size_t done = 0;
     for (size_t taken; link && done < (all ? capacity : 1); done += taken)
         HEM_TRY(hem_stream_read(world->mailbox, link, data + done, capacity - done, &taken));
+    hem_net_count_received(world->net, done);
     *bytes = done;
     return HEM_OK;
 }

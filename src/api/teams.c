@@ -129,5 +129,5 @@ static hem_status path_to(hem_team *team, int peer, hem_path *path)
 
 hem_status hem_path_to(hem_team *team, int peer, hem_path *path)
 {
-    HEM_RETURN(team, HEM_POSTS, path_to(team, peer, path));
+    HEM_RETURN(team, HEM_LOCAL, path_to(team, peer, path));
 }

@@ -10,6 +10,7 @@
 #include "progress/threads.h"
 #include "progress/watch.h"
 #include "rma/window.h"
+#include "team/profile.h"
 #include "team/setup.h"
 
 #include <sched.h>
@@ -70,12 +71,13 @@ static const char *spell_algorithm(int64_t algorithm)
 
 /* A clean exit looks like a crash to UCX. After the first barrier every rank knows that all are
    leaving; after the second it knows that all know. */
-static hem_status say_goodbye(hem_team *team)
+static hem_status say_goodbye(hem_team *team, bool started)
 {
     HEM_TRY(hem_team_await_started(team));
     hem_credit_lift(team->net);
     hem_watch_finalize(team->net);
     HEM_TRY(hem_team_agree(team, HEM_CALL_FINALIZE, HEM_OK));
+    HEM_TRY(started ? hem_profile_end(team) : HEM_OK);
     team->net->leaving = true;
     /* UCX 1.13 can crash over a rendezvous that is left open. */
     hem_matcher_drop_all(&team->mailbox->matcher);
@@ -114,19 +116,23 @@ static hem_status start(world_state *world, const hem_options *options, hem_stat
         facts,
         (hem_fact){.name = "HEM_ALGORITHM", .value = options->algorithm, .spell = spell_algorithm});
     hem_facts_add(&facts, "HEM_CHECK", 0, options->check);
+    hem_facts_add(&facts, "HEM_PROFILE", 0, options->profile);
+    hem_facts_add(&facts, "whether HEM_TRACE is set", 0, options->trace != NULL);
     hem_gate_lock(&world->net.gate);
     hem_status status = hem_paths_inspect(&world->net);
+    if (status == HEM_OK && (options->profile || options->trace))
+        status = hem_profile_create(&world->net.options, &world->net.profile);
     if (status == HEM_OK)
         status = hem_threads_start(&world->net);
     /* This also links every rank to some others, who will notice its death and spread the news. */
     status = hem_team_compare(world->team, HEM_CALL_INIT, status, &facts);
     if (status == HEM_OK) {
         hem_net_greet(&world->net);
-        status = hem_team_agree(world->team, HEM_CALL_INIT, HEM_OK);
+        status = hem_team_agree(world->team, HEM_CALL_INIT, hem_profile_begin(world->team));
     }
     world->net.judges_links = status == HEM_OK && options->require != HEM_REQUIRE_NOTHING;
     if (status != HEM_OK && world->net.fault.status == HEM_OK)
-        (void)say_goodbye(world->team);
+        (void)say_goodbye(world->team, false);
     hem_net_unlock(&world->net);
     return status;
 }
@@ -178,7 +184,8 @@ hem_status hem_finalize(hem_team *world)
     if (world && world != world->world)
         status = HEM_FAIL(HEM_ERR_ARGUMENT, "that team is not a world: use hem_team_free");
     const bool ends = world && hem_may_end(world) && status != HEM_ERR_ARGUMENT;
-    status = hem_leave(world, __func__, HEM_JOINS, status == HEM_OK ? say_goodbye(world) : status);
+    status =
+        hem_leave(world, __func__, HEM_JOINS, status == HEM_OK ? say_goodbye(world, true) : status);
     if (ends)
         destroy(HEM_CONTAINER(world->net, world_state, net));
     return status;

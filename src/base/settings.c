@@ -180,20 +180,39 @@ static hem_status complete_bytes(const char *name, size_t otherwise, size_t *byt
     return HEM_OK;
 }
 
-static hem_status complete_flag(const char *name, bool *flag)
+/* False if it is neither yes nor no. */
+static bool parse_flag(const char *text, bool *flag)
 {
     static const char *const words[] = {"0",   "1",   "n",  "y",     "no",
                                         "yes", "off", "on", "false", "true"};
-    char value[LONGEST_VALUE + 1];
-    if (*flag || !read_variable(name, value))
-        return HEM_OK;
     for (size_t i = 0; i < HEM_LENGTH(words); i++)
-        if (strcasecmp_l(value, words[i], c_locale()) == 0) {
+        if (strcasecmp_l(text, words[i], c_locale()) == 0) {
             *flag = i % 2;
-            return HEM_OK;
+            return true;
         }
+    return false;
+}
+
+static hem_status complete_flag(const char *name, bool *flag)
+{
+    char value[LONGEST_VALUE + 1];
+    if (*flag || !read_variable(name, value) || parse_flag(value, flag))
+        return HEM_OK;
     return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": give 1 or 0, yes or no, on or off", name,
                     value);
+}
+
+/* A no means no file, and a yes is taken for a slip. */
+static hem_status complete_file(const char *name, const char **path)
+{
+    char value[LONGEST_VALUE + 1];
+    bool yes = false;
+    if (!*path && read_variable(name, value) && !parse_flag(value, &yes))
+        *path = getenv(name);
+    if (yes)
+        return HEM_FAIL(HEM_ERR_ARGUMENT, "%s is \"%s\": give a file's name, such as trace.json",
+                        name, value);
+    return HEM_OK;
 }
 
 hem_status hem_settings_complete_on_error(hem_on_error *on_error)
@@ -218,6 +237,8 @@ hem_status hem_settings_complete(hem_options *options)
     HEM_TRY(complete_seconds("HEM_PEER_TIMEOUT", 0, &options->peer_timeout));
     HEM_TRY(complete_flag("HEM_CHECK", &options->check));
     HEM_TRY(complete_flag("HEM_REPORT", &options->report));
+    HEM_TRY(complete_flag("HEM_PROFILE", &options->profile));
+    HEM_TRY(complete_file("HEM_TRACE", &options->trace));
     HEM_TRY(complete_flag("HEM_THREADS", &options->threads));
     HEM_TRY(complete_flag("HEM_PROGRESS_THREAD", &options->progress_thread));
     options->threads |= options->progress_thread;
@@ -229,7 +250,7 @@ void hem_settings_warn_of_unknown(const hem_options *options)
     static const char known[] = " HEM_LANE HEM_ALGORITHM HEM_TIMEOUT HEM_STALL_WARNING HEM_CHECK "
                                 "HEM_THREADS HEM_PROGRESS_THREAD HEM_REPORT HEM_REQUIRE "
                                 "HEM_BUFFER_LIMIT HEM_ON_ERROR HEM_QUIET HEM_WAIT_POLICY "
-                                "HEM_PEER_TIMEOUT HEM_PRELOAD_SKIP ";
+                                "HEM_PEER_TIMEOUT HEM_PROFILE HEM_TRACE HEM_PRELOAD_SKIP ";
     for (char *const *entry = environ; entry && *entry; entry++) {
         const int length = (int)HEM_LESSER(strcspn(*entry, "="), LONGEST_VALUE);
         char word[LONGEST_VALUE + 3];

@@ -49,6 +49,26 @@ static lists recv_lists(const hem_collective *call)
                    call->kind == HEM_REDUCE_SCATTERV ? NULL : call->recv_offsets};
 }
 
+size_t hem_collective_bytes(const hem_team *team, const hem_collective *call)
+{
+    const form *const of = &forms[call->kind];
+    const size_t *const counts =
+        call->kind == HEM_ALLTOALLV && call->send_counts ? call->send_counts : call->recv_counts;
+    hem_reducer reducer = {.size = call->type ? hem_type_size(call->type) : 1};
+    if (of->recv == NOTHING ||
+        (of->reduces && call->op >= HEM_MINLOC &&
+         hem_operator_find(team->operators, call->type, call->op, &reducer) != HEM_OK))
+        return 0;
+    if (call->kind == HEM_ALLGATHERV)
+        return counts ? counts[team->rank] * reducer.size : 0;
+    if (of->send != ALL)
+        return call->count * reducer.size;
+    size_t count = 0;
+    for (int rank = 0; rank < team->size; rank++)
+        count += call->kind == of->base ? call->count : counts ? counts[rank] : 0;
+    return count * reducer.size;
+}
+
 static inline hem_status scale(size_t count, size_t unit, const char *name, size_t *bytes)
 {
     if (__builtin_mul_overflow(count, unit, bytes) || *bytes > HEM_MAX_BYTES)

@@ -27,6 +27,9 @@ hem_status hem_shape_read(hem_shape *shape, const hem_team *team, const hem_coll
 /* The same for a call that is like the shape. After a failure the shape is of no use. */
 hem_status hem_shape_recount(hem_shape *shape, const hem_team *team, const hem_collective *call);
 void hem_shape_release(hem_shape *shape);
+/* For the profile: the data that this rank gives, or in a broadcast or a scatter gets. The call's
+   kind is valid, and the rest may be wrong. */
+size_t hem_collective_bytes(const hem_team *team, const hem_collective *call);
 /* Refuses buffers so long that this process cannot have them. */
 hem_status hem_shape_check_size(const hem_shape *shape);
 /* That, and as hem_shape_fits, with the reason. */

@@ -6,7 +6,7 @@ module hem
   private
 
   public :: hem_last_error, hem_version, hem_init, hem_finalize, hem_abort, hem_progress
-  public :: hem_time, hem_interrupt
+  public :: hem_time, hem_interrupt, hem_region_begin, hem_region_end, hem_plan_set_name
   public :: hem_allgather_callback, hem_idle_callback
   public :: hem_team, hem_rank, hem_size, hem_team_split, hem_team_dup, hem_team_node, hem_team_free
   public :: hem_node_rank, hem_node_size
@@ -283,6 +283,26 @@ contains
     character(*), intent(in) :: reason
     integer, optional, intent(out) :: stat
     call c_conclude(c_abort(team%handle, trim(reason)//c_null_char), stat)
+  end subroutine
+
+  subroutine hem_region_begin(team, name, stat)
+    type(hem_team), intent(in) :: team
+    character(*), intent(in) :: name
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_region_begin(team%handle, trim(name)//c_null_char), stat)
+  end subroutine
+
+  subroutine hem_region_end(team, stat)
+    type(hem_team), intent(in) :: team
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_region_end(team%handle), stat)
+  end subroutine
+
+  subroutine hem_plan_set_name(plan, name, stat)
+    type(hem_plan), intent(in) :: plan
+    character(*), intent(in) :: name
+    integer, optional, intent(out) :: stat
+    call c_conclude(c_plan_set_name(plan%handle, trim(name)//c_null_char), stat)
   end subroutine
 
   ! Recursive, since one signal's handler may be interrupted by another's.

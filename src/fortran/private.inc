@@ -25,6 +25,23 @@
       character(kind=c_char), intent(in) :: reason(*)
     end function
 
+    integer(c_int) function c_plan_set_name(handle, name) bind(C, name="hem_plan_set_name")
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+
+    integer(c_int) function c_region_begin(handle, name) bind(C, name="hem_region_begin")
+      import
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in) :: name(*)
+    end function
+
+    integer(c_int) function c_region_end(handle) bind(C, name="hem_region_end")
+      import
+      type(c_ptr), value :: handle
+    end function
+
     subroutine c_isend(team, data, dest, tag, request, stat) bind(C, name="hem_f_isend")
       import
       type(hem_team), intent(in) :: team

@@ -215,6 +215,12 @@ HEM_COLD static hem_status unstage(hem_request *request)
     return status;
 }
 
+HEM_COLD static hem_status count(const hem_request *request, size_t received)
+{
+    hem_profile_add_bytes(request->team->net->profile, received);
+    return HEM_OK;
+}
+
 hem_status hem_request_result(hem_request *request, hem_message *got)
 {
     HEM_TRY(request->stage ? unstage(request) : HEM_OK);
@@ -224,7 +230,7 @@ hem_status hem_request_result(hem_request *request, hem_message *got)
     if (got)
         *got = message;
     if (post->status == UCS_OK)
-        return HEM_OK;
+        return request->team->net->profile ? count(request, message.bytes) : HEM_OK;
     if (!arrived)
         return HEM_FAIL(HEM_ERR_CANCELED, "the receive was canceled before a message matched it");
     return HEM_FAIL(HEM_ERR_TRUNCATED,

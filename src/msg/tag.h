@@ -123,6 +123,7 @@ static inline bool hem_tag_receive_at_once(hem_team *team, void *data, size_t ca
         return false;
     team->unreceived--;
     hem_credit_take(net, link->rank, HEM_TAGGED, hem_tag_cost(net, capacity));
+    hem_net_count_received(net, capacity);
     if (got)
         *got = (hem_message){source, (uint32_t)found, capacity};
     return true;

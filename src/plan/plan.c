@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include "base/handle.h"
+#include "team/profile.h"
 #include "team/setup.h"
 
 static bool advance(hem_hook *hook)
@@ -77,6 +78,9 @@ static hem_status agree_and_connect(hem_team *team, hem_call call, hem_status mi
     HEM_TRY(hem_team_agree(team, call, mine == HEM_OK ? seal(plan) : mine));
     HEM_TRY(hem_program_connect(&plan->program, &purpose, call, &plan->lanes, false));
     trim(&plan->program);
+    HEM_EACH (exchange, plan->program.schedule.exchanges)
+        plan->bytes += exchange->out.bytes;
+    HEM_TRY(hem_profile_add_plan(team, call, &plan->row));
     /* A rank that failed just now has broken the world, and this is where the others hear of it. */
     return hem_team_agree(team, call, HEM_OK);
 }

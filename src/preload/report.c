@@ -28,7 +28,8 @@ call_number collective_named(const char *word, size_t length)
     return (int)call < COLLECTIVES ? call : CALLS;
 }
 
-/* NULL if MPI has nothing like it. What hem does on a call's behalf goes by that call's name. */
+/* NULL if MPI has nothing like it. What hem does on a call's behalf goes by that call's name,
+   except in the profile, which comes afterwards. */
 static const char *name_in_mpi(const char *word, size_t length)
 {
     static const struct {
@@ -41,7 +42,9 @@ static const char *name_in_mpi(const char *word, size_t length)
                   {"team_create", CALLS}};
     for (size_t i = 0; i < LENGTH(unlike); i++)
         if (strlen(unlike[i].hem) == length && strncmp(word, unlike[i].hem, length) == 0)
-            return names[unlike[i].mpi == CALLS ? current_call : unlike[i].mpi];
+            return unlike[i].mpi != CALLS          ? names[unlike[i].mpi]
+                   : current_call != CALL_Finalize ? names[current_call]
+                                                   : NULL;
     const call_number call = call_named(word, length);
     return call == CALLS ? NULL : names[call];
 }

@@ -71,7 +71,8 @@ static void tell_strangers(hem_net *net)
 }
 
 /* Each rank passes the cause on to its node and to all whom it knows, and start-up has linked them
-   all in a graph of logarithmic diameter. */
+   all in a graph of logarithmic diameter. The trace is written now, since the process may not
+   outlive this. */
 static void flood(hem_net *net)
 {
     hem_fault *const fault = &net->fault;
@@ -87,6 +88,8 @@ static void flood(hem_net *net)
         hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
     HEM_LIST_EACH (node, &net->links)
         tell(HEM_CONTAINER(node, hem_link, node));
+    if (net->profile)
+        hem_profile_write_trace(net->profile, net->profile->to_job_time, fault->text);
     if (is_first && fault->witnessed)
         tell_strangers(net);
 }

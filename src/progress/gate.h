@@ -1,6 +1,7 @@
 /* Who may use a world now. While the gate is open, a call passes it with two plain stores. Once it
    is guarded, which is for good, calls take the lock: that serves several threads, a broken world,
-   and an abort from a thread that does not own the world. */
+   and an abort from a thread that does not own the world. An observed gate is open, but sends calls
+   by way of the profile. */
 #ifndef HEM_PROGRESS_GATE_H
 #define HEM_PROGRESS_GATE_H
 
@@ -9,7 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-typedef enum { HEM_GATE_FORKED, HEM_GATE_OPEN, HEM_GATE_GUARDED } hem_gate_state;
+typedef enum { HEM_GATE_FORKED, HEM_GATE_OPEN, HEM_GATE_OBSERVED, HEM_GATE_GUARDED } hem_gate_state;
 
 typedef struct {
     atomic_int *state;  /* in a page that a forked child finds zeroed */
@@ -49,6 +50,13 @@ static inline hem_gate_state hem_gate_look(const hem_gate *gate)
 static inline void hem_gate_guard(hem_gate *gate)
 {
     atomic_store_explicit(gate->state, HEM_GATE_GUARDED, memory_order_relaxed);
+}
+
+/* During hem_init, when no other thread can guard it. */
+static inline void hem_gate_observe(hem_gate *gate)
+{
+    if (hem_gate_look(gate) == HEM_GATE_OPEN)
+        atomic_store_explicit(gate->state, HEM_GATE_OBSERVED, memory_order_relaxed);
 }
 
 /* The store comes before the load for the compiler; hem_gate_guard_from_outside makes it so for the

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "gpu/gpu.h"
+#include "profile/profile.h"
 #include "progress/gate.h"
 #include "ucx/post.h"
 
@@ -191,6 +192,7 @@ struct hem_net {
     void (*ring_missed)(hem_net *net); /* for the channels, now and then */
     hem_list links;
     hem_pace pace;
+    hem_profile *profile;             /* or NULL */
     bool in_handler;                  /* the user's code is running inside a poll */
     _Atomic pthread_t handler_thread; /* relaxed: a thread only looks for its own name here */
     bool leaving;      /* every rank has said goodbye, so a peer that goes away is no fault */
@@ -217,6 +219,12 @@ static inline hem_net *hem_net_of(const hem_ucx *ucx)
 static inline hem_link *hem_link_of(const hem_endpoint *endpoint)
 {
     return HEM_CONTAINER(endpoint, hem_link, endpoint);
+}
+
+static inline void hem_net_count_received(const hem_net *net, size_t bytes)
+{
+    if (__builtin_expect(net->profile != NULL, 0))
+        hem_profile_add_bytes(net->profile, bytes);
 }
 
 static inline void hem_hook_init(hem_hook *hook, hem_hook_kind kind, bool (*poll)(hem_hook *hook))

@@ -106,6 +106,7 @@ void hem_net_close(hem_net *net)
     free(net->watch.arrivals.at);
     hem_gpu_release(&net->gpu);
     hem_node_close(&net->node);
+    hem_profile_free(net->profile);
     free(net->peers);
 }
 

@@ -163,6 +163,14 @@ static void watch_peers(hem_net *net, double now)
     hem_net_check_peers(net, hem_node_takes_watch(&net->node, now, PEER_CHECK_SECONDS));
 }
 
+void hem_wait_observe(hem_net *net, const hem_condition *condition, const void *arg, bool idle)
+{
+    if (idle && !condition->background && net->fault.status == HEM_OK)
+        hem_profile_waited(net->profile, hem_rank_to_blame(net, condition, arg));
+    else
+        hem_profile_moved(net->profile);
+}
+
 hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
                            void *arg)
 {
@@ -185,10 +193,15 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
     HEM_TRY(hem_net_check(net));
     if (net->options.idle && !condition->background)
         net->options.idle(net->options.idle_arg);
+    /* After a rest the wait may be over, and no longer know whom it was for. */
+    const bool observed = net->profile && waiter->idle_polls > 0 && !condition->background;
+    const int awaited = observed ? hem_rank_to_blame(net, condition, arg) : HEM_NO_RANK;
     if (waiter->idle_polls > net->pace.spins)
         rest(net, waiter, condition, arg, now - waiter->idle_since);
     else if (net->options.threads)
         yield(net);
+    if (observed)
+        hem_profile_waited(net->profile, awaited);
     return hem_net_check(net);
 }
 
@@ -197,6 +210,8 @@ hem_status hem_net_test(hem_net *net)
     const bool moved = hem_net_poll(net);
     const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
     hem_credit_answer_test(net);
+    if (net->profile)
+        hem_profile_tested(net->profile, moved);
     /* By the clock and not by the count, since the caller may compute between tests. */
     if (!moved)
         watch_peers(net, hem_now());

@@ -9,6 +9,8 @@
 hem_status hem_wait_attach(hem_net *net);
 hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition *condition,
                            void *arg);
+/* For the profile. `idle`: nothing has moved since it was last called. */
+void hem_wait_observe(hem_net *net, const hem_condition *condition, const void *arg, bool idle);
 /* One turn of the loop for a caller who does not wait, but may be looping itself. */
 hem_status hem_net_test(hem_net *net);
 /* The same for one who will sleep on event_fd, for at most *seconds. */
@@ -90,6 +92,8 @@ hem_wait_for(hem_net *net, const hem_condition *condition, void *arg)
         if (waiter.idle_polls > 0)
             hem_pause();
         waiter.idle_polls = hem_net_poll(net) || motion == HEM_MOVED ? 0 : waiter.idle_polls + 1;
+        if (__builtin_expect(net->profile != NULL, 0))
+            hem_wait_observe(net, condition, arg, waiter.idle_polls > 1);
         if (waiter.idle_polls > net->pace.spins || ++waiter.polls % HEM_POLLS_PER_CHECK == 0)
             HEM_TRY(hem_wait_slowly(net, &waiter, condition, arg));
     }

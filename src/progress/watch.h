@@ -34,6 +34,14 @@ HEM_COLD void hem_watch_end_arrival(hem_net *net, int source, uint64_t tag);
 /* This rank will start nothing more. */
 void hem_watch_finalize(hem_net *net);
 
+/* For the profile: HEM_NO_RANK unless the wait is for one other rank. */
+static inline int hem_rank_to_blame(const hem_net *net, const hem_condition *condition,
+                                    const void *arg)
+{
+    const hem_awaited awaited = condition->awaited(arg, 0);
+    return awaited.others || awaited.rank == net->options.rank ? HEM_NO_RANK : awaited.rank;
+}
+
 static inline bool hem_has_left(const hem_net *net, hem_awaited awaited)
 {
     return !awaited.served && net->peers[awaited.rank].left_at > 0;

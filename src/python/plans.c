@@ -141,6 +141,15 @@ static PyObject *plan_set_cuda_stream(PyObject *module, PyObject *args)
                    PLAN_CALL(plan, hem_plan_set_cuda_stream(plan->pointer, stream)));
 }
 
+static PyObject *plan_set_name(PyObject *module, PyObject *args)
+{
+    (void)module;
+    handle *plan;
+    const char *name;
+    TRY(PyArg_ParseTuple(args, "O!s", handle_type, &plan, &name));
+    return none_if(PLAN_CALL(plan, hem_plan_set_name(plan->pointer, name)));
+}
+
 static hem_status end_plan(void *plan)
 {
     return hem_plan_free(plan);
@@ -156,6 +165,7 @@ PyMethodDef plan_functions[] = {{"plan_create", plan_create, METH_VARARGS, NULL}
                                 {"field_parts", field_parts, METH_VARARGS, NULL},
                                 {"plan_bind", plan_bind, METH_VARARGS, NULL},
                                 {"plan_set_cuda_stream", plan_set_cuda_stream, METH_VARARGS, NULL},
+                                {"plan_set_name", plan_set_name, METH_VARARGS, NULL},
                                 {"plan_free", plan_free, METH_O, NULL},
                                 {0}};
 

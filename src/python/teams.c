@@ -19,13 +19,14 @@ static PyObject *init(PyObject *module, PyObject *args)
 {
     (void)module;
     handle *world;
-    PyObject *callback, *idle;
-    int threads, progress_thread, check, quiet;
+    PyObject *callback, *idle, *trace;
+    int threads, progress_thread, check, quiet, profile;
     hem_options options = {.idle = on_idle, .on_error = HEM_ON_ERROR_RETURN};
     hem_team *team = NULL;
-    TRY(PyArg_ParseTuple(args, "O!iiOOddpppp", handle_type, &world, &options.rank, &options.size,
+    TRY(PyArg_ParseTuple(args, "O!iiOOddpppppO", handle_type, &world, &options.rank, &options.size,
                          &callback, &idle, &options.timeout, &options.stall_warning, &threads,
-                         &progress_thread, &check, &quiet));
+                         &progress_thread, &check, &quiet, &profile, &trace));
+    TRY(trace == Py_None || PyArg_Parse(trace, "y", &options.trace));
     options.allgather = callback == Py_None ? NULL : allgather;
     options.allgather_arg = callback;
     options.idle_arg = world;
@@ -33,6 +34,7 @@ static PyObject *init(PyObject *module, PyObject *args)
     options.progress_thread = progress_thread;
     options.check = check;
     options.quiet = quiet;
+    options.profile = profile;
     world->idle = idle == Py_None ? NULL : Py_NewRef(idle);
     PyThreadState *const thread = PyEval_SaveThread();
     const hem_status status = hem_init(&options, &team);
@@ -120,6 +122,17 @@ static PyObject *progress(PyObject *module, PyObject *object)
     return none_if(CALL(team, hem_progress(team->pointer)));
 }
 
+/* Without a name it ends one. */
+static PyObject *region(PyObject *module, PyObject *args)
+{
+    (void)module;
+    handle *team;
+    const char *name = NULL;
+    TRY(PyArg_ParseTuple(args, "O!|s", handle_type, &team, &name));
+    return none_if(CALL_AS(
+        team, true, name ? hem_region_begin(team->pointer, name) : hem_region_end(team->pointer)));
+}
+
 PyMethodDef team_functions[] = {{"init", init, METH_VARARGS, NULL},
                                 {"free_team", free_team, METH_O, NULL},
                                 {"abort", abort_world, METH_VARARGS, NULL},
@@ -128,4 +141,5 @@ PyMethodDef team_functions[] = {{"init", init, METH_VARARGS, NULL},
                                 {"place", place, METH_O, NULL},
                                 {"rank_in_world", rank_in_world, METH_VARARGS, NULL},
                                 {"progress", progress, METH_O, NULL},
+                                {"region", region, METH_VARARGS, NULL},
                                 {0}};

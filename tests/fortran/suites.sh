@@ -14,7 +14,8 @@ for n in 1 3 4; do
     assert_equal "$out" passed
     assert_equal "$(grep -c 'no ghosts below and 2 above.*ghost=' <<<"$err")" $n
     assert_equal "$(grep -c 'ghost=' <<<"$err")" $n
-    assert_ok ranks $n tests/fortran/direct
+    HEM_PROFILE=1 assert_ok ranks $n tests/fortran/direct
+    assert_matches "$err" ' plan largest.* region once'
     assert_equal "$out" passed
 done
 

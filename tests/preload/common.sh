@@ -33,7 +33,9 @@ check_preload() {
     assert_equal "$(grep -cE '^hem_preload: MPI_\w+ +[1-9][0-9]+ +(0|[0-9]+  no data[^;]*)$' <<<"$err")" 16
     [[ ${TEST_EFFORT-} == brief ]] || on 3 "$tmp/compare"
 
-    on 2 "$tmp/bindings"
+    HEM_PROFILE=1 on 2 "$tmp/bindings"
+    assert_matches "$err" 'rank 0: +2 +4 [-0-9. ]+ MPI_Allreduce'
+    assert_equal "$(grep -c ' MPI_Finalize$' <<<"$err")" 1
     assert_row MPI_Allreduce 4 0
     for program in Barrier Bcast Scan; do
         assert_row MPI_$program 2 0

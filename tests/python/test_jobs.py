@@ -1,6 +1,7 @@
 """Whole programs: how they start, and how they end."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -26,6 +27,22 @@ def outcome(process):
 def test_the_heat_solver_does_not_depend_on_the_ranks():
     alone, together = (outcome(job(ranks, EXAMPLES / "heat.py")) for ranks in (1, 3))
     assert alone == together and alone[0].count("heat 837.000000000000") == 5
+
+
+def test_the_profile_and_the_trace_have_the_users_names(tmp_path):
+    program = """
+import pathlib, sys, time, hem
+with hem.init(profile=True, trace=pathlib.Path(sys.argv[1])) as world:
+    plan = world.collective_plan("allreduce", bytearray(5))
+    plan.set_name("Ångström")
+    with world.region("step"):
+        time.sleep(0.3 * world.rank)
+        plan.run()
+"""
+    _, err, status = outcome(job(2, "-c", program, tmp_path / "trace"))
+    assert status == 0 and " 1  plan Ångström" in err and "wait most for rank 1" in err
+    events = json.loads((tmp_path / "trace").read_text())["traceEvents"]
+    assert sorted(one["pid"] for one in events if one["name"] == "step") == [1, 2]
 
 
 def test_numpy_is_not_needed_and_a_world_may_be_left_open():

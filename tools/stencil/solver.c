@@ -30,6 +30,7 @@ stencil_solver solver_make(hem_team *world, const stencil_problem *problem, bool
     for (int axis = Z; axis <= X; axis++)
         field.ghost[axis][0] = field.ghost[axis][1] = solver.block.ghost[axis];
     tool_check(hem_halo_plan(world, &field, 1, &solver.halo));
+    tool_check(hem_plan_set_name(solver.halo, "halo"));
     if (on_gpu) {
         solver.device = device_make(&solver.block);
         tool_check(hem_plan_set_cuda_stream(solver.halo, gpu_stream()));

@@ -138,6 +138,10 @@ class Plan(Owned, _hem.Plan):
         _hem.plan_set_cuda_stream(self, whole(number, "the stream", 65))
         self._stream = stream
 
+    def set_name(self, name: str) -> None:
+        """Names it in the profile and the trace."""
+        _hem.plan_set_name(self, name)
+
     def _free(self) -> None:
         with contextlib.suppress(RuntimeError):  # it is idle, or its world has broken
             self.test()

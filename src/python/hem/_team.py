@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Self
 
@@ -193,6 +193,16 @@ class Team(_hem.Collectives):
     def progress(self) -> None:
         """Advances the world's requests and started plans, without waiting."""
         _hem.progress(self)
+
+    @contextlib.contextmanager
+    def region(self, name: str) -> Iterator[None]:
+        """Names a block, or a function that it decorates, in the profile and the trace."""
+        _hem.region(self, name)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(Error):  # the world has ended, or the next call tells
+                _hem.region(self)
 
     def collective_start(
         self, name: str, send: object = None, recv: object = None, **options: Any

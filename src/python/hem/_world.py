@@ -75,6 +75,8 @@ def init(
     progress_thread: bool = False,
     check: bool = False,
     quiet: bool = False,
+    profile: bool = False,
+    trace: str | os.PathLike[str] | None = None,
 ) -> Team:
     """Collective. Makes a world of the launcher's ranks, or of this process alone.
 
@@ -106,6 +108,8 @@ def init(
             progress_thread,
             check,
             quiet,
+            profile,
+            None if trace is None else os.fsencode(trace),
         )
     finally:
         _worlds[:] = [one for one in [*_worlds, world] if not one.closed]

@@ -80,6 +80,8 @@ static inline bool hem_may_end(const hem_team *team)
 #define HEM_RETURN_NOTING(team, kind, note, work)                                                  \
     do {                                                                                           \
         hem_team *const entered_ = (team);                                                         \
+        if (!entered_)                                                                             \
+            return hem_report(__func__, hem_refuse_null());                                        \
         if (!hem_enter_at_once(entered_, __func__)) {                                              \
             const hem_status admitted_ = hem_enter_slowly(entered_, __func__, kind);               \
             if (admitted_ != HEM_OK)                                                               \

@@ -234,7 +234,9 @@ void hem_profile_end_region(hem_profile *profile)
 
 void hem_profile_stop(hem_profile *profile)
 {
-    for (hem_track *track = &profile->first_track; track && !profile->ended; track = track->next) {
+    if (profile->ended)
+        return;
+    for (hem_track *track = &profile->first_track; track; track = track->next) {
         if (track->depth > 0)
             end_call(profile, track);
         while (track->region_depth > 0)

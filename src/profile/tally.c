@@ -28,7 +28,7 @@ typedef struct {
 /* FNV-1a. */
 static uint64_t key_of(hem_row_kind kind, const char *name)
 {
-    uint64_t key = 0xcbf29ce484222325U + kind * 0x100U;
+    uint64_t key = 0xcbf29ce484222325U + (uint64_t)kind * 0x100;
     for (; *name; name++)
         key = (key ^ (unsigned char)*name) * 0x100000001b3U;
     return key;

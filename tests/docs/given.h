@@ -1,4 +1,4 @@
-/* What the manual's fragments of C take for granted. Add to it what a new one needs. */
+/* What the manual's fragments of C take for granted. given.c makes it. */
 #ifndef TESTS_DOCS_GIVEN_H
 #define TESTS_DOCS_GIVEN_H
 

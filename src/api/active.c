@@ -42,9 +42,17 @@ hem_status hem_am_send(hem_team *team, int dest, unsigned id, const void *header
                       check_and_send(&message));
 }
 
+static hem_status progress(hem_net *net)
+{
+    HEM_TRY(hem_net_test(net));
+    if (net->profile)
+        hem_profile_tested_in_vain(net->profile, HEM_NO_RANK);
+    return HEM_OK;
+}
+
 hem_status hem_progress(hem_team *team)
 {
-    HEM_RETURN(team, HEM_WAITS, hem_net_test(team->net));
+    HEM_RETURN(team, HEM_WAITS, progress(team->net));
 }
 
 typedef struct {

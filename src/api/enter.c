@@ -82,7 +82,7 @@ static hem_status leave_guarded(hem_team *team, const char *call, hem_call_kind 
     if (hem_on_error_ends(&net->options, status))
         hem_net_say_last_words(net, call);
     if (net->profile && kind != HEM_LOCAL)
-        hem_profile_leave(net->profile);
+        hem_profile_leave(net->profile, status);
     if (kind == HEM_JOINS && !net->in_handler && pthread_equal(team->joined_by, pthread_self()))
         team->joined = false;
     team->callers -= net->options.threads;
@@ -101,7 +101,7 @@ hem_status hem_leave_slowly(hem_team *team, const char *call, hem_call_kind kind
     if (state != HEM_GATE_OBSERVED || status != HEM_OK)
         return leave_guarded(team, call, kind, status);
     if (kind != HEM_LOCAL)
-        hem_profile_leave(team->net->profile);
+        hem_profile_leave(team->net->profile, HEM_OK);
     hem_gate_leave(&team->net->gate, team->net->in_handler);
     return HEM_OK;
 }

@@ -147,7 +147,12 @@ hem_status hem_irecv(hem_team *team, void *data, size_t capacity, int source, ui
 static hem_status probe(hem_team *team, int source, uint32_t tag, bool *found, hem_message *got)
 {
     HEM_TRY(check_receive(team, NULL, 0, source));
-    return hem_tag_probe(team, source, tag, found, got);
+    HEM_TRY(hem_tag_probe(team, source, tag, found, got));
+    if (team->net->profile && found && !*found)
+        hem_profile_tested_in_vain(team->net->profile, source < 0 || source == team->rank
+                                                           ? HEM_NO_RANK
+                                                           : hem_world_rank(team, source));
+    return HEM_OK;
 }
 
 hem_status hem_probe(hem_team *team, int source, uint32_t tag, hem_message *got)

@@ -3,6 +3,9 @@
 #include "halo/layout.h"
 #include "plan/plan.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 enum { MOST_FIELDS = 1 << 24 };
 
 static hem_status check_list(const void *items, size_t count, const char *name,
@@ -118,9 +121,18 @@ hem_status hem_plan_set_cuda_stream(hem_plan *plan, void *stream)
                plan->owned.busy ? refuse_running() : set_stream(plan, stream));
 }
 
-/* A plan's calls share its row, in which a run counts once. */
-static inline void note(hem_profile *profile, const hem_plan *plan, bool begins)
+HEM_COLD static void name_by_number(hem_profile *profile, hem_plan *plan)
 {
+    char name[64];
+    snprintf(name, sizeof name, "%" PRIu64 " (%s)", plan->number, hem_call_name(plan->maker));
+    plan->row = hem_tally_row(&profile->tally, HEM_ROW_PLAN, name);
+}
+
+/* A plan's calls share its row, in which a run counts once. */
+static void note(hem_profile *profile, hem_plan *plan, bool begins)
+{
+    if (!plan->row)
+        name_by_number(profile, plan);
     hem_profile_file_under(profile, plan->row, begins);
     if (begins)
         hem_profile_add_bytes(profile, plan->bytes);

@@ -30,7 +30,7 @@ hem_status hem_plan_set_name(hem_plan *plan, const char *name)
 static hem_status begin(hem_profile *profile, const char *name)
 {
     HEM_TRY(need_name(name));
-    if (profile)
+    if (profile && !profile->ended)
         hem_profile_begin_region(profile, name);
     return HEM_OK;
 }
@@ -42,7 +42,7 @@ hem_status hem_region_begin(hem_team *team, const char *name)
 
 static hem_status end(hem_profile *profile)
 {
-    if (profile)
+    if (profile && !profile->ended)
         hem_profile_end_region(profile);
     return HEM_OK;
 }

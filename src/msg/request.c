@@ -188,11 +188,6 @@ hem_status hem_request_await_any(hem_net *net, hem_request *const *requests, siz
     return HEM_OK;
 }
 
-static hem_message message_of(uint64_t tag, size_t bytes)
-{
-    return (hem_message){.source = hem_source_of(tag), .tag = (uint32_t)tag, .bytes = bytes};
-}
-
 hem_status hem_request_stage(hem_request *request, size_t bytes)
 {
     hem_mailbox *const mailbox = request->team->mailbox;
@@ -226,7 +221,7 @@ hem_status hem_request_result(hem_request *request, hem_message *got)
     HEM_TRY(request->stage ? unstage(request) : HEM_OK);
     const hem_post *const post = &request->post;
     const bool arrived = request->receives && post->status != UCS_ERR_CANCELED;
-    const hem_message message = arrived ? message_of(post->tag, post->bytes) : HEM_NO_MESSAGE;
+    const hem_message message = arrived ? hem_message_of(post) : HEM_NO_MESSAGE;
     if (got)
         *got = message;
     if (post->status == UCS_OK)

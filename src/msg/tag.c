@@ -266,7 +266,9 @@ hem_status hem_tag_probe(hem_team *team, int source, uint32_t tag, bool *found, 
     } else if (pattern.receives) {
         HEM_TRY(hem_wait_for(team->net, &arrived, &pattern));
     }
-    return !found || *found ? hem_request_result(&pattern, got) : HEM_OK;
+    if (got && (!found || *found))
+        *got = pattern.receives ? hem_message_of(&pattern.post) : HEM_NO_MESSAGE;
+    return HEM_OK;
 }
 
 hem_status hem_tag_drop(hem_team *team)

@@ -59,6 +59,11 @@ static inline int hem_source_of(uint64_t tag)
     return (int)((tag & HEM_TAG_SOURCE_MASK) >> HEM_TAG_SOURCE_SHIFT);
 }
 
+static inline hem_message hem_message_of(const hem_post *post)
+{
+    return (hem_message){hem_source_of(post->tag), (uint32_t)post->tag, post->bytes};
+}
+
 /* Of a long message, a receiver keeps only the offer. */
 static inline size_t hem_tag_cost(const hem_net *net, size_t bytes)
 {

@@ -80,7 +80,8 @@ static hem_status agree_and_connect(hem_team *team, hem_call call, hem_status mi
     trim(&plan->program);
     HEM_EACH (exchange, plan->program.schedule.exchanges)
         plan->bytes += exchange->out.bytes;
-    HEM_TRY(hem_profile_add_plan(team, call, &plan->row));
+    plan->maker = call;
+    HEM_TRY(hem_profile_number_plan(team, call, &plan->number));
     /* A rank that failed just now has broken the world, and this is where the others hear of it. */
     return hem_team_agree(team, call, HEM_OK);
 }

@@ -26,8 +26,11 @@ struct hem_plan {
     hem_memory memory; /* as its fields state it */
     bool bound;        /* every buffer that the schedule uses is known to be there, and apart */
     bool tested;       /* a test ended its last run, so a wait is no mistake */
-    hem_row *row;      /* in the profile */
-    size_t bytes;      /* that a run sends */
+    /* For the profile. */
+    hem_row *row; /* NULL until it is named or run */
+    hem_call maker;
+    uint64_t number;
+    size_t bytes; /* that a run sends */
 };
 
 /* NULL if memory ran out. The maker then adds fields and fills the schedule. */

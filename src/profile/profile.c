@@ -136,11 +136,10 @@ void hem_profile_waited(hem_profile *profile, int rank)
     track->mark = now;
 }
 
-void hem_profile_tested(hem_profile *profile, bool moved)
+void hem_profile_tested_in_vain(hem_profile *profile, int rank)
 {
-    own_track(profile)->in_vain = !moved;
-    if (moved)
-        hem_profile_moved(profile);
+    hem_profile_waited(profile, rank);
+    own_track(profile)->in_vain = true;
 }
 
 static inline void add_up(hem_row *row, const hem_event *event, bool counts)
@@ -151,12 +150,20 @@ static inline void add_up(hem_row *row, const hem_event *event, bool counts)
     row->sums.waiting += (double)(int64_t)event->waiting;
 }
 
-/* A loop of tests would push all else out of the ring. */
-static void keep(hem_trace *trace, const hem_event *event, bool in_vain)
+/* A tight loop of tests would push all else out of the ring. */
+static bool continues(const hem_event *last, const hem_event *next)
 {
+    enum { MOST_GAP = 64 }; /* times a test's length */
+    return last->row == next->row && last->call == next->call && last->thread == next->thread &&
+           last->calls < UINT32_MAX &&
+           next->began - last->ended <= MOST_GAP * (next->ended - next->began + 1);
+}
+
+static void keep(hem_profile *profile, const hem_event *event, bool in_vain)
+{
+    hem_trace *const trace = &profile->trace;
     hem_event *const last = hem_trace_event(trace, trace->count - 1);
-    if (in_vain && trace->count > 0 && last->row == event->row && last->call == event->call &&
-        last->thread == event->thread && last->calls > 0 && last->calls < UINT32_MAX) {
+    if (in_vain && profile->last_in_vain && continues(last, event)) {
         last->ended = event->ended;
         last->waiting += event->waiting;
         last->bytes += event->bytes;
@@ -165,7 +172,8 @@ static void keep(hem_trace *trace, const hem_event *event, bool in_vain)
     }
     hem_event *const next = hem_trace_event(trace, trace->count++);
     *next = *event;
-    next->calls = in_vain;
+    next->calls = 1;
+    profile->last_in_vain = in_vain;
 }
 
 static inline void end_call(hem_profile *profile, hem_track *track)
@@ -177,14 +185,17 @@ static inline void end_call(hem_profile *profile, hem_track *track)
     track->waiting += event->waiting;
     track->bytes += event->bytes;
     if (profile->trace.ring)
-        keep(&profile->trace, event, track->in_vain);
+        keep(profile, event, track->in_vain);
 }
 
-void hem_profile_leave(hem_profile *profile)
+void hem_profile_leave(hem_profile *profile, hem_status status)
 {
     hem_track *const track = own_track(profile);
-    if (--track->depth == 0 && !profile->ended)
-        end_call(profile, track);
+    if (--track->depth > 0 || profile->ended)
+        return;
+    if (status == HEM_ERR_ARGUMENT)
+        track->event.bytes = 0;
+    end_call(profile, track);
 }
 
 /* A program must not fail only because it is being measured. */
@@ -198,6 +209,7 @@ HEM_COLD static void warn(hem_profile *profile, const char *text)
 void hem_profile_begin_region(hem_profile *profile, const char *name)
 {
     hem_track *const track = own_track(profile);
+    profile->last_in_vain = false;
     if (track->region_depth++ >= HEM_DEEPEST_REGION)
         warn(profile, "regions that lie more than 64 deep are left out");
     else
@@ -220,7 +232,7 @@ static void end_region(hem_profile *profile, hem_track *track)
                              .thread = track->event.thread};
     add_up(region->row, &event, true);
     if (profile->trace.ring)
-        keep(&profile->trace, &event, false);
+        keep(profile, &event, false);
 }
 
 void hem_profile_end_region(hem_profile *profile)

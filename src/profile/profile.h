@@ -23,7 +23,7 @@ typedef struct hem_track {
 
     hem_event event;
     bool counts;             /* it begins a run, or is no plan's */
-    bool in_vain;            /* it has tested, and nothing has moved */
+    bool in_vain;            /* it is a test that has found nothing */
     uint64_t mark;           /* when something last moved, or waiting was last added up */
     uint64_t unblamed;       /* of the waiting for event.awaited */
     uint64_t waiting, bytes; /* in all calls so far */
@@ -34,7 +34,8 @@ typedef struct hem_track {
 typedef struct hem_profile {
     const hem_options *options;
     bool ended, warned;
-    hem_track *track; /* the thread's that was here last */
+    bool last_in_vain; /* of the trace's events, and no region has begun since */
+    hem_track *track;  /* the thread's that was here last */
     hem_track first_track;
     hem_tally tally;
     hem_trace trace;
@@ -56,7 +57,7 @@ hem_moment hem_moment_now(void);
 hem_row *hem_profile_row_of(hem_profile *profile, const char *call);
 /* Around a public call. */
 void hem_profile_enter(hem_profile *profile, const char *call);
-void hem_profile_leave(hem_profile *profile);
+void hem_profile_leave(hem_profile *profile, hem_status status);
 /* Between the two: the call goes into that row, and counts there or only takes time.  */
 void hem_profile_file_under(hem_profile *profile, hem_row *row, bool counts);
 void hem_profile_add_bytes(hem_profile *profile, size_t bytes);
@@ -64,8 +65,10 @@ void hem_profile_add_bytes(hem_profile *profile, size_t bytes);
    waiting for a rank, or for HEM_NO_RANK. */
 void hem_profile_moved(hem_profile *profile);
 void hem_profile_waited(hem_profile *profile, int rank);
-void hem_profile_tested(hem_profile *profile, bool moved);
+/* The second, after a test that has found nothing. */
+void hem_profile_tested_in_vain(hem_profile *profile, int rank);
 
+/* Only until it has ended. */
 void hem_profile_begin_region(hem_profile *profile, const char *name);
 void hem_profile_end_region(hem_profile *profile);
 

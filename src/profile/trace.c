@@ -1,5 +1,6 @@
 #include "profile/trace.h"
 
+#include "base/clock.h"
 #include "base/environment.h"
 
 #include <errno.h>
@@ -7,18 +8,56 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Viewers give up on a file much beyond the job's limit. After a failure the launcher is about to
    kill the rank, so it writes less. */
 enum { MOST_OF_RANK = 1 << 17, MOST_OF_JOB = 1 << 21, FEWEST = 64, MOST_AFTER_FAILURE = 1 << 13 };
 
-static const char HEAD[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", TAIL[] = "\n]}\n";
+/* Each event is a line that ends in two braces. */
+#define TAIL "\n]}\n"
+static const char EMPTY[] =
+    "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
+    "{\"ph\":\"M\",\"name\":\"hem\",\"args\":{\"version\":\"" PACKAGE_VERSION "\"}}" TAIL;
 
-static int lock(int descriptor, int command, short type)
+/* How long a rank waits for the lock while the file does not grow. */
+static const double PATIENT_SECONDS = 30, HURRIED_SECONDS = 0.5;
+
+static bool set_lock(int descriptor, short type)
 {
-    return (int)TEMP_FAILURE_RETRY(fcntl(descriptor, command, &(struct flock){.l_type = type}));
+    return fcntl(descriptor, F_OFD_SETLK, &(struct flock){.l_type = type}) == 0;
+}
+
+/* Its holder may have been stopped. */
+static bool lock(int descriptor, double patience)
+{
+    off_t seen = -1;
+    for (double end = 0; !set_lock(descriptor, F_WRLCK); usleep(2000)) {
+        const off_t size = errno == EAGAIN ? lseek(descriptor, 0, SEEK_END) : -1;
+        if (size < 0 || (size == seen && hem_now() > end))
+            return false;
+        end = size == seen ? end : hem_now() + patience;
+        seen = size;
+    }
+    return true;
+}
+
+/* A forked child may share the descriptor, so closing it would not do. Passes a result on. */
+static bool unlock(int descriptor, bool result)
+{
+    const int failure = errno;
+    set_lock(descriptor, F_UNLCK);
+    errno = failure;
+    return result;
+}
+
+/* Makes the file end with these bytes. */
+static bool write_at(int descriptor, off_t offset, const char *data, size_t bytes)
+{
+    for (ssize_t done; bytes > 0; data += done, bytes -= (size_t)done, offset += done)
+        if ((done = TEMP_FAILURE_RETRY(pwrite(descriptor, data, bytes, offset))) <= 0)
+            return false;
+    return ftruncate(descriptor, offset) == 0;
 }
 
 hem_status hem_trace_open(hem_trace *trace, const hem_options *options)
@@ -30,9 +69,9 @@ hem_status hem_trace_open(hem_trace *trace, const hem_options *options)
         return HEM_NO_MEMORY("the trace");
     /* Opening a pipe would wait for its reader. */
     const int descriptor = trace->descriptor =
-        HEM_IN_PLAIN_ENV(open(options->trace, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
-    if (descriptor < 0 || ftruncate(descriptor, 0) != 0 ||
-        lock(descriptor, F_OFD_GETLK, F_WRLCK) != 0)
+        HEM_IN_PLAIN_ENV(open(options->trace, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+    if (descriptor < 0 || !lock(descriptor, PATIENT_SECONDS) ||
+        !unlock(descriptor, write_at(descriptor, 0, EMPTY, strlen(EMPTY))))
         return HEM_FAIL(HEM_ERR_ARGUMENT,
                         "HEM_TRACE is \"%.512s\", which cannot be written (%m): name a plain file "
                         "in a folder that every rank has, on a file system with locks",
@@ -158,37 +197,32 @@ static void put_rank(const writer *to, const hem_trace *trace, uint64_t ended, c
         put_string(to->out, cause);
         fputs("}}", to->out);
     }
+    fputs(TAIL, to->out);
 }
 
-static bool write_at(int descriptor, off_t *offset, const char *data, size_t bytes)
+/* Just after the last whole event, also where a rank was killed as it wrote; or -1. */
+static off_t find_end(int descriptor)
 {
-    for (ssize_t done; bytes > 0; data += done, bytes -= (size_t)done, *offset += done)
-        if ((done = TEMP_FAILURE_RETRY(pwrite(descriptor, data, bytes, *offset))) <= 0)
-            return false;
-    return true;
+    char last[8 * HEM_TEXT_BYTES];
+    const off_t start = HEM_GREATER(lseek(descriptor, 0, SEEK_END) - (off_t)sizeof last, 0);
+    for (ssize_t at = pread(descriptor, last, sizeof last, start) - 1; at >= 3; at--) {
+        const ssize_t end = at - (last[at - 1] == ',');
+        if (last[at] == '\n' && memcmp(last + end - 2, "}}", 2) == 0)
+            return start + end;
+    }
+    return -1;
 }
 
-/* The text begins with a comma. The file is whole JSON after each rank, also one that found the
-   disk full. */
+/* The file stays whole JSON if the disk is full. */
 static bool append(int descriptor, const char *text, size_t bytes)
 {
-    struct stat file;
-    if (lock(descriptor, F_OFD_SETLKW, F_WRLCK) != 0 || fstat(descriptor, &file) != 0)
-        return false;
-    const size_t tail = strlen(TAIL), skipped = file.st_size == 0 ? strlen(",\n") : 0;
-    const off_t start = skipped ? 0 : file.st_size - (off_t)tail;
-    off_t offset = start;
-    const bool written = (!skipped || write_at(descriptor, &offset, HEAD, strlen(HEAD))) &&
-                         write_at(descriptor, &offset, text + skipped, bytes - skipped) &&
-                         write_at(descriptor, &offset, TAIL, tail);
+    const off_t end = find_end(descriptor);
+    if (end < 0 || write_at(descriptor, end, text, bytes))
+        return end >= 0;
     const int failure = errno;
-    offset = start;
-    if (!written && ftruncate(descriptor, file.st_size) == 0 && !skipped)
-        write_at(descriptor, &offset, TAIL, tail);
-    /* A forked child may share the descriptor, so closing it would not do. */
-    lock(descriptor, F_OFD_SETLK, F_UNLCK);
+    write_at(descriptor, end, TAIL, strlen(TAIL));
     errno = failure;
-    return written;
+    return false;
 }
 
 void hem_trace_write(hem_trace *trace, const hem_options *options, hem_moment first,
@@ -201,8 +235,11 @@ void hem_trace_write(hem_trace *trace, const hem_options *options, hem_moment fi
     if (to.out)
         put_rank(&to, trace, last.ticks, cause);
     const bool whole = to.out && !ferror(to.out);
-    if (!to.out || fclose(to.out) != 0 || !whole || !append(trace->descriptor, text, bytes))
-        hem_log(options, "this rank is missing from the file of HEM_TRACE (%m): make room for it");
+    if (!to.out || fclose(to.out) != 0 || !whole ||
+        !lock(trace->descriptor, cause ? HURRIED_SECONDS : PATIENT_SECONDS) ||
+        !unlock(trace->descriptor, append(trace->descriptor, text, bytes)))
+        hem_log(options, "this rank is missing from the file of HEM_TRACE (%m): see that the disk "
+                         "has room, and that nothing else holds the file");
     free(text);
     hem_trace_close(trace);
 }

@@ -10,7 +10,7 @@ typedef struct {
     hem_row *row;
     const char *call; /* NULL for a region */
     uint64_t began, ended, waiting, bytes;
-    uint32_t calls; /* 0, unless it stands for tests in a row that found nothing */
+    uint32_t calls; /* tests in a row that found nothing are one event */
     int awaited;    /* the rank that it last waited for, or HEM_NO_RANK */
     unsigned thread;
 } hem_event;

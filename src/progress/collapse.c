@@ -88,10 +88,10 @@ static void flood(hem_net *net)
         hem_log(&net->options, "%s: %s", hem_status_name(fault->status), fault->text);
     HEM_LIST_EACH (node, &net->links)
         tell(HEM_CONTAINER(node, hem_link, node));
-    if (net->profile)
-        hem_profile_write_trace(net->profile, net->profile->to_job_time, fault->text);
     if (is_first && fault->witnessed)
         tell_strangers(net);
+    if (net->profile)
+        hem_profile_write_trace(net->profile, net->profile->to_job_time, fault->text);
 }
 
 static void close_endpoint(hem_link *link)

@@ -210,8 +210,8 @@ hem_status hem_net_test(hem_net *net)
     const bool moved = hem_net_poll(net);
     const bool wanted = atomic_load_explicit(&net->gate.queued, memory_order_relaxed) > 0;
     hem_credit_answer_test(net);
-    if (net->profile)
-        hem_profile_tested(net->profile, moved);
+    if (moved && net->profile)
+        hem_profile_moved(net->profile);
     /* By the clock and not by the count, since the caller may compute between tests. */
     if (!moved)
         watch_peers(net, hem_now());

@@ -227,7 +227,7 @@ void hem_watch_test(hem_net *net, hem_tester *tester, const hem_condition *condi
 {
     const double now = hem_now();
     if (net->profile)
-        hem_profile_waited(net->profile, hem_rank_to_blame(net, condition, arg));
+        hem_profile_tested_in_vain(net->profile, hem_rank_to_blame(net, condition, arg));
     if (tester->since == 0)
         *tester = (hem_tester){.since = now, .next_inquiry = now + ASKING_SECONDS};
     if (now < tester->next_inquiry)

@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "team/setup.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 enum { CLOCK_READINGS = 8 };
 
@@ -129,16 +127,13 @@ static void keep_greater(void *state, const void *other)
     *(uint64_t *)state = HEM_GREATER(*(uint64_t *)state, *(const uint64_t *)other);
 }
 
-hem_status hem_profile_add_plan(hem_team *team, hem_call call, hem_row **row)
+hem_status hem_profile_number_plan(hem_team *team, hem_call call, uint64_t *number)
 {
     hem_profile *const profile = team->net->profile;
     if (!profile)
         return HEM_OK;
-    uint64_t number = profile->plans + 1;
-    HEM_TRY(hem_team_merge(team, call, &number, &(uint64_t){0}, sizeof number, keep_greater));
-    keep_greater(&profile->plans, &number);
-    char name[64];
-    snprintf(name, sizeof name, "%" PRIu64 " (%s)", number, hem_call_name(call));
-    *row = hem_tally_row(&profile->tally, HEM_ROW_PLAN, name);
+    *number = profile->plans + 1;
+    HEM_TRY(hem_team_merge(team, call, number, &(uint64_t){0}, sizeof *number, keep_greater));
+    keep_greater(&profile->plans, number);
     return HEM_OK;
 }

@@ -10,7 +10,7 @@
 hem_status hem_profile_begin(hem_team *world);
 /* Logs the table, and writes the trace. */
 hem_status hem_profile_end(hem_team *world);
-/* Gives a new plan a row, whose number is the same on all its ranks. */
-hem_status hem_profile_add_plan(hem_team *team, hem_call call, hem_row **row);
+/* Gives a new plan a number that is the same on all its ranks. */
+hem_status hem_profile_number_plan(hem_team *team, hem_call call, uint64_t *number);
 
 #endif

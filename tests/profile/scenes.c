@@ -1,4 +1,5 @@
 /* Jobs whose profile and trace are known beforehand. Usage: scenes SCENE [RANK] */
+#include <fcntl.h>
 #include <hem.h>
 #include <pthread.h>
 #include <signal.h>
@@ -90,6 +91,7 @@ static void sizes(void)
     OK(hem_scatterv(world, send, rank == 0 ? counts : NULL, NULL, recv, counts[rank], 0));
     OK(hem_sendrecv(world, send, 9, next, 0, recv, 99, previous, 0, NULL));
     OK(hem_send(world, send, 9, HEM_NO_RANK, 0));
+    MUST(hem_send(world, send, 9, size, 0) == HEM_ERR_ARGUMENT);
     MUST(hem_reduce(world, send, recv, 1, (hem_type)99, HEM_SUM, 0) == HEM_ERR_ARGUMENT);
     MUST(hem_allgatherv(world, send, recv, NULL, NULL) == HEM_ERR_ARGUMENT);
     OK(hem_am_register(world, 0, answer, &handled));
@@ -107,6 +109,21 @@ static void sizes(void)
     OK(hem_plan_run(plan));
     OK(hem_plan_run(plan));
     OK(hem_region_end(world));
+}
+
+/* The chosen rank is late for a loop of probes. Puts are no tests, and stay apart. */
+static void probes(void)
+{
+    char data[8] = "";
+    void *memory;
+    OK(hem_alloc(world, sizeof data, HEM_HOST, &memory));
+    for (int i = 0; i < 3; i++)
+        OK(hem_put(world, memory, next, 0, data, sizeof data));
+    be_late();
+    OK(hem_send(world, data, sizeof data, next, 0));
+    for (bool found = false; !found;)
+        OK(hem_iprobe(world, previous, 0, &found, NULL));
+    OK(hem_recv(world, data, sizeof data, previous, 0, NULL));
 }
 
 static void names(void)
@@ -132,6 +149,19 @@ static void many(void)
         snprintf(name, sizeof name, "%d", i);
         OK(hem_region_begin(world, name));
         OK(hem_region_end(world));
+    }
+}
+
+/* As a rank that is killed while it writes the trace, and one that is stopped there. */
+static void torn(void)
+{
+    const int file = open(getenv("HEM_TRACE"), O_WRONLY);
+    static const char half[] = ",\n{\"ph\":\"X\",\"name\":\"}}";
+    MUST(file >= 0 && lseek(file, -4, SEEK_END) > 0 && write(file, half, strlen(half)) > 0);
+    if (chosen) {
+        MUST(fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
+        OK(hem_abort(world, NULL));
+        _exit(0);
     }
 }
 
@@ -171,8 +201,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"late", late}, {"sizes", sizes},     {"names", names},
-                  {"many", many}, {"threads", threads}, {"death", death}};
+    } scenes[] = {{"late", late}, {"sizes", sizes},     {"probes", probes}, {"names", names},
+                  {"many", many}, {"threads", threads}, {"death", death},   {"torn", torn}};
     OK(hem_init(NULL, &world));
     rank = hem_rank(world), size = hem_size(world);
     next = (rank + 1) % size, previous = (rank + size - 1) % size;

@@ -33,11 +33,17 @@ sizes() {
     assert_ok env "$@" timeout 60 ./hem_run -n 3 tests/profile/scenes sizes
     local row
     for row in hem_bcast=6,33 hem_allreduce=3,144 hem_alltoall=3,45 hem_allgatherv=6,6 \
-        hem_alltoallv=3,18 hem_scatterv=3,6 hem_sendrecv=3,54 hem_send=3,0 hem_am_send=3,18 \
+        hem_alltoallv=3,18 hem_scatterv=3,6 hem_sendrecv=3,54 hem_send=6,0 hem_am_send=3,18 \
         'plan 1 (hem_message_plan)=2,200' 'plan 2 (hem_message_plan)=6,600' 'region twice=3,600'; do
         assert_row "${row%=*}" "calls \",\" bytes == \"${row#*=}\""
     done
     assert_equal "$(grep -c 'profile of 3 ranks' <<<"$err")" 1
+}
+
+probes() {
+    HEM_TRACE=$tmp/trace HEM_LANE=tag UCX_TLS=tcp,self assert_ok ranks 2 tests/profile/scenes probes 1
+    assert_row hem_iprobe 'bytes == 0 && late == 1'
+    assert_equal "$(grep -c '"hem_put"' "$tmp/trace")" 6
 }
 
 names() {
@@ -75,6 +81,7 @@ aside late 3 1 UCX_TLS=tcp,self HEM_LANE=tag
 aside late 2 0 HEM_THREADS=1
 aside sizes HEM_CHECK=0
 aside sizes HEM_CHECK=1 HEM_LANE=am
+aside probes
 aside names
 aside many
 aside threads

@@ -24,7 +24,7 @@ late() {
     assert_trace 'of(3) | named("asleep") | length == 4 and all(.dur >= 200000 and .cat == "region")'
     assert_trace 'of(0) | named("hem_recv")[0].args | .waiting_for == 3 and .waiting_us > 100000 and .bytes == 10'
     assert_trace 'of(0) | named("ring") | map(.args.call) | sort == ["hem_plan_start", "hem_plan_wait"]'
-    assert_trace 'of(0) | named("hem_test") | length < 100 and any(.args.calls > 10)'
+    assert_trace 'of(0) | named("hem_test") | any(.args.calls > 10)'
     assert_trace 'named("earlier events were dropped") == []'
 }
 
@@ -53,6 +53,13 @@ death() {
     assert_trace 'named("doomed") + named("hem_barrier") | map(.pid) | sort == [1, 1, 3, 3]'
 }
 
+torn() {
+    HEM_TRACE=$tmp/trace assert_ok tests/profile/scenes torn 0
+    assert_trace 'map(.name) == ["hem", "process_name", "hem_finalize"]'
+    HEM_TRACE=$tmp/trace assert_ok limited tests/profile/scenes torn 1
+    assert_contains "$err" 'this rank is missing from the file'
+}
+
 bad_files() {
     local file
     mkfifo "$tmp/pipe"
@@ -72,5 +79,6 @@ aside death
 aside threads
 aside names
 aside many
+aside torn
 aside bad_files
 all_passed

@@ -1,4 +1,5 @@
 #include "api/enter.h"
+#include "base/sized.h"
 #include "coll/cache.h"
 #include "coll/start.h"
 

@@ -4,7 +4,6 @@
 
 #include "base/handle.h"
 #include "base/on_error.h"
-#include "base/settings.h"
 #include "team/team.h"
 
 typedef enum {

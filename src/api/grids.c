@@ -1,5 +1,5 @@
 #include "api/enter.h"
-#include "base/settings.h"
+#include "base/sized.h"
 #include "halo/layout.h"
 #include "team/setup.h"
 

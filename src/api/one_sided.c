@@ -47,7 +47,7 @@ hem_status hem_atomic_add32(hem_team *team, const void *memory, int rank, size_t
                             uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_ADD, sizeof value, 0, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
@@ -55,7 +55,7 @@ hem_status hem_atomic_add64(hem_team *team, const void *memory, int rank, size_t
                             uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_ADD, sizeof value, 0, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
@@ -63,7 +63,7 @@ hem_status hem_atomic_swap32(hem_team *team, const void *memory, int rank, size_
                              uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_SWAP, sizeof value, 0, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
@@ -71,7 +71,7 @@ hem_status hem_atomic_swap64(hem_team *team, const void *memory, int rank, size_
                              uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_SWAP, sizeof value, 0, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
@@ -79,7 +79,7 @@ hem_status hem_atomic_compare_swap32(hem_team *team, const void *memory, int ran
                                      uint32_t expected, uint32_t value, uint32_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_CSWAP, sizeof value, expected, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }
 
@@ -87,6 +87,6 @@ hem_status hem_atomic_compare_swap64(hem_team *team, const void *memory, int ran
                                      uint64_t expected, uint64_t value, uint64_t *old)
 {
     const hem_atomic atomic = {UCP_ATOMIC_OP_CSWAP, sizeof value, expected, value, old};
-    HEM_RETURN_MOVING(team, HEM_WAITS, sizeof value,
+    HEM_RETURN_MOVING(team, HEM_WAITS, hem_bytes_with(rank, sizeof value),
                       hem_rma_atomic(team, memory, rank, offset, atomic));
 }

@@ -10,7 +10,8 @@ static inline hem_status end(hem_team *team, hem_request **request, const char *
 {
     hem_request *const ended = *request;
     const hem_status status = waited == HEM_OK ? hem_request_result(ended, got) : waited;
-    if (hem_may_end(team)) {
+    /* A call that was refused leaves it as it is. */
+    if (hem_may_end(team) && (waited == HEM_OK || team->net->fault.status != HEM_OK)) {
         hem_request_free(ended);
         *request = NULL;
     }

@@ -2,6 +2,7 @@
 #include "api/enter.h"
 #include "base/clock.h"
 #include "base/settings.h"
+#include "base/sized.h"
 #include "lane/lane.h"
 #include "msg/am.h"
 #include "msg/tag.h"

@@ -1,6 +1,6 @@
 #include "base/handle.h"
 
-#include "base/vec.h"
+#include "base/macros.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -7,6 +7,8 @@
 
 /* The longest buffer. A length beyond it is some negative number, and sums of lengths stay safe. */
 #define HEM_MAX_BYTES ((size_t)1 << 56)
+/* A tag has so many bits for its source. */
+enum { HEM_MAX_RANKS = 1 << 20 };
 
 static inline hem_status hem_need(const void *pointer, const char *name)
 {

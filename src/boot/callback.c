@@ -1,8 +1,10 @@
 #include "boot/callback.h"
 
-#include "base/vec.h"
+#include "base/macros.h"
+#include "base/need.h"
 #include "boot/launcher.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -47,7 +49,7 @@ static hem_status check_claims(const claim *claims, int room)
 /* The size is what is in doubt, so there is room for any. Unused pages cost nothing. */
 static hem_status call_roll(const hem_options *options)
 {
-    const size_t bytes = HEM_BOOT_MAX_RANKS * sizeof(claim);
+    const size_t bytes = HEM_MAX_RANKS * sizeof(claim);
     claim few[FEW_RANKS] = {0};
     claim *const many = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -57,7 +59,7 @@ static hem_status call_roll(const hem_options *options)
     const claim mine = {options->rank, options->size, 1};
     hem_status status = allgather(&mine, mapped ? many : few, sizeof mine, options);
     if (status == HEM_OK)
-        status = mapped ? check_claims(many, HEM_BOOT_MAX_RANKS) : check_claims(few, FEW_RANKS);
+        status = mapped ? check_claims(many, HEM_MAX_RANKS) : check_claims(few, FEW_RANKS);
     if (mapped)
         munmap(many, bytes);
     return status;
@@ -66,7 +68,7 @@ static hem_status call_roll(const hem_options *options)
 hem_status hem_callback_open(const hem_options *options)
 {
     /* A rank with an impossible place still meets the others, so that none waits for it. */
-    const hem_status met = options->size <= HEM_BOOT_MAX_RANKS ? call_roll(options) : HEM_OK;
+    const hem_status met = options->size <= HEM_MAX_RANKS ? call_roll(options) : HEM_OK;
     HEM_TRY(hem_check_place("hem_options", options->rank, options->size, HEM_ERR_ARGUMENT));
     return met;
 }

@@ -1,6 +1,7 @@
 #include "boot/launcher.h"
 
 #include "base/clock.h"
+#include "base/need.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -24,11 +25,11 @@ hem_status hem_refuse_record(int rank)
 
 hem_status hem_check_place(const char *source, int rank, int size, hem_status failure)
 {
-    if (rank < 0 || rank >= size || size > HEM_BOOT_MAX_RANKS)
+    if (rank < 0 || rank >= size || size > HEM_MAX_RANKS)
         return HEM_FAIL(failure,
                         "%s gives rank %d and size %d: the size must be 1 to %d, and the rank 0 to "
                         "size - 1",
-                        source, rank, size, HEM_BOOT_MAX_RANKS);
+                        source, rank, size, HEM_MAX_RANKS);
     return HEM_OK;
 }
 

@@ -6,7 +6,6 @@
 
 #include <sys/types.h>
 
-#define HEM_BOOT_MAX_RANKS (1 << 20)
 /* A wait for the launcher looks up this often. */
 #define HEM_BOOT_NAP_MS 10
 /* How the name of a PMIx job begins if srun has started it. */

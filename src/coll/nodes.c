@@ -32,16 +32,18 @@ static void list_by_node(hem_nodes *nodes, const hem_sort_key *runs, size_t coun
     }
 }
 
+void hem_nodes_group(hem_sort_key *ranks, size_t count)
+{
+    qsort(ranks, count, sizeof *ranks, hem_sort_key_compare);
+    for (size_t first = 0, i = 0; first < count; first = i)
+        for (const uint64_t node = ranks[first].key; i < count && ranks[i].key == node; i++)
+            ranks[i].key = (uint64_t)ranks[first].index;
+    qsort(ranks, count, sizeof *ranks, hem_sort_key_compare);
+}
+
 static void find_nodes(hem_nodes *nodes, hem_sort_key *runs, size_t count, int rank, int size)
 {
-    qsort(runs, count, sizeof *runs, hem_sort_key_compare);
-    uint64_t node = 0;
-    for (size_t i = 0; i < count; i++) {
-        const bool begins = i == 0 || runs[i].key != node;
-        node = runs[i].key;
-        runs[i].key = begins ? (uint64_t)runs[i].index : runs[i - 1].key;
-    }
-    qsort(runs, count, sizeof *runs, hem_sort_key_compare);
+    hem_nodes_group(runs, count);
     for (size_t i = 0; i < count; i++)
         if (runs[i].key == (uint64_t)runs[i].index)
             HEM_PUSH(nodes->lowest, runs[i].index);

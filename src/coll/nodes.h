@@ -35,6 +35,9 @@ typedef struct {
 /* On any result the caller ends with hem_nodes_release. */
 hem_status hem_nodes_survey(hem_nodes *nodes, int rank, int size, hem_node_finder *node_of,
                             hem_locality_finder *locality_of, const void *arg);
+/* Sorts ranks by their nodes, which are the keys. Each key becomes its node's lowest rank, so that
+   the order does not depend on which hosts a job gets. */
+void hem_nodes_group(hem_sort_key *ranks, size_t count);
 void hem_nodes_release(hem_nodes *nodes);
 /* The index in `lowest` of a rank's node. */
 int hem_nodes_find(const hem_nodes *nodes, int rank);

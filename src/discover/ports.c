@@ -3,12 +3,13 @@
 
 #ifdef HAVE_VERBS
 
-#include "base/vec.h"
+#include "base/macros.h"
 
 #include <arpa/inet.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One allocation. After `gids` come the texts that it points to. */

@@ -8,9 +8,10 @@ void hem_f_alloc(hem_team *const *team, size_t bytes, void **memory, const int *
 void hem_f_free(hem_team *const *team, void **memory, int *stat)
 {
     const hem_status status = hem_free(*team, *memory);
-    if (status == HEM_OK)
-        *memory = NULL;
     HEM_F_CALL(true, status);
+    /* In a broken world it is freed all the same, and there any call fails. */
+    if (status == HEM_OK || (hem_size(*team) > 0 && hem_progress(*team) != HEM_OK))
+        *memory = NULL;
 }
 
 void hem_f_put(hem_team *const *team, const void *memory, int rank, size_t offset,

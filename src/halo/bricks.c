@@ -83,16 +83,6 @@ static void deal(const hem_space *space, part whole)
     }
 }
 
-/* Nodes go by their lowest rank, so that the result does not depend on which hosts a job gets. */
-static void group_by_node(hem_sort_key *ranks, int size)
-{
-    sort(ranks, size);
-    for (int first = 0, i = 0; first < size; first = i)
-        for (const uint64_t node = ranks[first].key; i < size && ranks[i].key == node; i++)
-            ranks[i].key = (uint64_t)ranks[first].index;
-    sort(ranks, size);
-}
-
 hem_status hem_bricks_deal(hem_space *space, int size, hem_node_finder *node_of, const void *arg)
 {
     space->block_of = calloc(2 * (size_t)size, sizeof *space->block_of);
@@ -105,7 +95,7 @@ hem_status hem_bricks_deal(hem_space *space, int size, hem_node_finder *node_of,
         whole.ranks[i] = (hem_sort_key){node_of(arg, i), i};
         whole.blocks[i].index = i;
     }
-    group_by_node(whole.ranks, size);
+    hem_nodes_group(whole.ranks, (size_t)size);
     deal(space, whole);
     free(pairs);
     return HEM_OK;

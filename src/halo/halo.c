@@ -108,7 +108,7 @@ static hem_status check_periods(const hem_field *field)
     return HEM_OK;
 }
 
-/* The plan numbers all owners before any wanters; see halo/match.h. */
+/* The plan numbers all owners before any wanters. */
 static hem_status add_field(making *make, size_t number)
 {
     const hem_halo_request *const request = make->request;

@@ -1,6 +1,6 @@
 #include "halo/layout.h"
 
-#include "base/settings.h"
+#include "base/sized.h"
 #include "gpu/gpu.h"
 
 #include <inttypes.h>

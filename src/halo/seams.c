@@ -1,6 +1,6 @@
 #include "halo/seams.h"
 
-#include "base/settings.h"
+#include "base/sized.h"
 
 #include <inttypes.h>
 #include <string.h>

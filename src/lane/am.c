@@ -103,5 +103,4 @@ const hem_lane_ops hem_am_ops = {.claim = claim,
                                  .expect = hem_lane_expect_nothing,
                                  .peek = peek,
                                  .release = release,
-                                 .close = hem_ucp_close,
-                                 .direct = true};
+                                 .close = hem_ucp_close};

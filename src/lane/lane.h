@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     /* Room for the next chunk, or NULL while the lane is full. */
     char *(*claim)(hem_lane_end *end, size_t bytes);
-    /* data is that room; or, on a lane that is `direct`, memory that stays until it has drained. */
+    /* data is that room; or, unless the lane is a GPU's, memory that stays until it has drained. */
     void (*post)(hem_lane_end *end, const char *data, size_t bytes, uint64_t signature);
     bool (*drained)(hem_lane_end *end);
     void (*expect)(hem_lane_end *end, const hem_expected *transfer);
@@ -30,8 +30,7 @@ typedef struct {
     const char *(*peek)(hem_lane_end *end, size_t bytes, uint64_t *signature);
     void (*release)(hem_lane_end *end);
     void (*close)(hem_lane_end *end);
-    bool direct;
-    bool copies; /* so direct data is free again on return */
+    bool copies; /* so such memory is free again on return */
 } hem_lane_ops;
 
 /* This rank's end of a lane; each kind's own state follows it. */

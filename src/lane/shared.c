@@ -155,5 +155,4 @@ const hem_lane_ops hem_shared_ops = {.claim = claim,
                                      .peek = peek,
                                      .release = hem_shared_release,
                                      .close = close_shared,
-                                     .direct = true,
                                      .copies = true};

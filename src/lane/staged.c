@@ -39,11 +39,9 @@ static bool send_pieces(staged_end *lane)
         const size_t offset = out->pieces * inner->chunk_bytes;
         const size_t length = HEM_LESSER(bytes - offset, inner->chunk_bytes);
         const char *const piece = chunk_of(lane, out, out->by_lane) + offset;
-        char *const room = inner->ops->claim(inner, length);
-        if (!room)
+        if (!inner->ops->claim(inner, length))
             return false;
-        inner->ops->post(inner, inner->ops->direct ? piece : memcpy(room, piece, length), length,
-                         out->signature);
+        inner->ops->post(inner, piece, length, out->signature);
     }
     return inner->ops->drained(inner);
 }

@@ -137,5 +137,4 @@ const hem_lane_ops hem_tag_ops = {.claim = claim,
                                   .expect = expect,
                                   .peek = peek,
                                   .release = release,
-                                  .close = hem_ucp_close,
-                                  .direct = true};
+                                  .close = hem_ucp_close};

@@ -1,7 +1,9 @@
 #include "mem/move.h"
 
 #include "base/cpu.h"
-#include "base/vec.h"
+#include "base/macros.h"
+
+#include <stdlib.h>
 
 static bool is_listed(const hem_move *move)
 {

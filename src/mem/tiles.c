@@ -4,7 +4,9 @@
 #include "mem/move.h"
 
 #include "base/cpu.h"
-#include "base/vec.h"
+#include "base/macros.h"
+
+#include <stdlib.h>
 
 /* Every 64-bit processor has vectors of this length. */
 enum { VECTOR_BYTES = 16, READ_AHEAD = 2 * HEM_LINE, CRITICAL_STRIDE = 2048 };

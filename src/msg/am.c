@@ -352,12 +352,17 @@ void hem_am_drop(hem_team *team)
     }
 }
 
+static inline bool has_long_header(const hem_am *message)
+{
+    return message->header_bytes > sizeof(front) - sizeof(envelope);
+}
+
 /* Returns how much of the front is used. */
 static inline size_t write_front(const hem_am *message, hem_link *link, front *out)
 {
     hem_team *const team = message->team;
     team->unreceived++;
-    const bool long_header = message->header_bytes > sizeof out->header;
+    const bool long_header = has_long_header(message);
     out->envelope =
         (envelope){.number = link->am_sent++,
                    .world_source = team->net->options.rank,
@@ -400,7 +405,7 @@ static void start_copy(hem_post *post)
 static hem_status send_copy(const hem_am *message, hem_link *link)
 {
     hem_mailbox *const mailbox = message->team->mailbox;
-    const bool long_header = message->header_bytes > sizeof(front) - sizeof(envelope);
+    const bool long_header = has_long_header(message);
     const size_t before = long_header ? padded(message->header_bytes) : 0;
     const size_t bytes = before + message->payload_bytes;
     hem_bounce *const bounce = hem_bounce_take(mailbox, sizeof(front) + bytes);
@@ -463,11 +468,10 @@ hem_status hem_am_transmit(const hem_am *message)
     hem_net *const net = message->team->net;
     hem_link *link;
     HEM_TRY(hem_team_link(message->team, message->source, &link));
-    if (hem_has_channel(link) && !hem_channel_of(message->team->mailbox, link))
-        return hem_net_collapse(net);
+    HEM_TRY(hem_channel_need(message->team->mailbox, link));
     bool on_gpu;
     HEM_TRY(hem_gpu_holds(&net->gpu, message->payload, message->payload_bytes, &on_gpu));
-    if (on_gpu || net->in_handler || message->header_bytes > sizeof(front) - sizeof(envelope))
+    if (on_gpu || net->in_handler || has_long_header(message))
         return send_copy(message, link);
     HEM_TRY(hem_has_room(link, HEM_ACTIVE)
                 ? HEM_OK

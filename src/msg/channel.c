@@ -169,7 +169,7 @@ bool hem_channel_send_eager(hem_channel *channel, uint64_t tag, const void *data
 static bool note_flow(const hem_channel *channel, size_t bytes)
 {
     if (bytes > HEM_LONG_TRANSFER)
-        channel->link->flowed_at = channel->link->net->watch.flowed_at = hem_now();
+        hem_link_note_flow(channel->link, hem_now());
     return true;
 }
 

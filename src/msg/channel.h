@@ -81,10 +81,11 @@ void hem_channel_take(hem_channel *channel, const hem_packet *packet, size_t her
 
 /* ---- Those who take packets ------------------------------------------------------------------ */
 
-/* `here` is how much of the data the first chunk has. One that has used all gives no sink. */
+/* One that has used all of the data gives no sink. */
 hem_sink hem_tag_arrive(hem_channel *channel, const hem_packet *packet);
 /* The fast path beside that, for an eager message in one chunk. False if it has no receive. */
 bool hem_tag_arrive_whole(hem_mailbox *mailbox, uint64_t tag, const char *chunk, size_t bytes);
+/* `here` is how much of the data the first chunk has. */
 hem_sink hem_am_arrive(hem_channel *channel, const hem_packet *packet, size_t here);
 hem_sink hem_stream_arrive(hem_channel *channel, const hem_packet *packet);
 
@@ -105,6 +106,13 @@ static inline void hem_channel_ring_here(const hem_channel *channel)
 static inline bool hem_has_channel(const hem_link *link)
 {
     return link->near && link->rank != link->net->options.rank;
+}
+
+/* Opens it if the rank is near. A failure has collapsed the world. */
+static inline hem_status hem_channel_need(hem_mailbox *mailbox, hem_link *link)
+{
+    return !hem_has_channel(link) || hem_channel_of(mailbox, link) ? HEM_OK
+                                                                   : hem_net_collapse(link->net);
 }
 
 #endif

@@ -28,7 +28,7 @@ static void send_terms(hem_request *request, hem_packet_kind kind, uint64_t word
 
 void hem_near_send(hem_request *request, uint64_t tag)
 {
-    const bool by_ucp = request->on_gpu && !request->stage;
+    const bool by_ucp = hem_request_shows_gpu(request);
     const size_t bytes = request->capacity;
     hem_post_begin(&request->post, &request->team->net->ucx, request->channel->link->rank);
     if (by_ucp || bytes > HEM_LONGEST_EAGER)
@@ -66,8 +66,7 @@ static inline char *begin_receive(hem_request *request, uint64_t tag, size_t byt
         request->post.status = UCS_ERR_MESSAGE_TRUNCATED;
         return NULL;
     }
-    if (request->on_gpu && !request->stage && !by_ucp &&
-        hem_request_stage(request, bytes) != HEM_OK) {
+    if (hem_request_shows_gpu(request) && !by_ucp && hem_request_stage(request, bytes) != HEM_OK) {
         hem_net_fail_here(request->team->net, HEM_ERR_MEMORY);
         return NULL;
     }
@@ -90,7 +89,7 @@ static void clear_to_send(hem_request *request, hem_channel *channel, uint64_t t
     if (by_ucp)
         hem_post_receive_with(&request->post, request->post.ucx, into, asked->bytes,
                               body_tag((uintptr_t)request), UINT64_MAX,
-                              request->on_gpu && !request->stage, on_body);
+                              hem_request_shows_gpu(request), on_body);
     request->post.peer = channel->link->rank; /* which also keeps it from being canceled */
     request->channel = channel;
     send_terms(request, HEM_PACKET_CTS, asked->request, into ? asked->bytes : 0, by_ucp);

@@ -19,8 +19,6 @@ typedef enum {
     HEM_PACKET_SWITCH
 } hem_packet_kind;
 
-enum { HEM_LONGEST_FRONT = 128 };
-
 /* A packet's first chunk has its word, its front and the start of its data. */
 typedef struct {
     hem_packet_kind kind;

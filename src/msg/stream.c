@@ -28,15 +28,9 @@ static hem_status write_piece(hem_link *link, const char *data, size_t bytes)
     return hem_post_await(&post, what);
 }
 
-static hem_status open_channel(hem_mailbox *mailbox, hem_link *link)
-{
-    return !hem_has_channel(link) || hem_channel_of(mailbox, link) ? HEM_OK
-                                                                   : hem_net_collapse(link->net);
-}
-
 hem_status hem_stream_write(hem_mailbox *mailbox, hem_link *link, const char *data, size_t bytes)
 {
-    HEM_TRY(open_channel(mailbox, link));
+    HEM_TRY(hem_channel_need(mailbox, link));
     for (size_t done = 0; done < bytes; done += PIECE_BYTES)
         HEM_TRY(write_piece(link, data + done, HEM_LESSER(bytes - done, PIECE_BYTES)));
     return HEM_OK;
@@ -103,7 +97,7 @@ hem_status hem_stream_read(hem_mailbox *mailbox, hem_link *link, char *data, siz
                    .post.ucx = &link->net->ucx,
                    .data = data,
                    .capacity = capacity};
-    HEM_TRY(open_channel(mailbox, link));
+    HEM_TRY(hem_channel_need(mailbox, link));
     if (link->channel) {
         HEM_TRY(read_channel(link->channel, &wait));
     } else {

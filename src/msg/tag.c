@@ -26,7 +26,7 @@ static inline void start_send(hem_request *request, hem_link *link)
     }
     if (bytes > HEM_LONG_TRANSFER)
         hem_watch_announce(link, tag);
-    if (!request->on_gpu || request->stage)
+    if (!hem_request_shows_gpu(request))
         hem_post_send(&request->post, &link->endpoint, hem_request_buffer(request), bytes, tag);
     else
         hem_post_gpu_send(&request->post, &link->endpoint, request->data, bytes, tag);
@@ -138,7 +138,7 @@ void hem_tag_accept(hem_posted *posted, ucp_tag_message_h message)
     const ucp_request_param_t params = {.op_attr_mask = HEM_RECEIVE_FIELDS,
                                         .cb.recv = on_received,
                                         .user_data = post,
-                                        .memory_type = request->on_gpu && !request->stage
+                                        .memory_type = hem_request_shows_gpu(request)
                                                            ? UCS_MEMORY_TYPE_CUDA
                                                            : UCS_MEMORY_TYPE_HOST};
     request->held = false;
@@ -199,7 +199,7 @@ hem_status hem_tag_receive(hem_request *request, hem_team *team, void *data, siz
         matcher->in_ucx++;
         hem_post_receive_with(&request->post, &net->ucx, hem_request_buffer(request), capacity,
                               wanted_tag(request), wanted_mask(request),
-                              request->on_gpu && !request->stage, on_received);
+                              hem_request_shows_gpu(request), on_received);
         return HEM_OK;
     }
     hem_post_begin(&request->post, &net->ucx, HEM_ANY_SOURCE);

@@ -76,6 +76,12 @@ static inline char *hem_request_buffer(const hem_request *request)
     return request->stage ? request->stage->data : request->data;
 }
 
+/* Whether that buffer is a GPU's. */
+static inline bool hem_request_shows_gpu(const hem_request *request)
+{
+    return request->on_gpu && !request->stage;
+}
+
 HEM_COLD hem_status hem_request_stage(hem_request *request, size_t bytes);
 
 static inline void hem_request_note_match(hem_request *request, uint64_t tag, size_t bytes)

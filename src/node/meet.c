@@ -1,11 +1,12 @@
 /* How ranks meet at start-up. Each publishes a record, and only the first rank of each node, its
    leader, reads them all into the segment. So does a rank that has to keep a private one. */
-#include "base/vec.h"
+#include "base/macros.h"
 #include "boot/launcher.h"
 #include "node/liveness.h"
 #include "node/sysv.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,8 +1,9 @@
 #include "node/node.h"
 
-#include "base/vec.h"
+#include "base/macros.h"
 #include "node/sysv.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
    does not fit is refused now instead of hanging later. */
 #include "plan/plan.h"
 
-#include "base/settings.h"
+#include "base/sized.h"
 #include "team/setup.h"
 
 typedef struct {

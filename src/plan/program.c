@@ -120,7 +120,7 @@ static hem_status fit(hem_program *program)
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
         hem_exchange_state *const state = &program->states.at[i];
         const hem_lane_ops *const ops = state->lane->ops;
-        const bool direct = ops->direct && !program->engine && (!exchange->in_place || ops->copies);
+        const bool direct = !program->engine && (!exchange->in_place || ops->copies);
         aim_cursor(program, &exchange->out, direct, &state->out);
         aim_cursor(program, &exchange->in, direct, &state->in);
         any_shared |= ops == &hem_shared_ops;

@@ -60,6 +60,10 @@ extern unsigned skipped; /* a bit for each call_number, the same on all ranks */
 /* Both return their errors. */
 extern MPI_Comm own_self, own_world;
 
+int on_Init(int *argc, char ***argv);
+int on_Init_thread(int *argc, char ***argv, int required, int *provided);
+int on_Finalize(void);
+
 /* ---- types.c --------------------------------------------------------------------------------- */
 
 typedef struct {
@@ -154,11 +158,5 @@ bool run_on_hem(const collective *call, int *error);
 /* ---- narrow.c -------------------------------------------------------------------------------- */
 
 int run_narrowed(const collective *call);
-
-/* ---- wrappers.c ------------------------------------------------------------------------------ */
-
-int on_Init(int *argc, char ***argv);
-int on_Init_thread(int *argc, char ***argv, int required, int *provided);
-int on_Finalize(void);
 
 #endif

@@ -54,14 +54,14 @@ static void start(void)
     PMPI_Query_thread(&level);
     own_self = own_copy(MPI_COMM_SELF);
     own_world = own_copy(MPI_COMM_WORLD);
+    const char *const policy = getenv("HEM_WAIT_POLICY");
     /* Asleep, a rank would hold up MPI's transfers. */
     hem_options options = {.allgather = allgather,
                            .idle = advance_mpi,
                            .log = report_text,
                            .threads = level == MPI_THREAD_MULTIPLE,
                            .on_error = HEM_ON_ERROR_RETURN,
-                           .wait_policy =
-                               getenv("HEM_WAIT_POLICY") ? HEM_WAIT_AUTO : HEM_WAIT_SPIN};
+                           .wait_policy = policy && *policy ? HEM_WAIT_AUTO : HEM_WAIT_SPIN};
     PMPI_Comm_rank(own_world, &options.rank);
     PMPI_Comm_size(own_world, &options.size);
     report_begin();

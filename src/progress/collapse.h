@@ -7,8 +7,8 @@
 #include "progress/fault.h"
 #include "progress/link.h"
 
-/* Returns the noted fault, with its text as the thread's. Afterwards no post is pending. Inside the
-   user's handler it leaves the work to the wait around it. */
+/* Returns the noted fault, with its text as the thread's. Afterwards UCX touches no post or buffer.
+   Inside the user's handler it leaves the work to the wait around it. */
 HEM_COLD hem_status hem_net_collapse(hem_net *net);
 /* hem_net_fail_here, and then the collapse. */
 HEM_COLD hem_status hem_net_give_up(hem_net *net, hem_status status);

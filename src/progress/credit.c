@@ -87,7 +87,7 @@ static void accept_grant(hem_account *account, int64_t bytes)
     }
     /* A send that waits behind others gets nearer. */
     if (!hem_list_empty(&account->node))
-        link->flowed_at = link->net->watch.flowed_at = hem_now();
+        hem_link_note_flow(link, hem_now());
     start_afresh(account);
     add_room(account, bytes - repaid);
 }

@@ -193,7 +193,7 @@ struct hem_net {
     hem_list links;
     hem_pace pace;
     hem_profile *profile;             /* or NULL */
-    bool in_handler;                  /* the user's code is running inside a poll */
+    bool in_handler;                  /* a poll runs the user's code, or must not collapse */
     _Atomic pthread_t handler_thread; /* relaxed: a thread only looks for its own name here */
     bool leaving;      /* every rank has said goodbye, so a peer that goes away is no fault */
     bool judges_links; /* start-up is over, and each new link must meet the `require` option */
@@ -219,6 +219,11 @@ static inline hem_net *hem_net_of(const hem_ucx *ucx)
 static inline hem_link *hem_link_of(const hem_endpoint *endpoint)
 {
     return HEM_CONTAINER(endpoint, hem_link, endpoint);
+}
+
+static inline void hem_link_note_flow(hem_link *link, double now)
+{
+    link->flowed_at = link->net->watch.flowed_at = now;
 }
 
 static inline void hem_net_count_received(const hem_net *net, size_t bytes)

@@ -38,7 +38,7 @@ static void tell(const hem_link *link, subject about, uint64_t tag)
 static void note_flow(hem_link *link, double now)
 {
     if (link)
-        link->flowed_at = link->net->watch.flowed_at = now;
+        hem_link_note_flow(link, now);
 }
 
 static ucs_status_t on_message(void *arg, const void *header, size_t header_bytes, void *data,

@@ -57,12 +57,10 @@ hem_status hem_windows_attach(hem_windows *windows, hem_net *net)
 {
     hem_table_init(&windows->by_address);
     hem_list_init(&windows->all);
-    unsigned major, minor, release;
-    ucp_get_version(&major, &minor, &release);
-    windows->software_atomics = major > 1 || minor >= 16;
+    windows->software_atomics = !hem_ucx_predates(16);
     for (int rank = 0; rank < net->options.size; rank++)
         windows->adapter_atomics |= !hem_shares_node(&net->node, rank);
-    windows->adapter_atomics &= access("/dev/infiniband", F_OK) == 0;
+    windows->adapter_atomics &= hem_has_rdma();
     return hem_ucx_set_handler(&net->ucx, HEM_UCP_AM_ATOMIC, on_header, NULL);
 }
 

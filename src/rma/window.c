@@ -1,6 +1,5 @@
 #include "rma/window.h"
 
-#include "progress/fault.h"
 #include "team/setup.h"
 
 #include <string.h>
@@ -94,19 +93,13 @@ static hem_status create(hem_team *team, size_t bytes, hem_memory kind, hem_wind
     return HEM_OK;
 }
 
-static void keep_greater(void *state, const void *other)
-{
-    *(size_t *)state = HEM_GREATER(*(size_t *)state, *(const size_t *)other);
-}
-
 static hem_status publish(hem_window *window, size_t bytes)
 {
     hem_team *const team = window->team;
     const hem_part own = {.bytes = bytes, .on_gpu = window->on_gpu, .key = window->region->key};
-    size_t stride = hem_round_up(offsetof(hem_part, key) + window->region->key_bytes,
-                                 _Alignof(hem_part)),
-           spare;
-    HEM_TRY(hem_team_merge(team, HEM_CALL_ALLOC, &stride, &spare, sizeof stride, keep_greater));
+    uint64_t stride =
+        hem_round_up(offsetof(hem_part, key) + window->region->key_bytes, _Alignof(hem_part));
+    HEM_TRY(hem_team_greatest(team, HEM_CALL_ALLOC, &stride));
     window->serial = team->windows_made++;
     window->part_stride = stride;
     HEM_TRY(hem_team_collect(team, HEM_CALL_ALLOC, &own, stride, &window->parts));

@@ -15,8 +15,8 @@ static int reach(const hem_team *world)
 
 static hem_status swap(hem_team *world, hem_call call, int peer, double mine, double *theirs)
 {
-    hem_sendrecv_op op = {peer, peer, &mine, sizeof mine, .answer = theirs};
-    return hem_team_sendrecv(world, call, &op, 1);
+    const hem_sendrecv_op op = {peer, peer, &mine, sizeof mine, .answer = theirs};
+    return hem_team_sendrecv(world, call, op);
 }
 
 static hem_status tell_time(hem_team *world, hem_call call, int child, double offset)
@@ -70,9 +70,9 @@ hem_status hem_profile_begin(hem_team *world)
 /* One side's bytes are empty. */
 static hem_status pass(hem_team *world, int peer, const hem_bytes *mine, hem_bytes *theirs)
 {
-    hem_sendrecv_op op = {peer, peer, mine->at, mine->count, .more = theirs};
+    const hem_sendrecv_op op = {peer, peer, mine->at, mine->count, .more = theirs};
     return mine->failed ? hem_net_give_up(world->net, HEM_NO_MEMORY("the profile"))
-                        : hem_team_sendrecv(world, HEM_CALL_FINALIZE, &op, 1);
+                        : hem_team_sendrecv(world, HEM_CALL_FINALIZE, op);
 }
 
 static hem_status merge_tallies(hem_team *world, hem_tally *tally, hem_bytes *packed)
@@ -122,18 +122,13 @@ hem_status hem_profile_end(hem_team *world)
     return hem_team_agree(world, HEM_CALL_FINALIZE, HEM_OK);
 }
 
-static void keep_greater(void *state, const void *other)
-{
-    *(uint64_t *)state = HEM_GREATER(*(uint64_t *)state, *(const uint64_t *)other);
-}
-
 hem_status hem_profile_number_plan(hem_team *team, hem_call call, uint64_t *number)
 {
     hem_profile *const profile = team->net->profile;
     if (!profile)
         return HEM_OK;
     *number = profile->plans + 1;
-    HEM_TRY(hem_team_merge(team, call, number, &(uint64_t){0}, sizeof *number, keep_greater));
-    keep_greater(&profile->plans, number);
+    HEM_TRY(hem_team_greatest(team, call, number));
+    profile->plans = HEM_GREATER(profile->plans, *number);
     return HEM_OK;
 }

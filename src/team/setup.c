@@ -106,9 +106,9 @@ hem_status hem_swap_await(hem_swap *swap)
     return hem_wait_for(swap->team->net, &swapped, swap);
 }
 
-hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count)
+hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op op)
 {
-    hem_swap swap = {.team = team, .call = call, .ops = ops, .count = count};
+    hem_swap swap = {.team = team, .call = call, .ops = &op, .count = 1};
     HEM_TRY(hem_net_check(team->net));
     HEM_TRY(hem_team_await_started(team));
     HEM_TRY(hem_swap_begin(&swap));
@@ -119,7 +119,7 @@ static hem_status shift(hem_team *team, hem_call call, int distance, hem_sendrec
 {
     op.to = (team->rank + distance) % team->size;
     op.from = (team->rank + team->size - distance) % team->size;
-    return hem_team_sendrecv(team, call, &op, 1);
+    return hem_team_sendrecv(team, call, op);
 }
 
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
@@ -131,6 +131,16 @@ hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spar
         merge(state, spare);
     }
     return HEM_OK;
+}
+
+static void keep_greater(void *state, const void *other)
+{
+    *(uint64_t *)state = HEM_GREATER(*(uint64_t *)state, *(const uint64_t *)other);
+}
+
+hem_status hem_team_greatest(hem_team *team, hem_call call, uint64_t *value)
+{
+    return hem_team_merge(team, call, value, &(uint64_t){0}, sizeof *value, keep_greater);
 }
 
 hem_status hem_team_collect(hem_team *team, hem_call call, const void *record, size_t bytes,

@@ -26,20 +26,21 @@ typedef struct {
     hem_post receive;
 } hem_swap;
 
-/* hem_team_sendrecv in its parts. The swap must stay in place until a look has found it ready, or
-   has noted a fault. The last two are as in hem_condition. */
+/* hem_team_sendrecv in its parts, for any number of ops. The swap must stay in place until a look
+   has found it ready, or has noted a fault. The last two are as in hem_condition. */
 hem_status hem_swap_begin(hem_swap *swap);
 hem_motion hem_swap_look(void *arg);
 hem_status hem_swap_await(hem_swap *swap);
 void hem_swap_describe(const void *swap, char *text, size_t bytes);
 hem_awaited hem_swap_awaited(const void *arg, unsigned turn);
 
-/* Sends every message and receives one for each. Only the ranks named take part. */
-hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op *ops, size_t count);
+/* Sends one message and receives one. Only the ranks named take part. */
+hem_status hem_team_sendrecv(hem_team *team, hem_call call, hem_sendrecv_op op);
 
 /* Leaves every rank with the merge of all ranks' states. One may be merged in more than once. */
 hem_status hem_team_merge(hem_team *team, hem_call call, void *state, void *spare, size_t bytes,
                           void (*merge)(void *state, const void *other));
+hem_status hem_team_greatest(hem_team *team, hem_call call, uint64_t *value);
 
 /* Fills an empty `all` with every rank's record: this rank's, then that of the rank before it, and
    so on around. The caller frees it. */

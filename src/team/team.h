@@ -13,7 +13,7 @@ typedef struct hem_owned {
     bool busy; /* the user has yet to wait for it */
 } hem_owned;
 
-enum { HEM_MAX_RANKS = 1 << 20, HEM_MAX_TEAMS = 1024 };
+enum { HEM_MAX_TEAMS = 1024 };
 
 typedef struct {
     uint64_t words[HEM_MAX_TEAMS / 64];

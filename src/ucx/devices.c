@@ -1,12 +1,13 @@
 #include "ucx/devices.h"
 
-#include "base/vec.h"
+#include "base/macros.h"
 #include "discover/discover.h"
 
 #include <fnmatch.h>
 #include <ifaddrs.h>
 #include <netinet/in.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* These lead to a host's containers and virtual machines. An address alone does not give them away

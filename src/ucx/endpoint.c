@@ -11,7 +11,7 @@
 ucs_status_t hem_ucx_true_symptom(const hem_ucx *ucx, ucs_status_t symptom)
 {
     return symptom == UCS_ERR_ENDPOINT_TIMEOUT && hem_ucx_predates(14) &&
-                   ucx->options->peer_timeout <= 0 && access("/dev/infiniband", F_OK) != 0
+                   ucx->options->peer_timeout <= 0 && !hem_has_rdma()
                ? UCS_ERR_CONNECTION_RESET
                : symptom;
 }

@@ -3,11 +3,12 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/interpose.h"
-#include "base/vec.h"
+#include "base/macros.h"
 
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -9,6 +9,7 @@
 #include "ucx/loading.h"
 
 #include <ucp/api/ucp.h>
+#include <unistd.h>
 
 /* Every active message id that hem gives to UCP. */
 enum {
@@ -88,5 +89,10 @@ ucs_status_t hem_endpoint_open(hem_endpoint *endpoint, const void *address,
 ucs_status_t hem_ucx_true_symptom(const hem_ucx *ucx, ucs_status_t symptom);
 /* Fills in the transports and devices. */
 hem_status hem_endpoint_describe(const hem_endpoint *endpoint, hem_path *path);
+
+static inline bool hem_has_rdma(void)
+{
+    return access("/dev/infiniband", F_OK) == 0;
+}
 
 #endif

@@ -98,7 +98,7 @@ static void size_tcp_segments(ucp_config_t *config)
    at best. */
 static bool may_have_dma(void)
 {
-    return access("/dev/infiniband", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0;
+    return hem_has_rdma() || access("/dev/nvidiactl", F_OK) == 0;
 }
 
 /* Over verbs, UCX's keepalive goes by UD, which a stopped process does not acknowledge. TCP's own

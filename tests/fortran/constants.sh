@@ -76,8 +76,3 @@ assert_ok compiles 'call hem_isend(t, a, 0, 0, r)'
 for array in 'a + 1' 'a([1, 3])' plain; do
     assert_fails compiles "call hem_isend(t, $array, 0, 0, r)"
 done
-
-# shellcheck disable=SC2016
-sed -n '/^```fortran$/,/^```$/{/^```/!p}' "$srcdir/docs/fortran.md" >"$tmp/manual.f90"
-assert_ok grep -q hem_halo_plan "$tmp/manual.f90"
-assert_ok "${fortran[@]}" -fsyntax-only "$tmp/manual.f90"

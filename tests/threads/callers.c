@@ -212,6 +212,46 @@ START_TEST(an_abort_reaches_every_waiting_thread)
     ASSERT_STATUS(hem_finalize(doomed), HEM_ERR_ABORTED);
 }
 
+typedef struct {
+    hem_team *team;
+    hem_request *request;
+} closing;
+
+/* The other ranks come to the free only once rank 0's test has been refused. */
+static void free_while_testing(int thread, void *arg)
+{
+    closing *const of = arg;
+    bool done = false;
+    if (thread == 0) {
+        EXPECT(hem_team_free(of->team) == HEM_ERR_ARGUMENT);
+        return;
+    }
+    SLEEP_UNTIL(hem_test(&of->request, &done, NULL) == HEM_ERR_ARGUMENT);
+    EXPECT(of->request && !done);
+    MUST(hem_barrier(world));
+}
+
+START_TEST(a_refused_test_leaves_its_request)
+{
+    closing of;
+    int value = 0;
+    if (world_size == 1)
+        return;
+    ASSERT_OK(hem_team_dup(world, &of.team));
+    ASSERT_OK(hem_irecv(of.team, &value, sizeof value, previous_rank, 0, &of.request));
+    if (my_rank == 0) {
+        crew_run(2, free_while_testing, &of);
+    } else {
+        ASSERT_OK(hem_barrier(world));
+        ASSERT_STATUS(hem_team_free(of.team), HEM_ERR_ARGUMENT);
+    }
+    ASSERT_OK(hem_send(of.team, &my_rank, sizeof my_rank, next_rank, 0));
+    ASSERT_OK(hem_wait(&of.request, NULL));
+    ck_assert_int_eq(value, previous_rank);
+    ASSERT_OK(hem_team_free(of.team));
+}
+END_TEST
+
 int main(void)
 {
     setenv("HEM_THREADS", "1", true);
@@ -219,6 +259,7 @@ int main(void)
         "callers", messages_are_neither_lost_nor_doubled_nor_reordered, long_messages_do_not_mix,
         teams_split_reduce_and_run_plans_at_once, threads_add_to_one_counter,
         a_blocked_thread_holds_nobody_up, a_call_rouses_a_sleeper_whose_wait_is_over,
-        a_second_thread_in_a_teams_collective_is_refused, an_abort_reaches_every_waiting_thread);
+        a_second_thread_in_a_teams_collective_is_refused, a_refused_test_leaves_its_request,
+        an_abort_reaches_every_waiting_thread);
     return job_run(&suite, 1);
 }

@@ -51,10 +51,15 @@ def _joining(allgather: Allgather, size: int) -> Callable[[bytes], bytes]:
 def _advancing(comm: Any) -> Callable[[], None]:
     """While a rank waits in hem, its peer may wait for a transfer of MPI's."""
     mpi = sys.modules["mpi4py.MPI"]
-    any_thread = mpi.Query_thread() == mpi.THREAD_MULTIPLE
+    level = mpi.Query_thread()
+
+    def may_call() -> bool:
+        """At THREAD_SERIALIZED, another thread may be inside MPI."""
+        is_funneled = level < mpi.THREAD_SERIALIZED and mpi.Is_thread_main()
+        return bool(is_funneled or level == mpi.THREAD_MULTIPLE)
 
     def advance() -> None:
-        if not mpi.Is_finalized() and (any_thread or mpi.Is_thread_main()):
+        if not mpi.Is_finalized() and may_call():
             # A probe advances MPI only if it finds nothing.
             any(not mpi.COMM_WORLD.Iprobe(tag=tag) for tag in range(32767, -1, -1))
 

@@ -204,7 +204,7 @@ static void enter_round(hem_program *program, const hem_round *round)
 }
 
 /* One chunk each way for every peer: what was just read is written while it is in the cache. */
-static inline hem_motion sweep(hem_program *program, const hem_round *round)
+static hem_motion sweep(hem_program *program, const hem_round *round)
 {
     const hem_exchange *const exchanges = program->schedule.exchanges.at;
     bool moved = false, done = true, may_reduce = true;
@@ -312,42 +312,6 @@ hem_status hem_program_finish(hem_program *program)
     hem_net *const net = program->team->net;
     return program->all_shared ? hem_wait_for(net, &in_memory, program)
                                : hem_wait_for(net, &on_ucp, program);
-}
-
-static hem_motion look_to_post(void *arg)
-{
-    const hem_program *const program = arg;
-    const hem_round *const round = &program->schedule.rounds.at[program->round];
-    bool posted = true;
-    for (size_t i = round->first; i < round->end; i++)
-        if (program->states.at[i].out.open)
-            posted &= push(program, &program->schedule.exchanges.at[i], &program->states.at[i]);
-    return posted ? HEM_READY : HEM_STILL;
-}
-
-hem_status hem_program_post_delegated(hem_program *program, size_t round)
-{
-    static const hem_condition posted = {look_to_post, hem_program_describe, hem_program_awaited,
-                                         .in_shared_memory = false};
-    const hem_round *const now = &program->schedule.rounds.at[program->round = round];
-    for (size_t i = now->first; i < now->end; i++)
-        if (program->states.at[i].delegated)
-            open_exchange(&program->schedule.exchanges.at[i], &program->states.at[i]);
-    return hem_wait_for(program->team->net, &posted, program);
-}
-
-/* The straight path opens no cursors, so a sweep finds its exchanges done. */
-static hem_motion look_at_round(void *arg)
-{
-    hem_program *const program = arg;
-    return sweep(program, &program->schedule.rounds.at[program->round]);
-}
-
-hem_status hem_program_finish_delegated(hem_program *program)
-{
-    static const hem_condition done = {look_at_round, hem_program_describe, hem_program_awaited,
-                                       .in_shared_memory = false};
-    return hem_wait_for(program->team->net, &done, program);
 }
 
 void hem_program_watch_test(const hem_program *program, hem_tester *tester)

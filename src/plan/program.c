@@ -115,7 +115,7 @@ static hem_status fit(hem_program *program)
 {
     const size_t count = program->states.count;
     program->lags = false;
-    bool straight = !program->engine && !program->states.failed, any_shared = count == 0;
+    bool straight = !program->engine && !program->states.failed;
     for (size_t i = 0; i < count; i++) {
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
         hem_exchange_state *const state = &program->states.at[i];
@@ -123,10 +123,9 @@ static hem_status fit(hem_program *program)
         const bool direct = !program->engine && (!exchange->in_place || ops->copies);
         aim_cursor(program, &exchange->out, direct, &state->out);
         aim_cursor(program, &exchange->in, direct, &state->in);
-        any_shared |= ops == &hem_shared_ops;
         straight &= longer_way(exchange) <= state->chunk_bytes;
     }
-    program->straight = straight && any_shared;
+    program->straight = straight;
     if (program->straight)
         hem_program_straighten(program);
     return program->states.failed || program->instructions.failed

@@ -35,21 +35,17 @@ typedef struct {
     size_t chunk_bytes;
     hem_cursor out, in;
     hem_direct loan;
-    bool delegated; /* the straight path leaves it to the executor */
 } hem_exchange_state;
 
-/* A whole transfer, a round's local moves, or a turn for the executor. */
+/* A whole transfer or a part of its way, or a round's local moves; see plan/straight.c. */
 typedef struct {
-    uint8_t kind; /* a hem_step_kind */
+    uint8_t kind;
     bool source_first;
-    bool delegates, finishes; /* the executor posts the rest of the round, or finishes that */
-    unsigned step;            /* of a single span */
+    bool direct;   /* as in its cursor */
+    unsigned step; /* of a single span */
     hem_lane_end *lane;
     size_t bytes;
-    union {
-        uint64_t signature; /* if it has a lane */
-        size_t round;       /* if it delegates */
-    };
+    uint64_t signature;
     const hem_steps *steps; /* NULL for a single span, which the rest describes */
     const hem_reducer *reducer;
     hem_address to, from; /* a receive reduces with `from` */
@@ -72,7 +68,7 @@ typedef struct {
     char **buffers;
     hem_engine *engine; /* its maker's; NULL: the buffers are host memory */
     bool all_shared;
-    bool straight; /* every transfer is one chunk in host memory, and not all go by UCP */
+    bool straight; /* every transfer is one chunk in host memory */
     bool lags;     /* a refit has left the exchanges behind, which the straight path does not use */
     bool entered;  /* the round under way has begun */
     size_t round;  /* under way; the count of rounds when it is done */
@@ -104,9 +100,6 @@ hem_status hem_program_finish(hem_program *program);
 /* As in hem_condition, of a program under way. */
 void hem_program_describe(const void *arg, char *text, size_t bytes);
 hem_awaited hem_program_awaited(const void *arg, unsigned turn);
-/* The exchanges of a round that are `delegated`: until all is sent, and until they are done. */
-hem_status hem_program_post_delegated(hem_program *program, size_t round);
-hem_status hem_program_finish_delegated(hem_program *program);
 void hem_program_watch_test(const hem_program *program, hem_tester *tester);
 
 /* For a program that is `straight`: making its instructions, and running them. That gives the same
@@ -114,7 +107,7 @@ void hem_program_watch_test(const hem_program *program, hem_tester *tester);
 void hem_program_straighten(hem_program *program);
 hem_status hem_program_run_straight(hem_program *program);
 /* Takes new lengths and places from the steps. False unless each transfer is one span in one chunk.
-   The exchanges and their states stay as they were, since nothing is delegated. */
+   The exchanges and their states stay as they were. All lanes must be shared. */
 bool hem_program_refit_straight(hem_program *program);
 
 /* Unpacking short runs asks for few lines at a time, and each comes from another core. */

@@ -1,11 +1,13 @@
-/* The fast path beside the executor. Where every transfer is one chunk on a shared lane, a round
-   needs no state: send all, move locally, receive all. So the program becomes one list of
-   instructions. Sending first cannot deadlock, because a lane always has room for one chunk once
-   the peer has read the earlier ones. Exchanges on other lanes are delegated to the executor, which
-   posts them first and finishes them last. */
+/* The fast path beside the executor. Where every transfer is one chunk, a round needs no state:
+   send all, move locally, receive all. So the program becomes one list of instructions. Sending
+   first cannot deadlock, because a lane always has room for one chunk once the peer has read the
+   earlier ones. Transfers by UCP take longest, so they begin first and end last. */
 #include "plan/program.h"
 
 #include "lane/shared.h"
+
+/* Beside those of steps, which serve for shared lanes and local moves. */
+enum { UCP_SEND = 16, UCP_EXPECT, UCP_RECEIVE, UCP_DRAIN };
 
 static hem_address address_of(const hem_program *program, int buffer, ptrdiff_t offset)
 {
@@ -22,19 +24,18 @@ static inline void take_span(const hem_program *program, hem_instruction *instru
     instruction->source_first = move->source_first;
 }
 
-static void add_instruction(hem_program *program, const hem_steps *steps,
-                            const hem_exchange_state *state)
+static void add_instruction(hem_program *program, uint8_t kind, const hem_steps *steps,
+                            hem_lane_end *lane, const hem_cursor *cursor)
 {
-    if (steps->first == steps->end || (state && state->delegated))
+    if (steps->first == steps->end)
         return;
     const hem_move *const move = &steps->first->move;
-    hem_instruction instruction = {.kind = (uint8_t)steps->first->kind, .bytes = steps->bytes};
-    if (state) {
-        instruction.lane = state->lane;
-        instruction.signature =
-            (instruction.kind == HEM_STEP_SEND ? state->out : state->in).signature;
+    hem_instruction instruction = {.kind = kind, .lane = lane, .bytes = steps->bytes};
+    if (lane) {
+        instruction.signature = cursor->signature;
+        instruction.direct = cursor->direct.buffer != NULL;
     }
-    if (steps->end - steps->first > 1 || move->dims > 0 || (move->reducer && !state)) {
+    if (steps->end - steps->first > 1 || move->dims > 0 || (move->reducer && !lane)) {
         instruction.steps = steps;
     } else {
         instruction.step = (unsigned)(steps->first - program->schedule.steps.at);
@@ -43,38 +44,55 @@ static void add_instruction(hem_program *program, const hem_steps *steps,
     HEM_PUSH(program->instructions, instruction);
 }
 
-/* Receives reduce by rising peer, so those after a delegated one are delegated too. */
-static bool delegate(hem_program *program, const hem_round *round)
+/* For each of the round's exchanges that is on a lane of the instruction's kind. */
+static void add_each(hem_program *program, const hem_round *round, uint8_t kind)
 {
-    bool any = false, reduces = false;
     for (size_t i = round->first; i < round->end; i++) {
-        hem_exchange_state *const state = &program->states.at[i];
-        const bool this_reduces = program->schedule.exchanges.at[i].reduces;
-        state->delegated = state->lane->ops != &hem_shared_ops || (reduces && this_reduces);
-        reduces |= state->delegated && this_reduces;
-        any |= state->delegated;
+        const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
+        const hem_exchange_state *const state = &program->states.at[i];
+        if ((state->lane->ops == &hem_shared_ops) != (kind == HEM_STEP_SEND))
+            continue;
+        if (kind == UCP_DRAIN)
+            HEM_PUSH(program->instructions, (hem_instruction){.kind = kind, .lane = state->lane});
+        else if (kind == UCP_EXPECT)
+            add_instruction(program, kind, &exchange->in, state->lane, &state->in);
+        else
+            add_instruction(program, kind, &exchange->out, state->lane, &state->out);
     }
-    return any;
 }
 
+/* Receives reduce by rising peer, so those after one by UCP come late too. */
+static void add_receives(hem_program *program, const hem_round *round, bool late)
+{
+    bool reduces_late = false;
+    for (size_t i = round->first; i < round->end; i++) {
+        const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
+        const hem_exchange_state *const state = &program->states.at[i];
+        const bool by_ucp = state->lane->ops != &hem_shared_ops;
+        reduces_late |= by_ucp && exchange->reduces;
+        if (late == (by_ucp || (reduces_late && exchange->reduces)))
+            add_instruction(program, by_ucp ? UCP_RECEIVE : HEM_STEP_RECEIVE, &exchange->in,
+                            state->lane, &state->in);
+    }
+}
+
+/* UCP's receives are posted while its sends travel. Nothing arrives between the two, since nothing
+   polls. */
 void hem_program_straighten(hem_program *program)
 {
-    const hem_exchange *const exchanges = program->schedule.exchanges.at;
     program->instructions.count = 0;
     HEM_EACH (round, program->schedule.rounds) {
-        hem_instruction turn = {.kind = HEM_STEP_LOCAL,
-                                .delegates = delegate(program, round),
-                                .round = (size_t)(round - program->schedule.rounds.at)};
-        if (turn.delegates)
-            HEM_PUSH(program->instructions, turn);
-        for (size_t i = round->first; i < round->end; i++)
-            add_instruction(program, &exchanges[i].out, &program->states.at[i]);
-        add_instruction(program, &round->locals, NULL);
-        for (size_t i = round->first; i < round->end; i++)
-            add_instruction(program, &exchanges[i].in, &program->states.at[i]);
-        turn.finishes = true;
-        if (turn.delegates)
-            HEM_PUSH(program->instructions, turn);
+        if (!program->all_shared) {
+            add_each(program, round, UCP_SEND);
+            add_each(program, round, UCP_EXPECT);
+        }
+        add_each(program, round, HEM_STEP_SEND);
+        add_instruction(program, HEM_STEP_LOCAL, &round->locals, NULL, NULL);
+        add_receives(program, round, false);
+        if (!program->all_shared) {
+            add_receives(program, round, true);
+            add_each(program, round, UCP_DRAIN);
+        }
     }
 }
 
@@ -155,15 +173,11 @@ static inline hem_status send_chunk(const hem_program *program, hem_instruction 
     return HEM_OK;
 }
 
-static inline hem_status receive_chunk(const hem_program *program,
-                                       const hem_instruction *instruction)
+__attribute__((always_inline)) static inline hem_status
+take_chunk(const hem_program *program, const hem_instruction *instruction, const char *chunk,
+           uint64_t signature, bool is_there)
 {
-    hem_shared_end *const lane = (hem_shared_end *)instruction->lane;
     const size_t bytes = instruction->bytes;
-    if (!hem_shared_has_chunk(lane))
-        HEM_TRY(await_chunk(program->team->net, instruction->lane));
-    uint64_t signature;
-    const char *const chunk = hem_shared_chunk(lane, bytes, &signature);
     if (signature != instruction->signature) {
         hem_program_report_mismatch(program, instruction->lane, instruction->signature, signature);
         return hem_net_collapse(program->team->net);
@@ -173,9 +187,97 @@ static inline hem_status receive_chunk(const hem_program *program,
     else if (instruction->reducer)
         hem_reduce_pair(instruction->reducer, instruction->source_first,
                         hem_resolve(instruction->to), chunk, hem_resolve(instruction->from), bytes);
-    else if (bytes > 0)
+    else if (bytes > 0 && !is_there)
         hem_copy_in(hem_resolve(instruction->to), chunk, bytes);
+    return HEM_OK;
+}
+
+static inline hem_status receive_chunk(const hem_program *program,
+                                       const hem_instruction *instruction)
+{
+    hem_shared_end *const lane = (hem_shared_end *)instruction->lane;
+    if (!hem_shared_has_chunk(lane))
+        HEM_TRY(await_chunk(program->team->net, instruction->lane));
+    uint64_t signature;
+    const char *const chunk = hem_shared_chunk(lane, instruction->bytes, &signature);
+    HEM_TRY(take_chunk(program, instruction, chunk, signature, false));
     hem_shared_release(instruction->lane);
+    return HEM_OK;
+}
+
+typedef struct {
+    hem_rank_wait about;
+    const hem_instruction *instruction;
+} ucp_waiting;
+
+static hem_motion look_at_ucp(void *wait)
+{
+    const hem_instruction *const of = ((const ucp_waiting *)wait)->instruction;
+    hem_lane_end *const lane = of->lane;
+    const bool ready = of->kind == UCP_RECEIVE
+                           ? lane->ops->peek(lane, of->bytes, &(uint64_t){0}) != NULL
+                       : of->kind == UCP_SEND ? lane->ops->claim(lane, of->bytes) != NULL
+                                              : lane->ops->drained(lane);
+    return ready ? HEM_READY : HEM_STILL;
+}
+
+__attribute__((noinline)) static hem_status await_ucp(const hem_instruction *instruction)
+{
+    static const hem_condition ready = {look_at_ucp, hem_rank_wait_describe,
+                                        .awaited = hem_rank_wait_awaited};
+    const char *const what = instruction->kind == UCP_RECEIVE ? "send its data" : "take its data";
+    ucp_waiting wait = {{hem_lane_awaited(instruction->lane), what}, instruction};
+    return hem_wait_for(instruction->lane->link->net, &ready, &wait);
+}
+
+__attribute__((noinline)) static hem_status send_by_ucp(const hem_program *program,
+                                                        const hem_instruction *instruction)
+{
+    hem_lane_end *const lane = instruction->lane;
+    char *chunk;
+    while (!(chunk = lane->ops->claim(lane, instruction->bytes)))
+        HEM_TRY(await_ucp(instruction));
+    if (instruction->steps)
+        run_steps(program->buffers, instruction->steps, chunk);
+    else if (instruction->direct)
+        chunk = hem_resolve(instruction->from);
+    else if (instruction->bytes > 0)
+        hem_copy(chunk, hem_resolve(instruction->from), instruction->bytes);
+    lane->ops->post(lane, chunk, instruction->bytes, instruction->signature);
+    return HEM_OK;
+}
+
+__attribute__((noinline)) static void expect_by_ucp(const hem_instruction *instruction)
+{
+    hem_lane_end *const lane = instruction->lane;
+    char *const place = instruction->direct ? hem_resolve(instruction->to) : NULL;
+    lane->ops->expect(lane, &(hem_expected){instruction->bytes, lane->chunk_bytes, place,
+                                            instruction->signature});
+}
+
+__attribute__((noinline)) static hem_status receive_by_ucp(const hem_program *program,
+                                                           const hem_instruction *instruction)
+{
+    hem_lane_end *const lane = instruction->lane;
+    uint64_t signature;
+    const char *chunk;
+    while (!(chunk = lane->ops->peek(lane, instruction->bytes, &signature)))
+        HEM_TRY(await_ucp(instruction));
+    HEM_TRY(take_chunk(program, instruction, chunk, signature,
+                       instruction->direct && chunk == hem_resolve(instruction->to)));
+    lane->ops->release(lane);
+    return HEM_OK;
+}
+
+static inline hem_status run_by_ucp(const hem_program *program, const hem_instruction *instruction)
+{
+    if (instruction->kind == UCP_SEND)
+        return send_by_ucp(program, instruction);
+    if (instruction->kind == UCP_RECEIVE)
+        return receive_by_ucp(program, instruction);
+    if (instruction->kind == UCP_DRAIN)
+        return instruction->lane->ops->drained(instruction->lane) ? HEM_OK : await_ucp(instruction);
+    expect_by_ucp(instruction);
     return HEM_OK;
 }
 
@@ -187,15 +289,13 @@ hem_status hem_program_run_straight(hem_program *program)
             HEM_TRY(send_chunk(program, instruction));
         else if (instruction->kind == HEM_STEP_RECEIVE)
             HEM_TRY(receive_chunk(program, instruction));
+        else if (instruction->lane)
+            HEM_TRY(run_by_ucp(program, instruction));
         else if (instruction->steps)
             run_steps(program->buffers, instruction->steps, "");
         else if (instruction->bytes > 0)
             hem_copy(hem_resolve(instruction->to), hem_resolve(instruction->from),
                      instruction->bytes);
-        else if (instruction->delegates)
-            HEM_TRY(instruction->finishes
-                        ? hem_program_finish_delegated(program)
-                        : hem_program_post_delegated(program, instruction->round));
     }
     return HEM_OK;
 }

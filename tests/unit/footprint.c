@@ -94,7 +94,7 @@ START_TEST(a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)
 }
 
 /* Rank 1 refuses shared lanes, as if it were on another node. */
-START_TEST(peers_on_the_node_stay_on_the_straight_path)
+START_TEST(peers_on_and_off_the_node_take_the_straight_path)
 {
     hem_team *const team = job_reversed_world(
         (hem_options){.lane = my_rank == FOUR - 2 ? HEM_LANE_TAG : HEM_LANE_AUTO});
@@ -104,7 +104,7 @@ START_TEST(peers_on_the_node_stay_on_the_straight_path)
     const hem_collective call = {
         .kind = HEM_ALLTOALL, .send = out, .recv = in, .count = sizeof(int)};
     ASSERT_OK(hem_collective_plan(team, &call, &plan));
-    ck_assert(plan->program.straight == (rank != 1));
+    ck_assert(plan->program.straight);
     int straight_sends = 0;
     HEM_EACH (instruction, plan->program.instructions)
         straight_sends += instruction->kind == HEM_STEP_SEND;
@@ -171,7 +171,7 @@ int main(void)
     Suite *const suites[] = {JOB_SUITE("pair", one_more_plan_of_eight_bytes_is_small,
                                        the_standing_lanes_of_256_ranks_have_equal_chunks,
                                        blocks_that_a_peer_keeps_are_seldom_looked_at),
-                             JOB_SUITE("four", peers_on_the_node_stay_on_the_straight_path,
+                             JOB_SUITE("four", peers_on_and_off_the_node_take_the_straight_path,
                                        an_alltoallv_has_lanes_only_where_it_has_data,
                                        a_pair_that_one_rank_takes_to_be_empty_is_a_mismatch)};
     return job_run(suites, COUNT(suites));

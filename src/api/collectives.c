@@ -163,9 +163,13 @@ hem_status hem_alltoallv(hem_team *team, const void *send, const size_t *send_by
     return run_as(team, __func__, &call);
 }
 
-static hem_status read_call(const hem_collective *given, hem_collective *call)
+static inline hem_status read_call(const hem_collective *given, hem_collective *call)
 {
     HEM_TRY(hem_need(given, "collective"));
+    if (given->struct_size == sizeof *call || given->struct_size == 0) {
+        *call = *given;
+        return HEM_OK;
+    }
     return hem_read_struct("hem_collective", given, 0, call, sizeof *call);
 }
 

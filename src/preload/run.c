@@ -1,5 +1,5 @@
 /* From one of MPI's collectives to hem's. A buffer goes as it lies if it can, and else packed. */
-#include "back.h"
+#include "usual.h"
 
 #include <stdio.h>
 
@@ -334,36 +334,6 @@ static int fail(const collective *call, hem_status status)
     return error;
 }
 
-/* The usual call has no lists, and one predefined type without gaps. False for any other, and if
-   hem has refused it and done nothing. It makes the same call of hem as the long way. */
-static inline bool run_usual(const collective *call, const communicator *own, hem_status *status)
-{
-    const side *const recv = &call->recv, *const send =
-                                              call->kind == HEM_BCAST ? recv : &call->send;
-    hem_collective made = {sizeof made, call->kind, .root = call->root};
-    if (call->kind != HEM_BARRIER) {
-        const bool in_place = call->kind == HEM_ALLREDUCE && send->buffer == MPI_IN_PLACE;
-        const datatype *const type = predefined_type(recv->type);
-        if (call->kind >= HEM_REDUCE_SCATTERV || !type || !type->dense || recv->count <= 0 ||
-            send->type != recv->type || send->count != recv->count ||
-            recv->buffer == MPI_IN_PLACE || (send->buffer == MPI_IN_PLACE && !in_place) ||
-            (send != recv && send->buffer == recv->buffer) ||
-            (unsigned)call->root >= (unsigned)own->size)
-            return false;
-        made.send = in_place ? recv->buffer : send->buffer;
-        made.recv = (void *)recv->buffer;
-        made.count = (size_t)recv->count * (forms[call->kind].reduces ? 1 : type->bytes);
-        if (forms[call->kind].reduces) {
-            made.op = predefined_op(call->op);
-            made.type = type->reduced_as;
-            if (!made.op || !made.type || !(type->ops >> made.op & 1))
-                return false;
-        }
-    }
-    *status = hem_collective_run(own->team, &made);
-    return *status != HEM_ERR_ARGUMENT && *status != HEM_ERR_UNSUPPORTED;
-}
-
 static __attribute__((noinline)) verdict run_any(const collective *call, communicator *own,
                                                  hem_status *status)
 {
@@ -375,8 +345,7 @@ static __attribute__((noinline)) verdict run_any(const collective *call, communi
     work.made = (hem_collective){sizeof work.made, call->kind, .root = call->root};
     work.call = is_reduce_scatter(call) ? complete_reduce_scatter(&work, &copy) : call;
     const verdict result = read_call(&work);
-    if (result == TAKEN)
-        *status = perform(&work);
+    *status = result == TAKEN ? perform(&work) : HEM_OK;
     return result;
 }
 
@@ -388,7 +357,7 @@ bool run_on_hem(const collective *call, int *error)
     verdict result = skipped >> call->number & 1 ? SKIPPED : communicator_of(call->comm, &own);
     if (result == TAKEN && !own->team)
         status = hem_progress(world);
-    else if (result == TAKEN && !run_usual(call, own, &status))
+    else if (result == TAKEN && !run_usual(call, forms[call->kind].reduces, own, &status))
         result = run_any(call, own, &status);
     if (reports)
         atomic_fetch_add_explicit(&tallies[call->number][result], 1, memory_order_relaxed);

@@ -80,8 +80,24 @@ __attribute__((always_inline)) static inline void copy_short_runs(plane at, size
         copy_runs(at, run, at.count[0]);
 }
 
+/* A row that crosses a fold runs backwards. With constant strides it goes by vectors. */
+__attribute__((always_inline)) static inline void copy_reversed(plane at, size_t run)
+{
+    for (ptrdiff_t j = 0; j < (ptrdiff_t)at.count[1]; j++) {
+        char *const to = at.to + j * at.to_stride[1];
+        const char *const from = at.from + j * at.from_stride[1];
+#pragma omp simd
+        for (size_t i = 0; i < at.count[0]; i++)
+            memcpy(to + i * run, from - i * run, run);
+    }
+}
+
 static void copy_plane(const plane *at, size_t run)
 {
+    if (at->from_stride[0] == -8 && at->to_stride[0] == 8 && run == 8) {
+        copy_reversed(*at, 8);
+        return;
+    }
     switch (run) {
     case 4:
         copy_short_runs(*at, 4);

@@ -47,12 +47,24 @@ static char *copy_section(const CFI_cdesc_t *array, int rank, char *at, char *de
 }
 
 /* Of the call in progress, which has at most two arrays. */
-static _Thread_local struct {
+typedef struct {
     const CFI_cdesc_t *array;
     char *dense;
     hem_f_use use;
-} copies[2];
+} copy;
+static _Thread_local copy copies[2];
 static _Thread_local int copy_count;
+
+void hem_f_call_within(void (*procedure)(const void *first, void *second), const void *first,
+                       void *second)
+{
+    const copy outer[] = {copies[0], copies[1]};
+    const int count = copy_count;
+    copy_count = 0;
+    procedure(first, second);
+    memcpy(copies, outer, sizeof copies);
+    copy_count = count;
+}
 
 bool hem_f_read_buffer(const CFI_cdesc_t *array, hem_f_use use, hem_f_buffer *buffer)
 {

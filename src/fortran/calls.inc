@@ -21,6 +21,47 @@
       integer(c_int), optional, intent(out) :: stat
     end subroutine
 
+    subroutine hem_progress_arm(team, descriptor, milliseconds, stat) &
+        bind(C, name="hem_f_progress_arm")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), intent(out) :: descriptor, milliseconds
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_am_send(team, dest, id, header, payload, stat) bind(C, name="hem_f_am_send")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), value :: dest, id
+      type(*), optional, intent(in) :: header(..), payload(..)
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_stream_send(world, data, dest, stat) bind(C, name="hem_f_stream_send")
+      import
+      type(hem_team), intent(in) :: world
+      type(*), intent(in) :: data(..)
+      integer(c_int), value :: dest
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_stream_recv(world, data, source, bytes, stat) bind(C, name="hem_f_stream_recv")
+      import
+      type(hem_team), intent(in) :: world
+      type(*), intent(inout) :: data(..)
+      integer(c_int), value :: source
+      integer(c_size_t), intent(out) :: bytes
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine hem_stream_recv_all(world, data, source, stat) bind(C, name="hem_f_stream_recv_all")
+      import
+      type(hem_team), intent(in) :: world
+      type(*), intent(inout) :: data(..)
+      integer(c_int), value :: source
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     subroutine hem_team_split(team, color, key, part, stat) bind(C, name="hem_f_team_split")
       import
       type(hem_team), intent(in) :: team

@@ -42,6 +42,9 @@ typedef enum { HEM_F_READ, HEM_F_WRITE, HEM_F_KEEP } hem_f_use;
 /* A section with gaps is copied until hem_f_finish, or refused if its address would be kept. */
 bool hem_f_read_buffer(const CFI_cdesc_t *array, hem_f_use use, hem_f_buffer *buffer);
 void hem_f_return_copies(void);
+/* For a handler, whose own calls must leave the copies of the call that runs it. */
+void hem_f_call_within(void (*procedure)(const void *first, void *second), const void *first,
+                       void *second);
 /* Logicals count as integers. */
 bool hem_f_read_type(const CFI_cdesc_t *array, hem_type *type);
 /* Entry i of a list of default integers or logicals. */

@@ -12,7 +12,8 @@ module hem
   public :: hem_node_rank, hem_node_size
   public :: hem_message, hem_send, hem_recv, hem_sendrecv, hem_probe, hem_iprobe
   public :: hem_request, hem_isend, hem_irecv, hem_test, hem_wait, hem_wait_any, hem_wait_all
-  public :: hem_cancel
+  public :: hem_cancel, hem_am, hem_am_handler, hem_am_register, hem_am_send, hem_progress_arm
+  public :: hem_progress_until, hem_stream_send, hem_stream_recv, hem_stream_recv_all
   public :: hem_barrier, hem_bcast, hem_reduce, hem_allreduce, hem_reduce_scatter, hem_scan
   public :: hem_exscan, hem_gather, hem_scatter, hem_allgather, hem_alltoall
   public :: hem_gatherv, hem_scatterv, hem_allgatherv, hem_alltoallv
@@ -43,7 +44,7 @@ module hem
     HEM_LOGICAL_AND = 10, HEM_LOGICAL_OR = 11, HEM_LOGICAL_XOR = 12, HEM_REPLACE = 13, &
     HEM_AVERAGE = 16
   integer, parameter, public :: HEM_ANY_SOURCE = -1, HEM_NO_RANK = -2, HEM_ANY_TAG = -1, &
-    HEM_ALL_RANKS = -1, HEM_MAX_DIMS = 6
+    HEM_ALL_RANKS = -1, HEM_MAX_DIMS = 6, HEM_AM_IDS = 256
   integer, parameter, public :: HEM_SCALAR = 0, HEM_VECTOR = 1, HEM_PAIR = 2
   integer, parameter, public :: HEM_PIVOT_T = 0, HEM_PIVOT_F = 1, HEM_PIVOT_U = 2
   integer, parameter, public :: HEM_MEMORY_AUTO = 0, HEM_HOST = 1, HEM_CUDA = 2
@@ -68,6 +69,13 @@ module hem
   type, bind(C) :: hem_message
     integer(c_int) :: source, tag
     integer(c_size_t) :: bytes
+  end type
+
+  type, bind(C) :: hem_am
+    type(hem_team) :: team
+    integer(c_int) :: source, id
+    type(c_ptr) :: header, payload
+    integer(c_size_t) :: header_bytes, payload_bytes
   end type
 
   type, bind(C) :: hem_grid
@@ -137,6 +145,14 @@ module hem
 
     subroutine hem_idle_callback()
     end subroutine
+
+    subroutine hem_am_handler(message)
+      import
+      type(hem_am), intent(in) :: message
+    end subroutine
+
+    logical function condition()
+    end function
 
     ! Addresses, since out may be left or right, which Fortran's arrays may not.
     subroutine hem_op_function(out, left, right, count, arg) bind(C)
@@ -254,6 +270,39 @@ contains
     procedure(hem_idle_callback), pointer :: idle
     call c_f_procpointer(callback, idle)
     call idle()
+  end subroutine
+
+  subroutine call_handler(message, callback) bind(C, name="hem_f_call_handler")
+    type(hem_am), intent(in) :: message
+    type(c_funptr), value :: callback
+    procedure(hem_am_handler), pointer :: handler
+    call c_f_procpointer(callback, handler)
+    call handler(message)
+  end subroutine
+
+  logical(c_bool) function call_condition(callback) bind(C, name="hem_f_call_condition")
+    type(c_funptr), value :: callback
+    procedure(condition), pointer :: done
+    call c_f_procpointer(callback, done)
+    call_condition = logical(done(), c_bool)
+  end function
+
+  subroutine hem_am_register(team, id, handler, stat)
+    type(hem_team), intent(in) :: team
+    integer, intent(in) :: id
+    procedure(hem_am_handler), optional :: handler
+    integer, optional, intent(out) :: stat
+    type(c_funptr) :: address
+    address = c_null_funptr
+    if (present(handler)) address = c_funloc(handler)
+    call c_am_register(team, id, address, stat)
+  end subroutine
+
+  subroutine hem_progress_until(team, done, stat)
+    type(hem_team), intent(in) :: team
+    procedure(condition) :: done
+    integer, optional, intent(out) :: stat
+    call c_progress_until(team, c_funloc(done), stat)
   end subroutine
 
   subroutine hem_init(world, rank, size, allgather, idle, timeout, threads, stat)

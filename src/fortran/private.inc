@@ -42,6 +42,21 @@
       type(c_ptr), value :: handle
     end function
 
+    subroutine c_am_register(team, id, handler, stat) bind(C, name="hem_f_am_register")
+      import
+      type(hem_team), intent(in) :: team
+      integer(c_int), value :: id
+      type(c_funptr), value :: handler
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
+    subroutine c_progress_until(team, done, stat) bind(C, name="hem_f_progress_until")
+      import
+      type(hem_team), intent(in) :: team
+      type(c_funptr), value :: done
+      integer(c_int), optional, intent(out) :: stat
+    end subroutine
+
     subroutine c_isend(team, data, dest, tag, request, stat) bind(C, name="hem_f_isend")
       import
       type(hem_team), intent(in) :: team

@@ -30,10 +30,46 @@ contains
 
 end module
 
+module handlers
+  use, intrinsic :: iso_c_binding
+  use hem
+  implicit none
+  private
+  public :: on_question, on_answer, is_answered, answer
+
+  integer :: answer = -1
+
+contains
+
+  ! Its own section is copied while that of the receive which runs it is.
+  subroutine on_question(message)
+    type(hem_am), intent(in) :: message
+    integer, pointer :: factor, terms(:)
+    integer :: sums(3)
+    call c_f_pointer(message%header, factor)
+    call c_f_pointer(message%payload, terms, [message%payload_bytes/4])
+    sums = factor*sum(terms)
+    call hem_am_send(message%team, message%source, message%id + 1, payload=sums(1:3:2))
+  end subroutine
+
+  subroutine on_answer(message)
+    type(hem_am), intent(in) :: message
+    integer, pointer :: sums(:)
+    call c_f_pointer(message%payload, sums, [2])
+    answer = sums(2) + int(message%header_bytes)
+  end subroutine
+
+  logical function is_answered()
+    is_answered = answer >= 0
+  end function
+
+end module
+
 program direct
   use, intrinsic :: iso_c_binding
   use hem
   use affine_maps
+  use handlers
   implicit none
   type(hem_team) :: world
   integer :: me, n, next, previous, stat
@@ -52,12 +88,44 @@ program direct
   call collectives()
   call transfers()
   call one_sided()
+  call active_messages()
+  call streams()
   call hem_finalize(world)
   if (me == 0) print '(a)', 'passed'
 
 contains
 
   include 'checks.inc'
+
+  subroutine active_messages()
+    integer :: row(4), descriptor, milliseconds
+    call hem_am_register(world, 7, on_question)
+    call hem_am_register(world, 8, on_answer)
+    row = 0
+    if (me == 1) call hem_recv(world, row(1:4:2), 0, 0)
+    call hem_am_send(world, next, 7, 10, [me, 1, 2])
+    call hem_progress_until(world, is_answered)
+    call check(answer == 10*(me + 3), 'an answer')
+    if (me == 0 .and. n > 1) call hem_send(world, [5, 6], 1, 0)
+    if (me == 1) call check(all(row == [5, 0, 6, 0]), 'a receive around a handler')
+    call hem_barrier(world)
+    call hem_am_register(world, 7)
+    call hem_am_register(world, HEM_AM_IDS, on_answer, stat)
+    call refused('id is 256')
+    call hem_progress_arm(world, descriptor, milliseconds)
+    call check(descriptor > 2 .and. milliseconds >= 0, 'something to sleep on')
+  end subroutine
+
+  subroutine streams()
+    character(5) :: word
+    character :: letter
+    integer(c_size_t) :: bytes
+    call hem_stream_send(world, 'Ost', next)
+    call hem_stream_send(world, 'see', next)
+    call hem_stream_recv_all(world, word, previous)
+    call hem_stream_recv(world, letter, previous, bytes)
+    call check(word//letter == 'Ostsee' .and. bytes == 1, 'a stream')
+  end subroutine
 
   subroutine listed_team()
     type(hem_team) :: part

@@ -148,7 +148,7 @@ START_TEST(a_message_does_not_overtake_a_flushed_put)
         ASSERT_OK(hem_flush(world, next_rank));
         ASSERT_OK(hem_sendrecv(world, NULL, 0, next_rank, 0, NULL, 0, previous_rank, 0, NULL));
         if (memory[words - 1] != round || memory[0] != round)
-            ck_abort_msg("a message overtook %zu flushed bytes: see docs/one-sided.md",
+            ck_abort_msg("a message overtook %zu flushed bytes: see docs/messages.md",
                          words * sizeof *data);
         ASSERT_OK(hem_sendrecv(world, NULL, 0, previous_rank, 1, NULL, 0, next_rank, 1, NULL));
     }

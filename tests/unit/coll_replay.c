@@ -1,9 +1,9 @@
 /* Every algorithm of every collective, played in one process against a serial oracle.
 
    --long    also what takes minutes: p rounds on thousands of ranks, and more variants
-   --caches  prints the lines that the tree moves between caches, for docs/collective-costs.md
+   --caches  prints the lines that the tree moves between caches, for docs/costs.md
    --nodes   prints what goes between 64 nodes of 128 ranks, and between uneven ones, for the same
-   --model   prints the table of docs/collective-costs.md
+   --model   prints the table of docs/costs.md
    --rivals  prints where the model finds an algorithm 1.5 times as fast as the one picked */
 #include "coll_trial.h"
 

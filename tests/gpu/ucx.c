@@ -30,6 +30,14 @@ ucs_status_t ucp_context_query(ucp_context_h context, ucp_context_attr_t *attr)
     return status;
 }
 
+/* By a call, since the size of UCX's struct of options differs from version to version. */
+static bool has_cache(void)
+{
+    char value[16] = "";
+    ucs_global_opts_get_value("MEMTYPE_CACHE", value, sizeof value);
+    return value[0] != 'n';
+}
+
 /* Gives the address for the real UCX, and tells that one that it is the host's. */
 static void *as_seen(const void *data, size_t bytes, ucp_request_param_t *params)
 {
@@ -39,9 +47,7 @@ static void *as_seen(const void *data, size_t bytes, ucp_request_param_t *params
         ck_abort_msg("UCX had to ask CUDA about the host's memory");
     params->memory_type = UCS_MEMORY_TYPE_HOST;
     const bool may_be_inline = !(params->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL);
-    return says_host || may_be_inline || ucs_global_opts.enable_memtype_cache != UCS_NO
-               ? (void *)data
-               : device_view(data);
+    return says_host || may_be_inline || has_cache() ? (void *)data : device_view(data);
 }
 
 ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h ep, const void *buffer, size_t count, ucp_tag_t tag,

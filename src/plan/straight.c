@@ -206,28 +206,61 @@ static inline hem_status receive_chunk(const hem_program *program,
 }
 
 typedef struct {
-    hem_rank_wait about;
+    const hem_program *program;
     const hem_instruction *instruction;
 } ucp_waiting;
 
-static hem_motion look_at_ucp(void *wait)
+/* Of the round's receives by UCP from this one on, gives the index-th to be late, or NULL, and
+   counts them all. A later peer may be in another call, and so be the reason why this one never
+   sends. */
+static const hem_instruction *find_late(const ucp_waiting *wait, size_t index, size_t *count)
 {
-    const hem_instruction *const of = ((const ucp_waiting *)wait)->instruction;
-    hem_lane_end *const lane = of->lane;
-    const bool ready = of->kind == UCP_RECEIVE
-                           ? lane->ops->peek(lane, of->bytes, &(uint64_t){0}) != NULL
-                       : of->kind == UCP_SEND ? lane->ops->claim(lane, of->bytes) != NULL
-                                              : lane->ops->drained(lane);
+    const hem_instruction *late = NULL;
+    *count = 0;
+    for (const hem_instruction *one = wait->instruction; one->kind != UCP_DRAIN; one++) {
+        uint64_t signature;
+        if (one->kind != UCP_RECEIVE)
+            continue;
+        if (!one->lane->ops->peek(one->lane, one->bytes, &signature))
+            late = (*count)++ == index ? one : late;
+        else if (signature != one->signature)
+            hem_program_report_mismatch(wait->program, one->lane, one->signature, signature);
+    }
+    return late;
+}
+
+static hem_motion look_at_ucp(void *arg)
+{
+    const ucp_waiting *const wait = arg;
+    const hem_instruction *const of = wait->instruction;
+    const bool ready = of->kind == UCP_RECEIVE ? find_late(wait, 0, &(size_t){0}) != of
+                       : of->kind == UCP_SEND  ? of->lane->ops->claim(of->lane, of->bytes) != NULL
+                                               : of->lane->ops->drained(of->lane);
     return ready ? HEM_READY : HEM_STILL;
 }
 
-__attribute__((noinline)) static hem_status await_ucp(const hem_instruction *instruction)
+static hem_awaited awaited_by_ucp(const void *arg, unsigned turn)
 {
-    static const hem_condition ready = {look_at_ucp, hem_rank_wait_describe,
-                                        .awaited = hem_rank_wait_awaited};
-    const char *const what = instruction->kind == UCP_RECEIVE ? "send its data" : "take its data";
-    ucp_waiting wait = {{hem_lane_awaited(instruction->lane), what}, instruction};
-    return hem_wait_for(instruction->lane->link->net, &ready, &wait);
+    const ucp_waiting *const wait = arg;
+    size_t count = 0;
+    if (wait->instruction->kind == UCP_RECEIVE)
+        find_late(wait, 0, &count);
+    const hem_instruction *const late = count > 0 ? find_late(wait, turn % count, &count) : NULL;
+    return hem_lane_awaited((late ? late : wait->instruction)->lane);
+}
+
+static void describe_ucp(const void *arg, char *text, size_t bytes)
+{
+    const hem_instruction *const of = ((const ucp_waiting *)arg)->instruction;
+    const char *const what = of->kind == UCP_RECEIVE ? "send its data" : "take its data";
+    hem_rank_wait_describe(&(hem_rank_wait){hem_lane_awaited(of->lane), what}, text, bytes);
+}
+
+__attribute__((noinline)) static hem_status await_ucp(const hem_program *program,
+                                                      const hem_instruction *instruction)
+{
+    static const hem_condition ready = {look_at_ucp, describe_ucp, .awaited = awaited_by_ucp};
+    return hem_wait_for(program->team->net, &ready, &(ucp_waiting){program, instruction});
 }
 
 __attribute__((noinline)) static hem_status send_by_ucp(const hem_program *program,
@@ -236,7 +269,7 @@ __attribute__((noinline)) static hem_status send_by_ucp(const hem_program *progr
     hem_lane_end *const lane = instruction->lane;
     char *chunk;
     while (!(chunk = lane->ops->claim(lane, instruction->bytes)))
-        HEM_TRY(await_ucp(instruction));
+        HEM_TRY(await_ucp(program, instruction));
     if (instruction->steps)
         run_steps(program->buffers, instruction->steps, chunk);
     else if (instruction->direct)
@@ -262,7 +295,7 @@ __attribute__((noinline)) static hem_status receive_by_ucp(const hem_program *pr
     uint64_t signature;
     const char *chunk;
     while (!(chunk = lane->ops->peek(lane, instruction->bytes, &signature)))
-        HEM_TRY(await_ucp(instruction));
+        HEM_TRY(await_ucp(program, instruction));
     HEM_TRY(take_chunk(program, instruction, chunk, signature,
                        instruction->direct && chunk == hem_resolve(instruction->to)));
     lane->ops->release(lane);
@@ -276,7 +309,8 @@ static inline hem_status run_by_ucp(const hem_program *program, const hem_instru
     if (instruction->kind == UCP_RECEIVE)
         return receive_by_ucp(program, instruction);
     if (instruction->kind == UCP_DRAIN)
-        return instruction->lane->ops->drained(instruction->lane) ? HEM_OK : await_ucp(instruction);
+        return instruction->lane->ops->drained(instruction->lane) ? HEM_OK
+                                                                  : await_ucp(program, instruction);
     expect_by_ucp(instruction);
     return HEM_OK;
 }

@@ -249,7 +249,9 @@ static hem_status attempt_packed(job *work, hem_status refusal)
     return attempt(work);
 }
 
-static inline hem_status perform(job *work)
+/* `refusal` is that of the fast path, or HEM_OK. With HEM_CHECK all ranks must try equally often.
+ */
+static inline hem_status perform(job *work, hem_status refusal)
 {
     buffer *const send = &work->buffers[SEND], *const recv = &work->buffers[RECV];
     /* An MPI may put up with it, but it would wait in vain for ranks that cannot see it. */
@@ -264,7 +266,7 @@ static inline hem_status perform(job *work)
     }
     /* hem would take it to mean in place. */
     send->packed |= !forms[work->made.kind].reduces && send->data == recv->data && send->bytes > 0;
-    const hem_status status = attempt(work);
+    const hem_status status = refusal != HEM_OK ? refusal : attempt(work);
     return status == HEM_ERR_ARGUMENT || status == HEM_ERR_UNSUPPORTED
                ? attempt_packed(work, status)
                : status;
@@ -345,7 +347,7 @@ static __attribute__((noinline)) verdict run_any(const collective *call, communi
     work.made = (hem_collective){sizeof work.made, call->kind, .root = call->root};
     work.call = is_reduce_scatter(call) ? complete_reduce_scatter(&work, &copy) : call;
     const verdict result = read_call(&work);
-    *status = result == TAKEN ? perform(&work) : HEM_OK;
+    *status = result == TAKEN ? perform(&work, *status) : HEM_OK;
     return result;
 }
 

@@ -177,6 +177,19 @@ START_TEST(checking_makes_a_wrong_argument_fail_on_all)
     ASSERT_OK(hem_finalize(team));
 }
 
+/* Rank 1 sends the root nothing, since it waits for the root itself. Shared lanes are read in turn.
+ */
+START_TEST(a_silent_peer_hides_no_other)
+{
+    hem_team *const team = new_world((hem_options){.lane = HEM_LANE_TAG, .timeout = 20});
+    open_lanes(team);
+    ASSERT_OK(hem_barrier(team));
+    assert_breaks(team,
+                  my_rank == 0 ? hem_gather(team, buffer_new(1), buffer_new(3), 1, 0)
+                               : hem_barrier(team),
+                  "hem_gather", "hem_barrier");
+}
+
 Suite *roots_suite(void)
 {
     return JOB_SUITE("roots", about_the_root);
@@ -185,7 +198,7 @@ Suite *roots_suite(void)
 Suite *mismatches_suite(void)
 {
     return JOB_SUITE("mismatches", in_the_first_call, with_the_lanes_open,
-                     a_later_call_does_not_hide_it, about_a_set_up_call,
-                     checking_finds_them_all_and_breaks_nothing,
+                     a_later_call_does_not_hide_it, a_silent_peer_hides_no_other,
+                     about_a_set_up_call, checking_finds_them_all_and_breaks_nothing,
                      checking_makes_a_wrong_argument_fail_on_all);
 }

@@ -170,6 +170,19 @@ static void mixed_counts(void)
     CHECK(ranks[0] == 1 && ranks[1] == size, "a large gather that is left to MPI");
 }
 
+/* hem refuses rank 0's buffers until they are packed, and only that rank takes the fast path. */
+static void in_the_gaps(void)
+{
+    MPI_Datatype one;
+    MPI_Type_contiguous(1, MPI_INT, &one);
+    MPI_Type_commit(&one);
+    int cells[3] = {0, 7 + rank, 0};
+    MPI_Allgatherv(&cells[1], 1, rank ? one : MPI_INT, cells, (int[]){1, 1}, (int[]){0, 2}, MPI_INT,
+                   MPI_COMM_WORLD);
+    CHECK(cells[0] == 7 && cells[2] == 8, "a gather around what is sent");
+    MPI_Type_free(&one);
+}
+
 #define CASE(name)                                                                                 \
     {                                                                                              \
 #name, name                                                                                \
@@ -180,9 +193,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(communicators), CASE(too_many),    CASE(threads),
-                 CASE(progress),      CASE(left_to_mpi), CASE(mismatch),
-                 CASE(stall),         CASE(huge),        CASE(mixed_counts)};
+    } cases[] = {CASE(communicators), CASE(too_many),   CASE(threads), CASE(progress),
+                 CASE(left_to_mpi),   CASE(mismatch),   CASE(stall),   CASE(huge),
+                 CASE(mixed_counts),  CASE(in_the_gaps)};
     const int wanted = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     int level, found = 0;
     MPI_Init_thread(&argc, &argv, wanted, &level);

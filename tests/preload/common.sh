@@ -48,6 +48,7 @@ check_preload() {
     assert_matches "$err" 'rank 0 has waited [0-9.]+ s in MPI_Allreduce for rank 1 '
     assert_matches "$err" 'rank 0 has waited [0-9.]+ s in MPI_Barrier for '
 
+    HEM_CHECK=1 on 2 "$tmp/cases" in_the_gaps
     on 2 "$tmp/cases" threads
     assert_matches "$err" 'MPI_Allreduce +1[0-9]{3} '
     on 2 "$tmp/cases" mismatch

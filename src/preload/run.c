@@ -218,7 +218,7 @@ static inline void aim(job *work)
 static bool finish(const job *work)
 {
     const buffer *const recv = &work->buffers[RECV];
-    if (goes_aside(work))
+    if (goes_aside(work) && recv->data && work->made.recv)
         memcpy(recv->data, work->made.recv, recv->bytes);
     /* The root's data may be read-only. */
     return !recv->packed ||

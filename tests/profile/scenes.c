@@ -155,7 +155,8 @@ static void many(void)
 /* As a rank that is killed while it writes the trace, and one that is stopped there. */
 static void torn(void)
 {
-    const int file = open(getenv("HEM_TRACE"), O_WRONLY);
+    const char *const path = getenv("HEM_TRACE");
+    const int file = path ? open(path, O_WRONLY) : -1;
     static const char half[] = ",\n{\"ph\":\"X\",\"name\":\"}}";
     MUST(file >= 0 && lseek(file, -4, SEEK_END) > 0 && write(file, half, strlen(half)) > 0);
     if (chosen) {

@@ -53,6 +53,8 @@ static inline bool hem_enter_at_once(hem_team *team, const char *call)
 /* Whatever it returns, hem_leave must follow. */
 static inline hem_status hem_enter(hem_team *team, const char *call, hem_call_kind kind)
 {
+    if (!team)
+        return hem_refuse_null();
     return hem_enter_at_once(team, call) ? HEM_OK : hem_enter_slowly(team, call, kind);
 }
 

@@ -29,18 +29,22 @@ static hem_status tell_time(hem_team *world, hem_call call, int child, double of
 }
 
 /* The parent reads its clock between two readings of this one, which bounds their difference. If
-   that may be none, as under one kernel, it is taken to be none. */
+   that may be none, as under one kernel, it is taken to be none. Or else an offset that still fits
+   stays, so that the error of a reading does not pass for drift. */
 static hem_status ask_time(hem_team *world, hem_call call, int parent, double *offset)
 {
-    double least = -INFINITY, most = INFINITY, theirs;
+    double least = -INFINITY, most = INFINITY, theirs, parents;
     for (int i = 0; i < CLOCK_READINGS; i++) {
         const double before = hem_now();
-        HEM_TRY(swap(world, call, parent, 0, offset));
+        HEM_TRY(swap(world, call, parent, 0, &parents));
         HEM_TRY(swap(world, call, parent, 0, &theirs));
         least = fmax(least, theirs - hem_now());
         most = fmin(most, theirs - before);
     }
-    *offset += least <= 0 && most >= 0 ? 0 : (least + most) / 2;
+    if (least <= 0 && most >= 0)
+        *offset = parents;
+    else if (*offset < parents + least || *offset > parents + most)
+        *offset = parents + (least + most) / 2;
     return HEM_OK;
 }
 

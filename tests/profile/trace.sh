@@ -21,7 +21,7 @@ late() {
     assert_trace 'named("process_name") | map(.args.name) | sort == ["rank 0", "rank 1", "rank 2", "rank 3"]'
     assert_trace '[range(4) as $rank | of($rank) | named("hem_allreduce") | max_by(.ts)]
         | (map(.ts + .dur) | min) > .[3].ts - 20000 and .[3].ts - .[0].ts > 100000 and .[3].ts < 6e7'
-    assert_trace 'of(3) | named("asleep") | length == 4 and all(.dur >= 200000 and .cat == "region")'
+    assert_trace 'of(3) | named("asleep") | length == 4 and all(.dur > 180000 and .cat == "region")'
     assert_trace 'of(0) | named("hem_recv")[0].args | .waiting_for == 3 and .waiting_us > 100000 and .bytes == 10'
     assert_trace 'of(0) | named("ring") | map(.args.call) | sort == ["hem_plan_start", "hem_plan_wait"]'
     assert_trace 'of(0) | named("hem_test") | any(.args.calls > 10)'

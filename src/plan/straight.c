@@ -76,8 +76,8 @@ static void add_receives(hem_program *program, const hem_round *round, bool late
     }
 }
 
-/* UCP's receives are posted while its sends travel. Nothing arrives between the two, since nothing
-   polls. */
+/* UCP's receives are posted while its sends travel. Unless a send waits for room, nothing polls
+   between the two, so no chunk comes unexpected there. */
 void hem_program_straighten(hem_program *program)
 {
     program->instructions.count = 0;

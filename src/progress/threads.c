@@ -1,6 +1,5 @@
 #include "progress/threads.h"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
 
@@ -43,18 +42,16 @@ void hem_threads_yield(hem_net *net)
     net->call = call;
 }
 
-bool hem_threads_sleep(hem_net *net, const hem_condition *condition, void *arg, int event_fd,
-                       const struct timespec *longest)
+bool hem_threads_sleep(hem_net *net, const hem_condition *condition, void *arg,
+                       const hem_events *events, const struct timespec *longest)
 {
     hem_threads *const threads = &net->threads;
     const char *const call = net->call;
     sleeper self = {.condition = condition, .arg = arg};
-    struct pollfd events[] = {{.fd = threads->bell, .events = POLLIN},
-                              {.fd = event_fd, .events = POLLIN}};
     rouse(net, false);
     hem_list_append(&threads->sleepers, &self.node);
     hem_gate_let_go(&net->gate);
-    ppoll(events, HEM_LENGTH(events), longest, NULL);
+    hem_events_sleep(events, threads->bell, longest);
     hem_gate_come_back(&net->gate);
     net->call = call;
     const bool rung = hem_list_empty(&self.node);

@@ -9,7 +9,7 @@
 void hem_net_unlock(hem_net *net);
 /* After these two the world may be broken. The second is true if the condition has moved. */
 void hem_threads_yield(hem_net *net);
-bool hem_threads_sleep(hem_net *net, const hem_condition *condition, void *arg, int event_fd,
-                       const struct timespec *longest);
+bool hem_threads_sleep(hem_net *net, const hem_condition *condition, void *arg,
+                       const hem_events *events, const struct timespec *longest);
 
 #endif

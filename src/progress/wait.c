@@ -8,7 +8,6 @@
 #include "progress/threads.h"
 #include "progress/watch.h"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -67,8 +66,9 @@ static void yield(hem_net *net)
     pace->switches = usage.ru_nivcsw;
 }
 
-/* Returns what to sleep on, or -1 if only the timeout will end a sleep; *busy if there is work. */
-static int arm(hem_net *net, bool *busy)
+/* Returns what to sleep on, or NULL if only the timeout will end a sleep; *busy if there is work.
+ */
+static const hem_events *arm(hem_net *net, bool *busy)
 {
     /* If the flag was down, the caller must look once more. The fence puts the flag out before that
        look reads the peers' stores. */
@@ -77,7 +77,7 @@ static int arm(hem_net *net, bool *busy)
     atomic_thread_fence(memory_order_seq_cst);
     net->pace.just_raised |= *busy;
     if (*busy)
-        return -1;
+        return NULL;
     /* The first attempt may only clear an old signal. UCX also stays busy for as long as a send is
        queued behind a full peer. */
     ucs_status_t armed = ucp_worker_arm(net->ucx.worker);
@@ -86,7 +86,7 @@ static int arm(hem_net *net, bool *busy)
     /* On verbs, what arrived just before the arming raises no event. */
     *busy = ucp_worker_progress(net->ucx.worker) != 0;
     net->watch.events += *busy;
-    return armed == UCS_OK ? net->ucx.event_fd : -1;
+    return armed == UCS_OK ? &net->ucx.events : NULL;
 }
 
 /* Without the node's segment, a peer that stores cannot see that this rank sleeps. */
@@ -107,12 +107,12 @@ static double longest_sleep(hem_net *net, bool needs_looks)
 }
 
 static void sleep_on(hem_net *net, hem_waiter *waiter, const hem_condition *condition, void *arg,
-                     int event_fd, double seconds)
+                     const hem_events *events, double seconds)
 {
     const struct timespec longest = {.tv_nsec = (long)(seconds * 1e9)};
     if (!net->options.threads)
-        ppoll(&(struct pollfd){.fd = event_fd, .events = POLLIN}, 1, &longest, NULL);
-    else if (hem_threads_sleep(net, condition, arg, event_fd, &longest))
+        hem_events_sleep(events, -1, &longest);
+    else if (hem_threads_sleep(net, condition, arg, events, &longest))
         *waiter = (hem_waiter){0};
 }
 
@@ -138,16 +138,15 @@ static void rest(hem_net *net, hem_waiter *waiter, const hem_condition *conditio
         return;
     }
     if (others_call) {
-        sleep_on(net, waiter, condition, arg, -1, LONGEST_NAP);
+        sleep_on(net, waiter, condition, arg, NULL, LONGEST_NAP);
         return;
     }
     bool busy;
-    const int event_fd = arm(net, &busy);
+    const hem_events *const events = arm(net, &busy);
     if (busy)
         return;
     const double longest = longest_sleep(net, net->options.idle && !condition->background);
-    sleep_on(net, waiter, condition, arg, event_fd,
-             HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
+    sleep_on(net, waiter, condition, arg, events, HEM_LESSER(SLEEP_SHARE * idle_seconds, longest));
 }
 
 static void watch_peers(hem_net *net, double now)
@@ -226,7 +225,7 @@ hem_status hem_net_arm(hem_net *net, double *seconds)
     hem_credit_answer_test(net);
     watch_peers(net, hem_now());
     HEM_TRY(hem_net_check(net));
-    const bool armed = !busy && arm(net, &busy) >= 0;
+    const bool armed = !busy && arm(net, &busy);
     /* The host counts in milliseconds. */
     const double longest = busy ? 0 : longest_sleep(net, !armed);
     *seconds = busy ? 0 : HEM_GREATER(longest, LONGEST_NAP);

@@ -13,7 +13,7 @@ hem_status hem_wait_slowly(hem_net *net, hem_waiter *waiter, const hem_condition
 void hem_wait_observe(hem_net *net, const hem_condition *condition, const void *arg, bool idle);
 /* One turn of the loop for a caller who does not wait, but may be looping itself. */
 hem_status hem_net_test(hem_net *net);
-/* The same for one who will sleep on event_fd, for at most *seconds. */
+/* The same for one who will sleep on the worker's events, for at most *seconds. */
 hem_status hem_net_arm(hem_net *net, double *seconds);
 /* Starts every link's handshake now. UCX 1.22 would leave it to the first keepalive, and hold back
    all that follows until the peer has answered, last words included. */

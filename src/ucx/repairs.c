@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fenv.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <ucp/api/ucp.h>
@@ -13,13 +14,6 @@
 /* Recent UCX headers use this keyword, which strict C11 lacks. */
 #define asm __asm__
 #include <uct/api/uct.h>
-
-bool hem_ucx_predates(unsigned minor)
-{
-    unsigned major, its_minor, release;
-    ucp_get_version(&major, &its_minor, &release);
-    return major == 1 && its_minor < minor;
-}
 
 /* UCP weighs transports and protocols when it first meets a peer or a kind of transfer, inside any
    send or progress, and may divide by zero. These two are internal, and their parameters vary from

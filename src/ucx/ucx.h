@@ -6,7 +6,9 @@
 #include "base/list.h"
 #include "base/vec.h"
 #include "ucx/devices.h"
+#include "ucx/events.h"
 #include "ucx/loading.h"
+#include "ucx/log.h"
 
 #include <ucp/api/ucp.h>
 #include <unistd.h>
@@ -47,7 +49,8 @@ typedef struct hem_ucx {
        from UCX's callbacks. */
     void (*on_failure)(struct hem_ucx *ucx, int rank, ucs_status_t symptom);
     ucp_context_h context;
-    int event_fd, spare_fd;
+    hem_events events;
+    int spare_fd;
     char *devices;   /* hem's value for UCX_NET_DEVICES, or NULL */
     bool has_sysv;   /* UCX may use System V memory, and so may hem */
     bool has_mapped; /* some peer's region */
@@ -63,7 +66,7 @@ typedef struct {
     HEM_VEC(hem_mapping) mappings;
 } hem_endpoint;
 
-/* Sets context, worker and event_fd. */
+/* Sets context, worker and events. */
 hem_status hem_worker_open(hem_ucx *ucx, const hem_interfaces *interfaces);
 /* Words a failure of UCX, with its complaint if it has made one. */
 hem_status hem_worker_refused(const hem_ucx *ucx, const char *what, ucs_status_t answer);

@@ -190,10 +190,8 @@ static hem_status open_with(hem_ucx *ucx, const char *transports)
     const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     hem_keep_ucx_error(ucx->complaint);
-    ucs_status_t answer = ucp_worker_create(ucx->context, &params, &ucx->worker);
+    const ucs_status_t answer = hem_events_open(&ucx->events, ucx->context, &params, &ucx->worker);
     hem_keep_ucx_error(NULL);
-    if (answer == UCS_OK)
-        answer = ucp_worker_get_efd(ucx->worker, &ucx->event_fd);
     return answer == UCS_OK ? HEM_OK : hem_worker_refused(ucx, "open a worker", answer);
 }
 

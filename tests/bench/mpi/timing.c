@@ -103,11 +103,15 @@ static int compare_turns(const void *left, const void *right)
     return (a->rival / a->hem > b->rival / b->hem) - (a->rival / a->hem < b->rival / b->hem);
 }
 
-static turn take_turn(const contest *work, action *const *forms, const int *repeats, int count)
+/* The form that follows the touching finds the kernel's code cold, so they change places. */
+static turn take_turn(const contest *work, action *const *forms, const int *repeats, int count,
+                      bool reversed)
 {
     double seconds[FORMS] = {0};
-    for (int form = 0; form < count; form++)
+    for (int i = 0; i < count; i++) {
+        const int form = reversed && i > 0 ? count - i : i;
         seconds[form] = time_batch(work, forms[form], repeats[form]);
+    }
     return (turn){fmax(seconds[1] - seconds[0], RESOLUTION),
                   fmax(fmin(seconds[2], seconds[count - 1]) - seconds[0], RESOLUTION)};
 }
@@ -124,7 +128,7 @@ void bench_run(const contest *work)
     }
     turn turns[TURNS];
     for (int i = 0; i < TURNS; i++)
-        turns[i] = take_turn(work, forms, repeats, count);
+        turns[i] = take_turn(work, forms, repeats, count, i % 2);
     qsort(turns, TURNS, sizeof *turns, compare_turns);
     if (is_first_rank())
         printf("%s\t%.4e\t%.4e\n", work->name, turns[TURNS / 2].hem, turns[TURNS / 2].rival);

@@ -16,6 +16,7 @@ start() {
     rm -f "$tmp/ids"
     env --default-signal ./hem_run -n 2 --grace "${grace:-0.05}" bash -c "$1"'
         echo $PPID >"$tmp/parent"
+        echo $$ >"$tmp/rank$PMI_RANK"
         (trap "" TERM; setsid sleep 30 & printf "%s\n" $! $BASHPID $$ >>"$tmp/ids"; wait) &
         until wait; do :; done' >"${to:-$tmp/out}" 2>"$tmp/err" &
     job=$!
@@ -44,7 +45,7 @@ assert_status 3 ranks 2 --keep-going --grace 0.01 sh -c '
 assert_equal "$out" "reaped, and went on"
 
 start 'trap "echo got TERM" TERM'
-kill -KILL "$(sed -n 3p "$tmp/ids")"
+kill -KILL "$(<"$tmp/rank0")"
 ends_with 137
 assert_equal "$(<"$tmp/out")" "got TERM"
 

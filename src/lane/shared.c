@@ -73,6 +73,7 @@ bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
     }
     lane->returned |= flips ^ lane->handed_back_seen;
     lane->handed_back_seen = flips;
+    lane->uncounted = 0;
     return hem_shared_has_room(lane, bytes);
 }
 
@@ -94,10 +95,12 @@ static char *claim(hem_lane_end *end, size_t bytes)
                : NULL;
 }
 
-/* One-way, the next slot's lines are the reader's. Taking them now saves the next chunk a trip. */
+/* While slots go one way, the next one's lines are the reader's. Taking them now saves the next
+   chunk a trip. A long chunk, which is not taken ahead, is steadiest in the slot that came back
+   last. */
 void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
 {
-    if (lane->held == 0)
+    if (lane->held == 0 || (bytes > HEM_LONG_COPY && (lane->uncounted & HEM_LABEL_HANDED_BACK)))
         hem_shared_refresh(lane, 0);
     if (lane->held == 0 || bytes >= HEM_LONG_COPY)
         return;

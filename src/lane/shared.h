@@ -53,8 +53,10 @@ typedef struct {
     uint64_t sent, acknowledged, taken;
     uint64_t handed_back, handed_back_seen;
     uint64_t news;          /* HEM_LABEL_HANDED_BACK or 0, for the next label */
+    uint64_t uncounted;     /* the labels read since the last refresh, ORed */
     uint64_t taken_at_post; /* it tells one-way traffic */
     unsigned receipt_mask;  /* counters are published after every 1, 2 or 8 chunks */
+    bool has_read_slot;     /* since it last wrote one */
     unsigned held, most_held;
     int reading, writing; /* the slots of the chunks in hand; reading is -1 for none */
     uint64_t cell_mask;
@@ -135,13 +137,15 @@ static inline void hem_shared_post(hem_lane_end *end, size_t bytes, uint64_t sig
        sees the number. */
     atomic_store_explicit(&cell->number, lane->sent, memory_order_release);
     hem_link_notify(end->link);
-    if (lane->taken == lane->taken_at_post) {
-        /* One-way, the peer is not yet looking at that cell, so a later store need not wait. */
+    /* One-way, the peer is not yet looking at that cell, so a later store need not wait. */
+    if (lane->taken == lane->taken_at_post)
         hem_prefetch_for_writing(hem_shared_cell(lane, lane->theirs, lane->sent + HEM_CELLS_AHEAD));
-        if (bytes > HEM_CELL_BYTES)
-            hem_shared_look_ahead(lane, bytes);
-    }
     lane->taken_at_post = lane->taken;
+    if (bytes <= HEM_CELL_BYTES)
+        return;
+    if (!lane->has_read_slot)
+        hem_shared_look_ahead(lane, bytes);
+    lane->has_read_slot = false;
 }
 
 static inline bool hem_shared_has_chunk(const hem_shared_end *lane)
@@ -178,12 +182,15 @@ static inline const char *hem_shared_chunk(hem_shared_end *lane, size_t bytes, u
     if (bytes <= HEM_CELL_BYTES)
         hem_shared_expect_answer(lane);
     lane->acknowledged = HEM_GREATER(lane->acknowledged, cell->taken);
-    if (cell->label & HEM_LABEL_HANDED_BACK)
-        hem_shared_refresh(lane, 0);
+    lane->uncounted |= cell->label;
     *signature = cell->label & (HEM_LABEL_HANDED_BACK - 1);
     lane->reading = -1;
     if (bytes <= HEM_CELL_BYTES)
         return cell->data;
+    /* Not before: that would put a cache miss into the barrier between two broadcasts. */
+    if (lane->uncounted & HEM_LABEL_HANDED_BACK)
+        hem_shared_refresh(lane, 0);
+    lane->has_read_slot = true;
     lane->reading = (int)(lane->last_read = hem_shared_slot(lane, cell->label));
     return lane->slots[lane->last_read];
 }

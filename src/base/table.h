@@ -25,6 +25,14 @@ void hem_table_add(hem_table *table, hem_keyed *entry, uint64_t key);
 /* The oldest, or NULL. */
 hem_keyed *hem_table_find(const hem_table *table, uint64_t key);
 
+/* FNV-1a, from a start of the caller's. */
+static inline uint64_t hem_hash_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash;
+}
+
 static inline void hem_table_remove(hem_table *table, hem_keyed *entry)
 {
     hem_list_remove(&entry->node);

@@ -1,6 +1,7 @@
 /* How ranks meet at start-up. Each publishes a record, and only the first rank of each node, its
    leader, reads them all into the segment. So does a rank that has to keep a private one. */
 #include "base/macros.h"
+#include "base/table.h"
 #include "boot/launcher.h"
 #include "node/liveness.h"
 #include "node/sysv.h"
@@ -28,10 +29,7 @@ typedef struct {
 static uint64_t namespace_id(const char *boot_id, const char *path)
 {
     struct stat about;
-    uint64_t hash = stat(path, &about) == 0 ? about.st_ino : 0;
-    for (; *boot_id; boot_id++)
-        hash = (hash ^ (unsigned char)*boot_id) * 0x100000001b3;
-    return hash;
+    return hem_hash_text(stat(path, &about) == 0 ? about.st_ino : 0, boot_id);
 }
 
 static void locate(hem_node *node, hem_location *at)

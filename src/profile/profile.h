@@ -20,7 +20,6 @@ typedef struct hem_track {
     struct hem_track *next;
     pthread_t thread;
     unsigned depth; /* of calls; the rest is about the outermost */
-
     hem_event event;
     bool counts;             /* it begins a run, or is no plan's */
     bool in_vain;            /* it is a test that has found nothing */
@@ -58,7 +57,7 @@ hem_row *hem_profile_row_of(hem_profile *profile, const char *call);
 /* Around a public call. */
 void hem_profile_enter(hem_profile *profile, const char *call);
 void hem_profile_leave(hem_profile *profile, hem_status status);
-/* Between the two: the call goes into that row, and counts there or only takes time.  */
+/* Between the two: the call goes into that row, and counts there or only takes time. */
 void hem_profile_file_under(hem_profile *profile, hem_row *row, bool counts);
 void hem_profile_add_bytes(hem_profile *profile, size_t bytes);
 /* Something has moved just now; or else nothing has since the last of these two, while the call was

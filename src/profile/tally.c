@@ -25,13 +25,9 @@ typedef struct {
     double awaited, waiting;
 } packed_delay;
 
-/* FNV-1a. */
 static uint64_t key_of(hem_row_kind kind, const char *name)
 {
-    uint64_t key = 0xcbf29ce484222325U + (uint64_t)kind * 0x100;
-    for (; *name; name++)
-        key = (key ^ (unsigned char)*name) * 0x100000001b3U;
-    return key;
+    return hem_hash_text(0xcbf29ce484222325U + (uint64_t)kind * 0x100, name);
 }
 
 static hem_row *find_row(const hem_tally *tally, uint64_t key)

@@ -30,6 +30,7 @@ CASES = [
     ("read-only", lambda w: w.allreduce(FROZEN)),
     ("read-only", lambda w: w.recv(b"1234")),
     ("read-only", lambda w: w.irecv(FROZEN)),
+    ("None for any", lambda w: w.iprobe(-1)),
     ("read-only", lambda w: w.halo_plan(field(w, FROZEN[:, None]))),
     ("read-only", lambda w: w.collective_plan("allreduce", X).bind(FROZEN)),
     ("gaps", lambda w: w.allreduce(X[::2])),

@@ -1,4 +1,4 @@
-/* Predicted costs, for docs/collective-costs.md and for judging the table's thresholds. */
+/* Predicted costs, for docs/costs.md and for judging the table's thresholds. */
 #include "coll_trial.h"
 
 #include <stdio.h>

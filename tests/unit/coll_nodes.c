@@ -1,4 +1,4 @@
-/* What collectives put on the network, for docs/collective-costs.md. */
+/* What collectives put on the network, for docs/costs.md. */
 #include "coll_trial.h"
 
 #include <stdio.h>

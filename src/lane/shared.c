@@ -96,11 +96,10 @@ static char *claim(hem_lane_end *end, size_t bytes)
 }
 
 /* While slots go one way, the next one's lines are the reader's. Taking them now saves the next
-   chunk a trip. A long chunk, which is not taken ahead, is steadiest in the slot that came back
-   last. */
+   chunk a trip. */
 void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
 {
-    if (lane->held == 0 || (bytes > HEM_LONG_COPY && (lane->uncounted & HEM_LABEL_HANDED_BACK)))
+    if (lane->held == 0)
         hem_shared_refresh(lane, 0);
     if (lane->held == 0 || bytes >= HEM_LONG_COPY)
         return;

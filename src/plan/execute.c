@@ -191,18 +191,6 @@ static inline void open_exchange(const hem_exchange *exchange, hem_exchange_stat
             &(hem_expected){exchange->in.bytes, state->chunk_bytes, place, in->signature});
 }
 
-/* Receives are posted first, and the local moves run while the first chunks travel. */
-static void enter_round(hem_program *program, const hem_round *round)
-{
-    const hem_exchange *const exchanges = program->schedule.exchanges.at;
-    const bool has_locals = round->locals.first < round->locals.end;
-    for (size_t i = round->first; i < round->end; i++)
-        open_exchange(&exchanges[i], &program->states.at[i]);
-    for (size_t i = round->first; has_locals && i < round->end; i++)
-        push(program, &exchanges[i], &program->states.at[i]);
-    run_locals(program, &round->locals);
-}
-
 /* One chunk each way for every peer: what was just read is written while it is in the cache. */
 static hem_motion sweep(hem_program *program, const hem_round *round)
 {
@@ -222,6 +210,53 @@ static hem_motion sweep(hem_program *program, const hem_round *round)
     if (done)
         return HEM_READY;
     return moved ? HEM_MOVED : HEM_STILL;
+}
+
+/* The root of a long scatter would leave its peers idle while it copies its own block, and so would
+   that of a gather once their slots are full. Where both ranks send, it gains nothing. */
+enum { PIECE_BYTES = 32 << 10, FULL_SLOTS_BYTES = 1 << 20 };
+
+static bool copies_in_pieces(const hem_program *program, const hem_round *round)
+{
+    const hem_move *const move = &round->locals.first->move;
+    if (move->bytes <= PIECE_BYTES || move->dims > 0 || move->reducer || program->engine ||
+        round->locals.first + 1 != round->locals.end)
+        return false;
+    bool gains = false;
+    for (size_t i = round->first; i < round->end; i++) {
+        const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
+        /* A receive may reduce into the copy. */
+        if (exchange->reduces || (exchange->out.bytes > 0 && exchange->in.bytes > 0))
+            return false;
+        gains |= exchange->out.bytes > PIECE_BYTES || exchange->in.bytes > FULL_SLOTS_BYTES;
+    }
+    return gains;
+}
+
+static void copy_in_pieces(hem_program *program, const hem_round *round)
+{
+    const hem_step *const step = round->locals.first;
+    for (size_t at = 0; at < step->move.bytes; at += PIECE_BYTES) {
+        const hem_job job = hem_step_job(step, program->buffers, NULL, 0, at,
+                                         HEM_LESSER(step->move.bytes - at, PIECE_BYTES));
+        hem_job_run(&job);
+        sweep(program, round);
+    }
+}
+
+/* Receives are posted first, and the local moves run while the first chunks travel. */
+static void enter_round(hem_program *program, const hem_round *round)
+{
+    const hem_exchange *const exchanges = program->schedule.exchanges.at;
+    const bool has_locals = round->locals.first < round->locals.end;
+    for (size_t i = round->first; i < round->end; i++)
+        open_exchange(&exchanges[i], &program->states.at[i]);
+    for (size_t i = round->first; has_locals && i < round->end; i++)
+        push(program, &exchanges[i], &program->states.at[i]);
+    if (has_locals && copies_in_pieces(program, round))
+        copy_in_pieces(program, round);
+    else
+        run_locals(program, &round->locals);
 }
 
 void hem_program_begin(hem_program *program)

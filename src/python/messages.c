@@ -43,12 +43,12 @@ static bool read_envelope(transfer *one, PyObject *peer, PyObject *tag, bool rec
     if (!peer && !receives)
         return refuse("dest is missing: give a rank");
     TRY(read_integer(peer, receives ? "source" : "dest", HEM_NO_RANK, INT_MAX, &rank));
-    /* It is more likely a slip of `rank - 1` than C's wildcard. */
-    if (peer && receives && rank == HEM_ANY_SOURCE)
-        return refuse("source is -1: give a rank, None for any, or hem.NO_RANK");
     TRY(read_integer(tag, "the tag", 0, HEM_ANY_TAG, &number));
     one->peer = (int)rank;
     one->tag = (uint32_t)number;
+    /* It is more likely a slip of `rank - 1` than C's wildcard. */
+    if (peer && receives && rank == HEM_ANY_SOURCE)
+        return refuse("source is -1: give a rank, None for any, or hem.NO_RANK");
     return true;
 }
 

@@ -3,9 +3,7 @@
 #include "msg/am.h"
 #include "msg/tag.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 static hem_status check_id(unsigned id)
 {
@@ -114,11 +112,11 @@ static hem_status arm(hem_team *team, int *descriptor, int *milliseconds)
     HEM_TRY(hem_need(descriptor, "descriptor"));
     HEM_TRY(hem_need(milliseconds, "milliseconds"));
     HEM_TRY(hem_net_arm(team->net, &seconds));
-    if ((*descriptor = hem_events_join(&team->net->ucx.events)) < 0)
-        return HEM_FAIL(
-            HEM_ERR_MEMORY,
-            "the descriptor cannot watch UCX's sockets (%s): raise fs.epoll.max_user_watches",
-            strerror(errno));
+    const int joined = hem_events_join(&team->net->ucx.events);
+    if (joined < 0)
+        return HEM_FAIL(HEM_ERR_MEMORY, "the descriptor cannot watch UCX's sockets (%m): raise "
+                                        "fs.epoll.max_user_watches");
+    *descriptor = joined;
     *milliseconds = (int)(seconds * 1e3);
     return HEM_OK;
 }

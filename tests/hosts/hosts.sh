@@ -12,12 +12,13 @@ for places in 1,1,2,2 1,2,2,2,3,3 1,2,3,1,2; do
     CK_RUN_SUITE=traffic assert_ok hosts "$places" tests/api/suites
 done
 
-# The cable is pulled at the switch, so neither host sees its link go down.
+# The cable is pulled at the switch, so neither host sees its link go down. Rank 1 is late, and
+# must not see rank 0's process end.
 cut='touch "$tmp/ready$PMI_RANK"
     until [ -e "$tmp/ready0" -a -e "$tmp/ready1" ]; do sleep 0.02; done
-    ip -n switch link set port2 nomaster'
+    ip -n switch link set port2 nomaster; sleep "0.$((5 * PMI_RANK))"'
 TEST_CUT=$cut HEM_TIMEOUT=3 CK_RUN_CASE=a_timeout_names_the_peer_beyond_a_cut \
-    assert_ok hosts 1,2 tests/hosts/cases
+    assert_ok hosts 1,2 unshare --pid --fork --mount-proc tests/hosts/cases
 rm "$tmp"/ready?
 TEST_CUT=$cut HEM_PEER_TIMEOUT=2 HEM_TIMEOUT=10 CK_RUN_CASE=a_peer_beyond_a_cut_does_not_answer \
     assert_ok hosts 1,2 unshare --pid --fork --mount-proc tests/hosts/cases

@@ -81,7 +81,10 @@ void types_begin(void)
     ADD_PAIRS(HEM_F64, MPI_DOUBLE_INT);
     ADD_FOR_MPI(LOCATING, MPI_LONG_DOUBLE_INT, MPI_2INTEGER, MPI_2REAL, MPI_2DOUBLE_PRECISION);
     ADD_FOR_MPI(LOGICAL, MPI_LOGICAL); /* compilers differ in their true */
-    ADD_FOR_MPI(0, MPI_CHAR, MPI_WCHAR, MPI_CHARACTER, MPI_PACKED);
+    /* The standard has it for text alone, but the MPIs reduce it. Open MPI takes it as signed even
+       where C does not. */
+    ADD((CHAR_MIN < 0 ? ORDERED : ARITHMETIC) | BITWISE | LOGICAL, HEM_I8, 1, HEM_I8, MPI_CHAR);
+    ADD_FOR_MPI(0, MPI_WCHAR, MPI_CHARACTER, MPI_PACKED);
     PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &density_key, NULL);
 }
 

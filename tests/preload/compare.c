@@ -169,6 +169,11 @@ static void try_by_hand(MPI_Comm comm)
     for (int i = 2; i < 2 * size; i++)
         CHECK(values[i] == i / 2 + rank, "the rest of that buffer");
 
+    /* Not in the standard, but the MPIs allow it, and OSU's benchmarks count on that. */
+    char small[] = {(char)(rank - 2), (char)(rank + 1)};
+    MPI_Allreduce(MPI_IN_PLACE, small, 2, MPI_CHAR, MPI_SUM, comm);
+    CHECK(small[0] == (char)(size * (size - 5) / 2) && small[1] == size * (size + 1) / 2, "chars");
+
     struct {
         double value;
         int location;

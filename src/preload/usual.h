@@ -6,6 +6,13 @@
 
 #include "back.h"
 
+static inline bool describe_operator(MPI_Op op, const datatype *type, hem_collective *made)
+{
+    made->op = predefined_op(op);
+    made->type = type->reduced_as;
+    return made->op && made->type && type->ops >> made->op & 1;
+}
+
 static inline bool describe_unlisted(const collective *call, bool reduces, hem_collective *made)
 {
     const side *const recv = &call->recv, *const send =
@@ -20,11 +27,25 @@ static inline bool describe_unlisted(const collective *call, bool reduces, hem_c
     made->send = in_place ? recv->buffer : send->buffer;
     made->recv = (void *)recv->buffer;
     made->count = (size_t)recv->count * (reduces ? 1 : type->bytes);
-    if (!reduces)
-        return true;
-    made->op = predefined_op(call->op);
-    made->type = type->reduced_as;
-    return made->op && made->type && type->ops >> made->op & 1;
+    return !reduces || describe_operator(call->op, type, made);
+}
+
+static inline bool describe_reduce_scatter(const collective *call, const communicator *own,
+                                           hem_collective *made)
+{
+    const datatype *const type = predefined_type(call->send.type);
+    const int *const counts = call->send.counts;
+    int signs = 0;
+    if (!type || !type->dense || !counts || call->send.buffer == call->recv.buffer)
+        return false;
+    for (int i = 0; i < own->size; i++) {
+        signs |= counts[i];
+        own->lists[i] = (size_t)counts[i];
+    }
+    made->send = call->send.buffer;
+    made->recv = counts[own->rank] > 0 ? (void *)call->recv.buffer : NULL;
+    made->recv_counts = own->lists;
+    return signs >= 0 && describe_operator(call->op, type, made);
 }
 
 /* `room` takes the sizes, and then the offsets. */
@@ -42,17 +63,51 @@ static inline bool scale_lists(const side *given, size_t unit, int size, size_t 
     return signs >= 0;
 }
 
+/* The same where each block has a type of its own. */
+static inline bool scale_typed_lists(const side *given, int size, size_t *room)
+{
+    const int *const counts = given->counts, *const places = given->displacements;
+    if (!counts || !places || !given->types)
+        return false;
+    for (int i = 0; i < size; i++) {
+        const datatype *const type = counts[i] > 0 ? predefined_type(given->types[i]) : NULL;
+        if (counts[i] != 0 && (!type || !type->dense || places[i] < 0))
+            return false;
+        room[i] = type ? (size_t)counts[i] * type->bytes : 0;
+        room[size + i] = type ? (size_t)places[i] : 0;
+    }
+    return true;
+}
+
+static inline bool describe_alltoallw(const collective *call, const communicator *own,
+                                      hem_collective *made)
+{
+    size_t *const out = own->lists, *const in = out + 2L * own->size;
+    made->send = call->send.buffer;
+    made->recv = (void *)call->recv.buffer;
+    made->send_counts = out, made->send_offsets = out + own->size;
+    made->recv_counts = in, made->recv_offsets = in + own->size;
+    return made->send && made->recv && made->send != made->recv &&
+           scale_typed_lists(&call->send, own->size, out) &&
+           scale_typed_lists(&call->recv, own->size, in) && out[own->rank] == in[own->rank];
+}
+
 static inline bool describe_listed(const collective *call, const communicator *own,
                                    hem_collective *made)
 {
     const side *const send = &call->send, *const recv = &call->recv;
+    if (call->large || send->buffer == MPI_IN_PLACE || recv->buffer == MPI_IN_PLACE)
+        return false;
+    if (call->kind == HEM_REDUCE_SCATTERV)
+        return describe_reduce_scatter(call, own, made);
+    if (call->number == CALL_Alltoallw)
+        return describe_alltoallw(call, own, made);
     const bool sends_list = call->kind == HEM_SCATTERV || call->kind == HEM_ALLTOALLV;
     const bool receives_list = call->kind != HEM_SCATTERV;
     const bool is_leaf =
         (call->kind == HEM_GATHERV || call->kind == HEM_SCATTERV) && own->rank != call->root;
     const side *const single = receives_list ? send : recv;
-    if (call->large || call->kind == HEM_REDUCE_SCATTERV || send->types || single->count < 0 ||
-        send->buffer == MPI_IN_PLACE || recv->buffer == MPI_IN_PLACE ||
+    if (single->count < 0 ||
         (!is_leaf && (send->buffer == recv->buffer || send->type != recv->type)))
         return false;
     const datatype *const type = predefined_type(single->type);

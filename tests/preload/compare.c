@@ -126,6 +126,20 @@ static void try_listed_moves(MPI_Comm comm, int most, int root, bool in_place)
          in.w_counts, in.byte_places, in.types, comm);
 }
 
+/* Those draws seldom give predefined types alone, and no place below the buffer. */
+static void try_plain_alltoallw(MPI_Comm comm, int most)
+{
+    const int start = 0;
+    int counts[MOST_RANKS], places[MOST_RANKS];
+    MPI_Datatype types[MOST_RANKS];
+    for (int i = 0; i < size; i++) {
+        counts[i] = (most + rank + i) % 3 * most;
+        places[i] = (size - i) * SPAN * (int)sizeof(int);
+        types[i] = (rank + i) % 2 ? MPI_SHORT : MPI_INT;
+    }
+    BOTH(Alltoallw, Ialltoallw, given, counts, places, types, recv, counts, places, types, comm);
+}
+
 /* Composes maps x -> a x + b, which does not commute. A pair has a gap in it if its extent says so.
  */
 static void compose(void *left, void *right, int *count,
@@ -229,6 +243,7 @@ int main(int argc, char **argv)
         fill(round);
         try_even_moves(comm, units, root, in_place);
         try_listed_moves(comm, units, root, in_place);
+        try_plain_alltoallw(comm, units);
         try_reductions(comm, UNIT * units, reductions[round % 6].type, reductions[round % 6].op,
                        root, in_place);
     }

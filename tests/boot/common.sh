@@ -32,8 +32,13 @@ check_launcher() {
     assert_ranks 2
 
     # Rank 1 exits with status 0 before rank 0 has connected.
-    assert_fails limited "$@" -n 2 sh -c \
-        '[ "$PMI_RANK$PMIX_RANK" = 1 ] || { sleep 0.1; exec $steps bytes=8; }'
+    rm -f "$tmp/early"
+    assert_fails limited "$@" -n 2 sh -c '
+        [ "$PMI_RANK$PMIX_RANK" = 1 ] && echo $$ >"$tmp/early" && exit
+        until [ -s "$tmp/early" ] && ! grep -qs "^State:.[^Z]" /proc/$(cat "$tmp/early")/status; do
+            sleep 0.01
+        done
+        sleep 0.1; exec $steps bytes=8'
     assert_matches "$err" "HEM_ERR_(PEER|BOOTSTRAP): "
 
     # A late rank is no fault. It comes only once the other has logged its wait.

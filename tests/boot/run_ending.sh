@@ -12,12 +12,16 @@ all_gone() {
 
 # start SCRIPT: starts two ranks that run it, and waits until they have. Each has a child and, in
 # a session of its own, a grandchild; both ignore SIGTERM. Sets $job.
+# SCRIPT may end them by `tidy`, so that the job does not wait out a grace period that is long
+# enough for a loaded machine.
 start() {
     rm -f "$tmp/ids"
     env --default-signal ./hem_run -n 2 --grace "${grace:-0.05}" bash -c "$1"'
+        tidy() { kill -KILL $! "$(<"$tmp/grandchild$PMI_RANK")"; }
         echo $PPID >"$tmp/parent"
         echo $$ >"$tmp/rank$PMI_RANK"
-        (trap "" TERM; setsid sleep 30 & printf "%s\n" $! $BASHPID $$ >>"$tmp/ids"; wait) &
+        (trap "" TERM; setsid sleep 30 & echo $! >"$tmp/grandchild$PMI_RANK"
+            printf "%s\n" $! $BASHPID $$ >>"$tmp/ids"; wait) &
         until wait; do :; done' >"${to:-$tmp/out}" 2>"$tmp/err" &
     job=$!
     eventually has_lines "$tmp/ids" 6
@@ -44,24 +48,31 @@ assert_status 3 ranks 2 --keep-going --grace 0.01 sh -c '
     $steps bytes=8; sleep 0.1; [ -d /proc/$(cat "$tmp/failed") ] || echo "reaped, and went on"'
 assert_equal "$out" "reaped, and went on"
 
-start 'trap "echo got TERM" TERM'
-kill -KILL "$(<"$tmp/rank0")"
-ends_with 137
+grace=1 start 'trap "echo got TERM; tidy" TERM; trap "tidy; exit 6" USR2'
+kill -USR2 "$(<"$tmp/rank0")"
+ends_with 6
 assert_equal "$(<"$tmp/out")" "got TERM"
 
 for signal in HUP INT QUIT TERM; do
-    grace=0.2 start "trap 'echo got $signal; kill -KILL \$!; exit 5' $signal"
+    grace=30 start "trap 'echo got $signal; tidy; exit 5' $signal"
     kill -$signal "$job"
     ends_with 5
     assert_equal "$(<"$tmp/out")" "got $signal"$'\n'"got $signal"
 done
+grace=30 start 'trap tidy EXIT'
+kill -INT "$job"
+ends_with 130
 
-start 'trap "echo got USR1" USR1'
+# What ignores every request is killed in the end, after a signal as after a failure.
+start 'trap "" TERM'
+kill -TERM "$job"
+ends_with 137
+start 'trap "echo got USR1" USR1; trap "" TERM'
 kill -USR1 "$job"
 eventually has_lines "$tmp/out" 2
 sleep 0.2 # by now a signal that ends the job would have done so
-kill -INT "$job"
-ends_with 130
+kill -KILL "$(<"$tmp/rank0")"
+ends_with 137
 
 grace=30 start :
 kill -KILL "$job"

@@ -51,9 +51,13 @@ static int status_of(int how)
     return WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
 }
 
-static int ticks_of_grace(const job *run)
+/* It counts from now, so that a late SIGTERM takes nothing from the time to act on it. */
+static void start_grace(job *run)
 {
-    return (int)(run->options->grace / TICK_SECONDS) + 1;
+    run->ticks_left = (int)(run->options->grace / TICK_SECONDS) + 1;
+    /* One more nanosecond, since zero would stop the timer. */
+    const struct timespec tick = {0, (long)(run->options->grace / run->ticks_left * 1e9) + 1};
+    timerfd_settime(run->timer, 0, &(struct itimerspec){tick, tick}, NULL);
 }
 
 static void begin_ending(job *run)
@@ -61,10 +65,7 @@ static void begin_ending(job *run)
     if (run->stage != NOT_ENDING)
         return;
     run->stage = TERM_NEXT;
-    run->ticks_left = ticks_of_grace(run);
-    /* One more nanosecond, since zero would stop the timer. */
-    const struct timespec tick = {0, (long)(run->options->grace / run->ticks_left * 1e9) + 1};
-    timerfd_settime(run->timer, 0, &(struct itimerspec){tick, tick}, NULL);
+    start_grace(run);
 }
 
 static bool start_rank(job *run, int rank)
@@ -217,9 +218,9 @@ static bool on_timer(job *run)
     if (run->stage == KILL_NEXT)
         return false;
     run->stage = KILL_NEXT;
-    run->ticks_left = ticks_of_grace(run);
     blame_signal(run->verdict, SIGTERM);
     process_signal_children(SIGTERM);
+    start_grace(run);
     return true;
 }
 

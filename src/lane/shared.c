@@ -80,7 +80,7 @@ bool hem_shared_refresh(hem_shared_end *lane, size_t bytes)
 void hem_shared_fill_slot(hem_shared_end *lane, const char *data, size_t bytes)
 {
     const uint64_t slot = (uint64_t)1 << lane->writing;
-    if (bytes >= HEM_LONG_COPY && (lane->returned & slot))
+    if (bytes > HEM_ONE_TRIP_COPY && (lane->returned & slot))
         hem_copy_to_peer(&lane->stores, lane->slots[lane->writing], data, bytes);
     else
         hem_copy_lines(lane->slots[lane->writing], data, bytes);
@@ -101,7 +101,8 @@ void hem_shared_look_ahead(hem_shared_end *lane, size_t bytes)
 {
     if (lane->held == 0)
         hem_shared_refresh(lane, 0);
-    if (lane->held == 0 || bytes >= HEM_LONG_COPY)
+    if (lane->held == 0 || bytes >= HEM_LONG_COPY ||
+        (bytes > HEM_ONE_TRIP_COPY && !hem_stores_want_lines(&lane->stores)))
         return;
     const char *const slot = lane->slots[lane->stack[lane->held - 1]];
     for (size_t at = 0; at < bytes; at += HEM_LINE)

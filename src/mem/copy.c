@@ -68,7 +68,9 @@ static void copy_past_caches(char *to, const char *from, size_t bytes)
 /* A prime, so that the trials do not always meet the same chunks of a transfer. It takes two to
    change the choice, since an interrupt can spoil one. */
 enum { COPIES_PER_TRIAL = 61, MOST_VOTES = 3 };
-/* Within one L3 cache the writer finds both ways about as fast, and only the reader loses. */
+/* Within one L3 cache the writer finds both ways about as fast for a long copy, and only the reader
+   loses. A shorter one needs no handicap: its time has a trip to memory that only a trial awaits.
+ */
 static const float STREAMING_HANDICAP = 1.3F;
 
 /* Cycles a byte. The fences keep earlier stores out of the time, and these inside it. */
@@ -89,12 +91,18 @@ void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t byt
     } else if (stores->copies < COPIES_PER_TRIAL) {
         stores->cost = time_copy(hem_copy_lines, to, from, bytes);
     } else {
-        if (STREAMING_HANDICAP * time_copy(copy_past_caches, to, from, bytes) < stores->cost)
+        const float handicap = bytes >= HEM_LONG_COPY ? STREAMING_HANDICAP : 1;
+        if (handicap * time_copy(copy_past_caches, to, from, bytes) < stores->cost)
             stores->votes += stores->votes < MOST_VOTES;
         else
             stores->votes -= stores->votes > 0;
         stores->copies = 0;
     }
+}
+
+bool hem_stores_want_lines(const hem_stores *stores)
+{
+    return stores->votes <= MOST_VOTES / 2 && stores->copies + 1 < COPIES_PER_TRIAL - 1;
 }
 #else
 /* On aarch64 glibc's memcpy already goes forwards, and by pairs of vectors. */
@@ -107,6 +115,12 @@ void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t byt
 {
     (void)stores;
     memcpy(to, from, bytes);
+}
+
+bool hem_stores_want_lines(const hem_stores *stores)
+{
+    (void)stores;
+    return true;
 }
 #endif
 

@@ -7,7 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { HEM_SHORT_COPY = 256, HEM_LONG_COPY = 4096 };
+/* A core waits for about 24 lines at once, so a copy of more takes a second trip. */
+enum { HEM_SHORT_COPY = 256, HEM_ONE_TRIP_COPY = 1536, HEM_LONG_COPY = 4096 };
 
 /* Both for HEM_SHORT_COPY bytes or more. The second is for what another core has just written. */
 void hem_copy_lines(char *to, const char *from, size_t bytes);
@@ -22,8 +23,12 @@ typedef struct {
     int votes;  /* for streaming */
 } hem_stores;
 
-/* For HEM_LONG_COPY bytes or more. A release store that follows publishes them, as after memcpy. */
+/* For more than HEM_ONE_TRIP_COPY bytes. A release store that follows publishes them, as after
+   memcpy. */
 void hem_copy_to_peer(hem_stores *stores, char *to, const char *from, size_t bytes);
+/* Whether the next such copy gains if its lines are taken first: it neither streams nor is timed.
+ */
+bool hem_stores_want_lines(const hem_stores *stores);
 
 /* A word or two is the commonest length by far, and not worth a call. */
 static inline bool hem_copy_if_short(char *to, const char *from, size_t bytes)

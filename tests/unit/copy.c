@@ -36,10 +36,11 @@ static bool copies_exactly(int way, size_t to, size_t from, size_t bytes)
 
 START_TEST(a_copy_has_every_byte_and_no_more)
 {
-    static const size_t starts[] = {HEM_LONG_COPY, HEM_LONG_COPY - LINE, HEM_SHORT_COPY - LINE, 0};
+    static const size_t starts[] = {HEM_LONG_COPY, HEM_ONE_TRIP_COPY + 1, HEM_LONG_COPY - LINE,
+                                    HEM_SHORT_COPY - LINE, 0};
     for (size_t i = 0; i < ROOM; i++)
         source[i] = (char)(i % 251);
-    for (size_t start = 0; start < (_i < TO_PEER ? sizeof starts / sizeof *starts : 1); start++)
+    for (size_t start = 0; start < (_i < TO_PEER ? sizeof starts / sizeof *starts : 2); start++)
         for (size_t bytes = starts[start]; bytes <= starts[start] + 2 * (size_t)LINE; bytes++)
             for (size_t to = LINE; to < 2 * (size_t)LINE; to++)
                 if (!copies_exactly(_i, to, (bytes * 7 + to / 2) % (3 * (size_t)LINE), bytes))

@@ -213,7 +213,8 @@ static hem_motion sweep(hem_program *program, const hem_round *round)
 }
 
 /* The root of a long scatter would leave its peers idle while it copies its own block, and so would
-   that of a gather once their slots are full. Where both ranks send, it gains nothing. */
+   that of a gather once their slots are full. An allgather sends what it copies, and so reads it
+   only once. */
 enum { PIECE_BYTES = 32 << 10, FULL_SLOTS_BYTES = 1 << 20 };
 
 static bool copies_in_pieces(const hem_program *program, const hem_round *round)
@@ -226,7 +227,7 @@ static bool copies_in_pieces(const hem_program *program, const hem_round *round)
     for (size_t i = round->first; i < round->end; i++) {
         const hem_exchange *const exchange = &program->schedule.exchanges.at[i];
         /* A receive may reduce into the copy. */
-        if (exchange->reduces || (exchange->out.bytes > 0 && exchange->in.bytes > 0))
+        if (exchange->reduces)
             return false;
         gains |= exchange->out.bytes > PIECE_BYTES || exchange->in.bytes > FULL_SLOTS_BYTES;
     }

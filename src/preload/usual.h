@@ -79,14 +79,11 @@ static inline bool scale_typed_lists(const side *given, int size, size_t *room)
     return true;
 }
 
-static inline bool describe_alltoallw(const collective *call, const communicator *own,
-                                      hem_collective *made)
+static inline bool describe_alltoallw(const collective *call, const communicator *own, size_t *out,
+                                      size_t *in, hem_collective *made)
 {
-    size_t *const out = own->lists, *const in = out + 2L * own->size;
     made->send = call->send.buffer;
     made->recv = (void *)call->recv.buffer;
-    made->send_counts = out, made->send_offsets = out + own->size;
-    made->recv_counts = in, made->recv_offsets = in + own->size;
     return made->send && made->recv && made->send != made->recv &&
            scale_typed_lists(&call->send, own->size, out) &&
            scale_typed_lists(&call->recv, own->size, in) && out[own->rank] == in[own->rank];
@@ -100,8 +97,11 @@ static inline bool describe_listed(const collective *call, const communicator *o
         return false;
     if (call->kind == HEM_REDUCE_SCATTERV)
         return describe_reduce_scatter(call, own, made);
+    size_t *const out = own->lists, *const in = out + 2L * own->size;
+    made->send_counts = out, made->send_offsets = out + own->size;
+    made->recv_counts = in, made->recv_offsets = in + own->size;
     if (call->number == CALL_Alltoallw)
-        return describe_alltoallw(call, own, made);
+        return describe_alltoallw(call, own, out, in, made);
     const bool sends_list = call->kind == HEM_SCATTERV || call->kind == HEM_ALLTOALLV;
     const bool receives_list = call->kind != HEM_SCATTERV;
     const bool is_leaf =
@@ -113,12 +113,9 @@ static inline bool describe_listed(const collective *call, const communicator *o
     const datatype *const type = predefined_type(single->type);
     if (!type || !type->dense)
         return false;
-    size_t *const out = own->lists, *const in = out + 2L * own->size;
     made->count = (size_t)single->count * type->bytes;
     made->send = is_leaf && sends_list ? NULL : send->buffer;
     made->recv = is_leaf && receives_list ? NULL : (void *)recv->buffer;
-    made->send_counts = out, made->send_offsets = out + own->size;
-    made->recv_counts = in, made->recv_offsets = in + own->size;
     if (is_leaf)
         return true;
     if ((sends_list && !scale_lists(send, type->bytes, own->size, out)) ||

@@ -262,10 +262,11 @@ START_TEST(quiet_nans_and_infinities_spring_no_trap)
     fedisableexcept(TRAPS);
 }
 
-/* The root then copies its own block in pieces, of which the last is short. */
-START_TEST(a_root_with_blocks_beyond_the_slots)
+/* A rank then copies its own block in pieces, of which the last is short. */
+START_TEST(blocks_beyond_the_slots)
 {
-    static const hem_collective_kind kinds[] = {HEM_GATHER, HEM_SCATTER};
+    static const hem_collective_kind kinds[] = {HEM_GATHER, HEM_SCATTER, HEM_ALLGATHER,
+                                                HEM_ALLTOALL};
     for (size_t i = 0; i < COUNT(kinds); i++)
         trial_run(world, (recipe){.kind = kinds[i], .count = (1 << 20) + 9, .root = world_size - 1},
                   BY_NAME);
@@ -283,11 +284,11 @@ START_TEST(the_variable_forces_an_algorithm)
 
 Suite *calls_suite(void)
 {
-    return JOB_SUITE(
-        "calls", calls_that_come_back_before_and_after_they_have_left_the_cache,
-        lists_that_change_from_call_to_call, counts_that_change_from_call_to_call,
-        plans_in_flight_end_in_any_order, a_plan_gets_its_buffers_later_and_outlives_its_operator,
-        ranks_may_number_one_operator_differently, every_type_with_every_operator,
-        one_buffer_means_in_place_off_the_root_too, a_root_with_blocks_beyond_the_slots,
-        quiet_nans_and_infinities_spring_no_trap, the_variable_forces_an_algorithm);
+    return JOB_SUITE("calls", calls_that_come_back_before_and_after_they_have_left_the_cache,
+                     lists_that_change_from_call_to_call, counts_that_change_from_call_to_call,
+                     plans_in_flight_end_in_any_order,
+                     a_plan_gets_its_buffers_later_and_outlives_its_operator,
+                     ranks_may_number_one_operator_differently, every_type_with_every_operator,
+                     one_buffer_means_in_place_off_the_root_too, blocks_beyond_the_slots,
+                     quiet_nans_and_infinities_spring_no_trap, the_variable_forces_an_algorithm);
 }

@@ -187,6 +187,13 @@ static void try_by_hand(MPI_Comm comm)
     char small[] = {(char)(rank - 2), (char)(rank + 1)};
     MPI_Allreduce(MPI_IN_PLACE, small, 2, MPI_CHAR, MPI_SUM, comm);
     CHECK(small[0] == (char)(size * (size - 5) / 2) && small[1] == size * (size + 1) / 2, "chars");
+    const MPI_Op others[] = {MPI_MIN, MPI_MAX, MPI_BOR, MPI_LAND};
+    const char expected[] = {1, (char)size, (char)((1 << size) - 1), 1};
+    for (size_t i = 0; i < sizeof expected; i++) {
+        small[0] = (char)(others[i] == MPI_BOR ? 1 << rank : rank + 1);
+        MPI_Allreduce(MPI_IN_PLACE, small, 1, MPI_CHAR, others[i], comm);
+        CHECK(small[0] == expected[i], "chars by other operators");
+    }
 
     struct {
         double value;

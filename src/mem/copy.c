@@ -43,12 +43,19 @@ static bool copy_as_string(char *to, const char *from, size_t bytes)
 #endif
 }
 
+static void copy_by_vectors(char *to, const char *from, size_t bytes)
+{
+    if (__builtin_cpu_supports("avx2"))
+        copy_forwards(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
 void hem_copy_lines(char *to, const char *from, size_t bytes)
 {
-    if (!__builtin_cpu_supports("avx2"))
-        memcpy(to, from, bytes);
-    else if (bytes < HEM_LONG_COPY || !copy_as_string(to, from, bytes))
-        copy_forwards(to, from, bytes);
+    if (bytes < HEM_LONG_COPY || !__builtin_cpu_supports("avx2") ||
+        !copy_as_string(to, from, bytes))
+        copy_by_vectors(to, from, bytes);
 }
 
 /* The fence keeps streaming stores, which x86 does not order, before any later store. */
@@ -106,6 +113,11 @@ bool hem_stores_want_lines(const hem_stores *stores)
 }
 #else
 /* On aarch64 glibc's memcpy already goes forwards, and by pairs of vectors. */
+static void copy_by_vectors(char *to, const char *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
 void hem_copy_lines(char *to, const char *from, size_t bytes)
 {
     memcpy(to, from, bytes);
@@ -125,10 +137,11 @@ bool hem_stores_want_lines(const hem_stores *stores)
 #endif
 
 /* A loop alone would have too few lines under way. They are taken for writing, since the lane's
-   next chunk goes where this one came. */
+   next chunk goes where this one came. Within one L3 cache of a Zen 3, lines that were read by
+   `rep movsb` can take twice as long to be written again. */
 void hem_copy_from_peer(char *to, const char *from, size_t bytes)
 {
     for (size_t at = 0; bytes < HEM_LONG_COPY && at < bytes; at += HEM_LINE)
         hem_prefetch_for_writing(from + at);
-    hem_copy_lines(to, from, bytes);
+    copy_by_vectors(to, from, bytes);
 }

@@ -8,6 +8,8 @@
 #include <valgrind/callgrind.h>
 
 enum { TRIES = 40, SIDE = 4, GREETINGS = 4, LATE_MICROSECONDS = 500 };
+/* A pipe that all ranks share. Rank 1 writes a byte for each message that it has sent. */
+enum { SENT_FD = 3 };
 
 static hem_team *world;
 
@@ -19,10 +21,29 @@ static void check(hem_status status)
     exit(1);
 }
 
-#define COUNT(name, call)                                                                          \
+static void check_pipe(ssize_t bytes)
+{
+    if (bytes == 1)
+        return;
+    perror("the pipe from rank 1");
+    exit(1);
+}
+
+static void come_late(void)
+{
+    if (hem_rank(world) == 0)
+        usleep(LATE_MICROSECONDS);
+}
+
+/* One receive that waited would take in the later messages too, and so change all later counts. */
+static void await_sent(void)
+{
+    check_pipe(read(SENT_FD, &(char){0}, 1));
+}
+
+#define COUNT(name, before, call)                                                                  \
     for (int i = 0; i < TRIES; i++) {                                                              \
-        if (hem_rank(world) == 0)                                                                  \
-            usleep(LATE_MICROSECONDS);                                                             \
+        before();                                                                                  \
         CALLGRIND_TOGGLE_COLLECT;                                                                  \
         const hem_status status = call;                                                            \
         CALLGRIND_TOGGLE_COLLECT;                                                                  \
@@ -41,32 +62,42 @@ static hem_plan *make_halo(double *cells)
     return plan;
 }
 
-static hem_status send_or_receive(int sender, double *value)
-{
-    const int rank = hem_rank(world);
-    return rank == sender ? hem_send(world, value, sizeof *value, !rank, 0)
-                          : hem_recv(world, value, sizeof *value, !rank, 0, NULL);
-}
-
 static hem_status post_and_wait(double *value)
 {
     hem_request *request;
-    if (hem_rank(world) == 1)
-        return hem_send(world, value, sizeof *value, 0, 0);
     check(hem_irecv(world, value, sizeof *value, 1, 0, &request));
     return hem_wait(&request, NULL);
+}
+
+static void count_messages(void)
+{
+    static double value;
+    COUNT("send", come_late, hem_send(world, &value, sizeof value, 1, 0))
+    COUNT("recv", await_sent, hem_recv(world, &value, sizeof value, 1, 0, NULL))
+    COUNT("irecv+wait", await_sent, post_and_wait(&value))
+}
+
+static void serve_messages(void)
+{
+    double value;
+    for (int i = 0; i < TRIES; i++)
+        check(hem_recv(world, &value, sizeof value, 0, 0, NULL));
+    for (int i = 0; i < 2 * TRIES; i++) {
+        check(hem_send(world, &value, sizeof value, 0, 0));
+        check_pipe(write(SENT_FD, "", 1));
+    }
 }
 
 static void count_collectives(void)
 {
     static double in[2], out[2], cells[(SIDE + 2) * SIDE];
     hem_plan *const halo = make_halo(cells);
-    COUNT("barrier", hem_barrier(world))
-    COUNT("allreduce", hem_allreduce(world, in, out, 1, HEM_F64, HEM_SUM))
-    COUNT("bcast-root", hem_bcast(world, in, sizeof *in, 0))
-    COUNT("bcast-leaf", hem_bcast(world, in, sizeof *in, 1))
-    COUNT("allgather", hem_allgather(world, in, out, sizeof *in))
-    COUNT("halo", hem_plan_run(halo))
+    COUNT("barrier", come_late, hem_barrier(world))
+    COUNT("allreduce", come_late, hem_allreduce(world, in, out, 1, HEM_F64, HEM_SUM))
+    COUNT("bcast-root", come_late, hem_bcast(world, in, sizeof *in, 0))
+    COUNT("bcast-leaf", come_late, hem_bcast(world, in, sizeof *in, 1))
+    COUNT("allgather", come_late, hem_allgather(world, in, out, sizeof *in))
+    COUNT("halo", come_late, hem_plan_run(halo))
 }
 
 /* Enough for every channel to get its lane. */
@@ -81,17 +112,15 @@ static void meet_all(void)
 
 int main(void)
 {
-    double value = 0;
     check(hem_init(NULL, &world));
     meet_all();
     CALLGRIND_START_INSTRUMENTATION;
     if (hem_size(world) == 2)
         count_collectives();
-    if (hem_rank(world) < 2) {
-        COUNT("send", send_or_receive(0, &value))
-        COUNT("recv", send_or_receive(1, &value))
-        COUNT("irecv+wait", post_and_wait(&value))
-    }
+    if (hem_rank(world) == 0)
+        count_messages();
+    else if (hem_rank(world) == 1)
+        serve_messages();
     CALLGRIND_STOP_INSTRUMENTATION;
     check(hem_finalize(world));
     return 0;

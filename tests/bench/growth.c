@@ -1,12 +1,13 @@
 /* Work that might grow with the square of its amount, on two ranks of which rank 0 runs under
-   callgrind. Each scene dumps a count for one amount and for ten times that. */
+   callgrind. Each scene dumps counts for one amount and for ten times that. It does so several
+   times, since a keepalive or a late peer adds to a count. */
 #include <dlfcn.h>
 #include <hem.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <valgrind/callgrind.h>
 
-enum { MOST = 10000, MESSAGES = 100 };
+enum { MOST = 10000, MESSAGES = 100, TRIES = 4 };
 
 static hem_team *world;
 static int rank;
@@ -133,8 +134,8 @@ static void match_beside_plans(int count)
 
 static void run(const char *name, void (*scene)(int count))
 {
-    for (int count = MOST / 10; count <= MOST; count *= 10) {
-        scene(count);
+    for (int i = 0; i < 2 * TRIES; i++) {
+        scene(i % 2 ? MOST : MOST / 10);
         CALLGRIND_DUMP_STATS_AT(name);
         check(hem_barrier(world));
     }
